@@ -1,0 +1,48 @@
+"""What goes to a model and what comes back."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+WITHHELD = "[secret withheld]"
+"""Stands in for a secret in outgoing text. A reply may never write it into a file."""
+
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,2}|\n[ \t]*|[ \t]{2,}|[!-~]{1,2}|[^ ]")
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    estimated: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.estimated or other.estimated,
+        )
+
+    @property
+    def total(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    usage: Usage
+    truncated: bool = False
+    """The reply stopped at the token limit, so it must not be applied as it is."""
+
+
+def estimate_tokens(text: str) -> int:
+    """Errs on the high side for code and prose, with no tokenizer to load."""
+    wide = (len(text.encode("utf-8", "replace")) - len(text)) // 3
+    return max(len(_TOKEN.findall(text)) + wide, (len(text) + 3) // 4)

@@ -1,0 +1,63 @@
+"""What a run tells its front end, and what it asks of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.changes import FileChange
+from stepstack.core.chat import Usage
+from stepstack.core.findings import Verdict
+from stepstack.core.runs import Question, StepReport
+
+
+@dataclass(frozen=True)
+class StepChanged:
+    step: StepReport
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What is happening now, in a few words. Each replaces the last."""
+
+    text: str
+    fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should see even afterwards, such as a retry."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Spent:
+    """The run's totals after a model call."""
+
+    calls: int
+    usage: Usage
+    cost: float
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A verdict on the private copy. Its lines are those of the files after `changes`."""
+
+    verdict: Verdict
+    changes: tuple[FileChange, ...]
+
+
+Event = StepChanged | Activity | Notice | Spent | Checked
+
+
+class Front(Protocol):
+    """A terminal, an editor or a program. It is called on the run's thread."""
+
+    def emit(self, event: Event) -> None: ...
+
+    def ask(self, question: Question, cancel: CancelToken) -> str | None:
+        """Waits for the answer. None means that nobody can be asked."""
+
+    def deliver(self, changes: Sequence[FileChange], label: str) -> None:
+        """Applies all or nothing. Raises StaleDelivery or DeliveryError."""

@@ -1,0 +1,90 @@
+"""A run as front ends see it: what was asked, and where it stands."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from stepstack.core.changes import FileChange
+from stepstack.core.chat import Usage
+from stepstack.core.findings import Finding, Outcome, Span
+
+Status = Literal["running", "waiting", "done", "failed", "cancelled"]
+StopCode = Literal["checks", "budget", "approval", "conflict", "endpoint", "setup"]
+WaitingFor = Literal["review", "plan", "step", "question"]
+StepState = Literal["pending", "running", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    files: tuple[str, ...] = ()
+    focus: Span | None = None
+    """The cursor or the selection."""
+    goals: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Other tools' diagnostics to mend."""
+    plan: str | None = None
+    """A Markdown plan to run instead of asking the model for one."""
+    plan_only: bool = False
+    """Make a plan, then wait."""
+    review: bool = False
+    """Wait for `accept` instead of delivering."""
+    dry_run: bool = False
+    allow_test_changes: bool = False
+    allow_unconfined: bool = False
+    max_calls: int | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    choices: tuple[str, ...] = ()
+    """Empty for a free answer."""
+
+
+@dataclass(frozen=True)
+class StepReport:
+    id: int
+    parent: int | None
+    depth: int
+    text: str
+    state: StepState
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class RunReport:
+    run: str
+    request: str
+    status: Status
+    reason: str = ""
+    stop_code: StopCode | None = None
+    resumable: bool = False
+    waiting_for: WaitingFor | None = None
+    question: Question | None = None
+    verdict: Outcome | None = None
+    changed: tuple[str, ...] = ()
+    """Paths delivered."""
+    still_failing: tuple[str, ...] = ()
+    confined: bool = False
+    findings: tuple[Finding, ...] = ()
+    approvals: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    answer: str = ""
+    """The result of a request that asked something and changed nothing."""
+    steps: tuple[StepReport, ...] = ()
+    """The tree, parents before their children."""
+    calls: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cost: float = 0
+    seconds: float = 0
+    started: float = 0
+    undone: bool = False
+    proposed: tuple[FileChange, ...] = ()
+    """Work that has not been delivered."""
+    delivered: tuple[FileChange, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        del fields["delivered"]
+        fields["proposed"] = [change.path for change in self.proposed]
+        return fields
