@@ -1,0 +1,190 @@
+"""An OpenAI-compatible endpoint on loopback that answers from a script.
+
+    with ScriptedEndpoint(["first reply", Status(429), "second reply"]) as endpoint:
+        ...  # point the product at endpoint.url, or run it with endpoint.env
+
+A reply is a str, a `Stream`, a `Status`, `Silence()`, `Hangup()`, or a callable that takes the
+prompt and returns one of those. In place of the list, one callable may answer every request.
+"""
+
+import json
+import select
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from stepstack.core.chat import estimate_tokens
+
+MODEL = "scripted"
+
+
+@dataclass
+class Stream:
+    """A streamed reply. `finish=None` ends it early; `stall` then holds the connection open."""
+
+    text: str = ""
+    finish: str | None = "stop"
+    usage: dict | bool = True  # True counts the tokens; False leaves them out.
+    before: list = field(default_factory=list)  # Raw chunks: a dict is JSON, bytes go as they are.
+    stall: bool = False
+
+
+@dataclass
+class Status:
+    """A whole response. A str body goes as it is; anything else as JSON."""
+
+    code: int
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+class Silence:
+    """Sends nothing until the client hangs up."""
+
+
+class Hangup:
+    """Closes the connection without a word."""
+
+
+def error(status, message, headers=None, **fields):
+    return Status(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def cut(text):
+    """A reply that stopped at the token limit."""
+    return Stream(text, finish="length")
+
+
+def overflow(window):
+    message = "the request exceeds the available context size, try increasing it"
+    return error(400, message, type="exceed_context_size_error", n_ctx=window)
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+class ScriptedEndpoint:
+    """`window` is told as llama.cpp tells it. `routes` answers other paths, and /v1/models."""
+
+    def __init__(self, replies=(), window=None, *, routes=None):
+        self._script = replies if callable(replies) else list(replies)
+        model = {"id": MODEL, "object": "model", **({"meta": {"n_ctx": window}} if window else {})}
+        self.routes = {"/v1/models": {"object": "list", "data": [model]}, **(routes or {})}
+        self.requests = []
+        self.prompts = []
+        self.seen = []  # (path, headers) of every request, chat or not.
+        self.hung_up = threading.Event()  # The client left a silent or stalled reply.
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.endpoint = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.env = {"STEPSTACK_BASE_URL": self.url, "STEPSTACK_MODEL": MODEL}
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def wait_for_request(self, n=1, timeout=120):
+        """Waits until `n` chat requests have come, and returns the body of the nth."""
+        with self._changed:
+            arrived = self._changed.wait_for(lambda: len(self.requests) >= n, timeout)
+        assert arrived, f"expected {n} requests, got {len(self.requests)}"
+        return self.requests[n - 1]
+
+    def _take(self, body):
+        prompt = "\n\n".join(message["content"] for message in body["messages"])
+        with self._changed:
+            self.prompts.append(prompt)
+            self.requests.append(body)
+            if callable(self._script):
+                reply = self._script
+            else:
+                reply = self._script.pop(0) if self._script else error(400, "Out of replies.")
+            self._changed.notify_all()
+        while callable(reply):
+            reply = reply(prompt)
+        return prompt, Stream(reply) if isinstance(reply, str) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        endpoint = self.server.endpoint
+        endpoint.seen.append((self.path, {k.lower(): v for k, v in self.headers.items()}))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.path == "/v1/chat/completions" and self.path not in endpoint.routes:
+            prompt, reply = endpoint._take(json.loads(body))
+        else:
+            prompt, reply = "", endpoint.routes.get(self.path, error(404, "Not found."))
+        with suppress(ConnectionError):
+            match reply:
+                case Stream():
+                    self._stream(reply, prompt)
+                case Status():
+                    self._respond(reply)
+                case Silence():
+                    self._wait_for_hangup()
+                case Hangup():
+                    pass
+                case _:
+                    self._respond(Status(200, reply))
+
+    do_POST = do_GET
+
+    def _start(self, code, headers):
+        self.send_response(code)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def _respond(self, reply):
+        plain = isinstance(reply.body, str)
+        data = (reply.body if plain else json.dumps(reply.body or {})).encode()
+        kind = "text/html" if plain else "application/json"
+        self._start(reply.code, {"Content-Type": kind, "Content-Length": len(data)} | reply.headers)
+        self.wfile.write(data)
+
+    def _stream(self, reply, prompt):
+        text = reply.text
+        size = max(24, len(text) // 200)
+        chunks = [chunk(role="assistant", content=None), *reply.before]
+        chunks += [chunk(content=text[at : at + size]) for at in range(0, len(text), size)]
+        if reply.finish:
+            chunks.append(chunk(reply.finish))
+            usage = reply.usage
+            if usage is True:
+                usage = {
+                    "prompt_tokens": estimate_tokens(prompt),
+                    "completion_tokens": estimate_tokens(text),
+                }
+            if usage:
+                chunks.append({"choices": [], "usage": usage})
+            chunks.append(b"data: [DONE]\n\n")
+        self._start(200, {"Content-Type": "text/event-stream"})
+        self.wfile.write(
+            b"".join(
+                each if isinstance(each, bytes) else f"data: {json.dumps(each)}\n\n".encode()
+                for each in chunks
+            )
+        )
+        if reply.stall:
+            self._wait_for_hangup()
+
+    def _wait_for_hangup(self):
+        endpoint = self.server.endpoint
+        while not endpoint._closing.is_set():
+            if select.select([self.connection], [], [], 0.2)[0]:
+                endpoint.hung_up.set()
+                return
