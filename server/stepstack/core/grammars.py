@@ -1,0 +1,66 @@
+"""Which language a file is in, and its tree-sitter parse."""
+
+import functools
+import importlib
+from typing import TYPE_CHECKING
+
+from stepstack.core.text import printable, with_lf
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_SUFFIXES = {
+    "python": "py pyi pyw",
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts tsx mts cts",
+    "go": "go",
+    "rust": "rs",
+    "java": "java",
+    "c": "c h",
+    "cpp": "cc cpp cxx c++ hh hpp hxx",
+}
+_LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(suffix_of(path))
+
+
+def parse(path: str, text: str) -> "Node":
+    """The root node. Its rows are the text's lines, whatever their ends."""
+    from tree_sitter import Parser
+
+    source = printable(with_lf(text)).encode() + b"\n"
+    suffix = suffix_of(path)
+    root = Parser(_grammar(suffix)).parse(source).root_node
+    if suffix == "h" and (root.has_error or b"class " in source or b"namespace " in source):
+        as_cpp = Parser(_grammar("hpp")).parse(source).root_node
+        if not as_cpp.has_error or b"class " in source or b"::" in source:
+            return as_cpp
+    return root
+
+
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def last_line(node: "Node") -> int:
+    """Counted from 1. Some nodes include the line end that closes them."""
+    row, column = node.end_point
+    return row if column == 0 and row > node.start_point[0] else row + 1
+
+
+@functools.cache
+def _grammar(suffix: str) -> "Language":
+    from tree_sitter import Language
+
+    name = _LANGUAGES[suffix]
+    module = importlib.import_module(f"tree_sitter_{name}")
+    if name == "typescript":
+        return Language(module.language_tsx() if suffix == "tsx" else module.language_typescript())
+    return Language(module.language())
