@@ -1,0 +1,1 @@
+"""The project as the user has it: snapshots of disk and buffers, merging, and delivery to disk."""

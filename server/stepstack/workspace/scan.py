@@ -1,0 +1,152 @@
+"""Walks a project into a listing, reusing what an earlier listing knew."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from stepstack.core.errors import UsageError
+from stepstack.workspace.ignore import Rules, inherited_rules
+from stepstack.workspace.listing import (
+    ALWAYS_IGNORED,
+    CACHE_MARK,
+    ENVIRONMENT_MARKS,
+    LARGEST_HASHED,
+    Entry,
+    Folder,
+    Listing,
+    content_hash,
+    is_fresh,
+    read_bytes,
+    signature,
+)
+
+MAX_FILES = 100_000
+MAX_BYTES = 5_000_000_000
+
+FOLDER_MARKS = ENVIRONMENT_MARKS | {CACHE_MARK}
+"""A folder that holds one of these is left out even where no `.gitignore` says so."""
+
+
+def scan(root: Path, earlier: Listing | None, entering: Callable[[str], object]) -> Listing:
+    """`entering` hears of each folder before it is read, so that a watch misses nothing."""
+    before = earlier.folders if earlier else {}
+    folders: dict[str, Folder] = {}
+    pending = [("", inherited_rules(root))]
+    base = os.path.join(root, "")
+    count = 0
+    while pending:
+        prefix, rules = pending.pop()
+        entering(base + prefix)
+        items = _items_in(base, prefix)
+        if prefix and not FOLDER_MARKS.isdisjoint(items):
+            folders[prefix[: prefix.rfind("/", 0, -1) + 1]].ignored += (prefix[:-1],)
+            continue
+        if ".gitignore" in items:
+            rules = rules.plus(prefix, base + prefix + ".gitignore")
+        folders[prefix], children = _sort_out(prefix, items, rules, before)
+        pending += [(child, rules) for child in children]
+        count += len(folders[prefix].files)
+        if max(count, len(folders)) > MAX_FILES:
+            raise _too_large(root, folders, f"{MAX_FILES:,} files", lambda _: 1)
+    return _within_limits(Listing(root, folders))
+
+
+def rescan(earlier: Listing, prefixes: Iterable[str]) -> Listing:
+    """For folders in which files changed, but no subfolder and no rule."""
+    folders = dict(earlier.folders)
+    for prefix in prefixes:
+        if prefix in folders:
+            items = _items_in(os.path.join(earlier.root, ""), prefix)
+            folder, children = _sort_out(prefix, items, folders[prefix].rules, earlier.folders)
+            folder.ignored += tuple(child[:-1] for child in children if child not in folders)
+            folders[prefix] = folder
+    return _within_limits(Listing(earlier.root, folders))
+
+
+def scan_only(root: Path, paths: Sequence[str], earlier: Listing | None) -> Listing:
+    folder = Folder(Rules())
+    for path in paths:
+        file = os.path.join(root, path)
+        if os.path.isfile(file):
+            known = earlier.files.get(path) if earlier else None
+            folder.files[path] = _entry(file, os.stat(file), known)
+    return Listing(root, {"": folder}, whole=False)
+
+
+def _items_in(base: str, prefix: str) -> dict[str, os.DirEntry[str]]:
+    try:
+        with os.scandir(base + prefix) as items:
+            return {item.name: item for item in items}
+    except OSError as error:
+        if prefix:
+            return {}
+        raise UsageError(
+            f"Cannot read the project folder {base}: {error.strerror}. Name one that exists."
+        ) from None
+
+
+def _sort_out(
+    prefix: str, items: Mapping[str, os.DirEntry[str]], rules: Rules, before: Mapping[str, Folder]
+) -> tuple[Folder, list[str]]:
+    earlier = before.get(prefix)
+    known = earlier.files if earlier else {}
+    same_rules = earlier is not None and earlier.rules == rules
+    folder = Folder(rules)
+    children, links, ignored = [], [], []
+    for name, item in items.items():
+        path = prefix + name
+        try:
+            is_folder = item.is_dir(follow_symlinks=False)
+            cleared = same_rules and (path + "/" in before if is_folder else path in known)
+            if not cleared and (
+                name in ALWAYS_IGNORED or (rules.files and rules.ignores(path, folder=is_folder))
+            ):
+                ignored.append(path)
+            elif is_folder:
+                children.append(path + "/")
+            elif item.is_symlink():
+                links.append((path, os.readlink(item.path)))
+            elif stat.S_ISREG((status := item.stat()).st_mode):
+                folder.files[path] = _entry(item.path, status, known.get(path))
+        except OSError:
+            continue  # It vanished while we looked.
+    folder.links, folder.ignored = tuple(links), tuple(ignored)
+    return (earlier if earlier and earlier == folder else folder), children
+
+
+def _entry(file: str, status: os.stat_result, known: Entry | None) -> Entry:
+    mark = signature(status)
+    if known and known.signature != mark:
+        known = None
+    if known and known.settled:
+        return known
+    fresh = is_fresh(status) and status.st_size <= LARGEST_HASHED
+    if not fresh and not known:
+        return Entry(mark, status.st_size)
+    digest = content_hash(read_bytes(file) or b"")
+    entry = known if known and known.hash == digest else Entry(mark, status.st_size, digest, True)
+    entry.settled = not fresh
+    return entry
+
+
+def _within_limits(listing: Listing) -> Listing:
+    if sum(entry.size for entry in listing.files.values()) > MAX_BYTES:
+        limit = f"{MAX_BYTES / 1e9:g} GB"
+        raise _too_large(listing.root, listing.folders, limit, lambda entry: entry.size)
+    return listing
+
+
+def _too_large(
+    root: Path, folders: Mapping[str, Folder], limit: str, weight: Callable[[Entry], int]
+) -> UsageError:
+    shares: Counter[str] = Counter()
+    for folder in folders.values():
+        for path, entry in folder.files.items():
+            shares[path.partition("/")[0]] += weight(entry)
+    largest = ", ".join(name for name, _ in shares.most_common(3)) or "its subfolders"
+    return UsageError(
+        f"{root} holds more than {limit}, not counting what is ignored; much of it is in "
+        f"{largest}. Work in a smaller folder, or add data and build output to .gitignore."
+    )

@@ -1,0 +1,192 @@
+"""An immutable view of a project: the disk, the editor's unsaved text, and our edits on top."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+
+from stepstack.core.changes import Contents, FileChange
+from stepstack.core.errors import Refusal
+from stepstack.workspace.ground import Ground, identity_of, term
+from stepstack.workspace.listing import Entry, Listing, signature
+from stepstack.workspace.paths import inside, parents_of, writable_path
+from stepstack.workspace.secret_files import is_secret_file
+
+
+class Snapshot:
+    def __init__(
+        self, ground: Ground, overlay: Contents | None = None, base: "Snapshot | None" = None
+    ) -> None:
+        self._ground = ground
+        self._overlay = overlay or {}
+        self._base = base
+
+    @property
+    def root(self) -> Path:
+        return self._ground.listing.root
+
+    @property
+    def listing(self) -> Listing:
+        """What was on disk, links and ignored paths included."""
+        return self._ground.listing
+
+    @property
+    def base(self) -> "Snapshot":
+        """This snapshot without our edits."""
+        return self._base or self
+
+    @property
+    def overlay(self) -> Contents:
+        return MappingProxyType(self._overlay)
+
+    @cached_property
+    def paths(self) -> Collection[str]:
+        """The regular files that are not ignored, in no particular order."""
+        layers = {**self._ground.unsaved, **self._overlay}
+        files = self.listing.files
+        added = [
+            path
+            for path, data in layers.items()
+            if data is not None
+            and path not in files
+            and (path in self._overlay or not self.listing.ignores(path))
+        ]
+        removed = {path for path, data in layers.items() if data is None and path in files}
+        return _Paths(files, dict.fromkeys(added), removed) if added or removed else files.keys()
+
+    def read(self, path: str) -> bytes | None:
+        """The answer never changes, for this snapshot and those derived from it."""
+        real = self._follow(path)
+        if real is None:
+            return None
+        return self._overlay[real] if real in self._overlay else self._ground.pin(real)
+
+    def peek(self, path: str) -> bytes | None:
+        """Like `read`, but keeps nothing in memory."""
+        real = self._follow(path)
+        if real is None:
+            return None
+        return self._overlay[real] if real in self._overlay else self._ground.content(real)
+
+    def stamp(self, path: str) -> str:
+        """Changes when the content may have. Reads no file."""
+        for layer in (self._overlay, self._ground.unsaved, self._ground.drifted):
+            if path in layer:
+                return "=" + identity_of(layer[path]).hex()
+        if entry := self.listing.files.get(path):
+            return entry.stamp
+        try:
+            return f"{signature(os.stat(self.root / path)):x}"
+        except (OSError, ValueError):
+            return ""
+
+    def visible(self, path: str) -> bool:
+        """May a model see this file?"""
+        real = self._follow(path)
+        if real is None or is_secret_file(path) or (real != path and is_secret_file(real)):
+            return False
+        ours = real in self._overlay and self._ground.pin(real) is None
+        return ours or not self.listing.ignores(real)
+
+    def resolve(self, path: str) -> str:
+        """The project path to write for a path that a model gave."""
+        real = self._as_listed(writable_path(self.root, path))
+        on_disk = real not in self._overlay and real not in self.listing.files
+        if real in self.paths:
+            return real
+        below = any(p.startswith(real + "/") for p, data in self._overlay.items() if data)
+        if below or os.path.isdir(self.root / real):
+            raise Refusal(f"{real} is a folder. Name a file.")
+        if on_disk and os.path.exists(self.root / real) and not os.path.isfile(self.root / real):
+            raise Refusal(f"{real} is not a regular file. Leave it alone.")
+        for parent in parents_of(real):
+            unlisted = parent not in self._overlay and os.path.isfile(self.root / parent)
+            if unlisted or parent in self.paths:
+                raise Refusal(f"{parent} is a file, so it cannot hold {real}. Choose another path.")
+        if on_disk and not self.listing.whole and os.path.exists(self.root / real):
+            raise Refusal(f"{real} is not part of this work, which covers only the open file.")
+        return real
+
+    def with_changes(self, contents: Contents) -> "Snapshot":
+        overlay = dict(self._overlay)
+        for path, data in contents.items():
+            if data == self._ground.pin(path):
+                overlay.pop(path, None)
+            else:
+                overlay[path] = data
+        return Snapshot(self._ground, overlay, self.base) if overlay else self.base
+
+    def changes(self) -> tuple[FileChange, ...]:
+        return tuple(
+            FileChange(path, self._ground.pin(path), self._overlay[path])
+            for path in sorted(self._overlay)
+        )
+
+    def differing(self, other: "Snapshot") -> set[str]:
+        """Paths whose content differs, or whose earlier content is no longer known."""
+        suspects = self._layered() | other._layered()
+        relinked: set[str] = set()
+        if self.listing is not other.listing:
+            mine, theirs = self.listing.files, other.listing.files
+            suspects.update(path for path, entry in mine.items() if theirs.get(path) is not entry)
+            suspects.update(theirs.keys() - mine.keys())
+            relinked = {
+                path for path, _ in self.listing.links.items() ^ other.listing.links.items()
+            }
+        return relinked | {path for path in suspects if not self._agrees(other, path)}
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the content: the same after our edits are saved, and in another process."""
+        self._ground.hash_files()
+        total = self.listing.checksum or 0
+        for path in self._layered():
+            total += term(path, self._identity(path)) - self._ground.listed_term(path)
+        return f"{total % 2**128:032x}"
+
+    def _layered(self) -> set[str]:
+        unsaved = (path for path in self._ground.unsaved if not self.listing.ignores(path))
+        return {*self._overlay, *unsaved, *self._ground.drifted.copy()}
+
+    def _identity(self, path: str) -> bytes:
+        if path in self._overlay:
+            return identity_of(self._overlay[path])
+        return self._ground.identity(path)
+
+    def _agrees(self, other: "Snapshot", path: str) -> bool:
+        if self.stamp(path) == other.stamp(path) and (path in self.paths) == (path in other.paths):
+            return True
+        # Asking an old snapshot for a file it never read would give today's content.
+        known = self._ground.knows(path) or path in self._overlay
+        known_too = other._ground.knows(path) or path in other._overlay
+        return known and known_too and self._identity(path) == other._identity(path)
+
+    def _follow(self, path: str) -> str | None:
+        if path in self.listing.files or path in self._overlay or path in self._ground.unsaved:
+            return path
+        return inside(self.root, path)
+
+    def _as_listed(self, path: str) -> str:
+        """Where the file system ignores case, the spelling that the file has."""
+        if path in self.listing.files or not os.path.isfile(self.root / path):
+            return path
+        alike = (name for name in self.listing.files if name.casefold() == path.casefold())
+        return next((name for name in alike if (self.root / name).samefile(self.root / path)), path)
+
+
+class _Paths(Collection[str]):
+    def __init__(
+        self, listed: Mapping[str, Entry], added: Collection[str], removed: Collection[str]
+    ) -> None:
+        self._listed, self._added, self._removed = listed, added, removed
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._added or (path in self._listed and path not in self._removed)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (path for path in self._listed if path not in self._removed)
+        yield from self._added
+
+    def __len__(self) -> int:
+        return len(self._listed) + len(self._added) - len(self._removed)

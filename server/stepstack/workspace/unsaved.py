@@ -1,0 +1,67 @@
+"""What the editor holds and the disk does not: open buffers, and edits we delivered to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepstack.core.changes import FileChange
+from stepstack.core.errors import Refusal
+from stepstack.core.text import decode, printable
+from stepstack.workspace.listing import read_bytes
+from stepstack.workspace.paths import inside
+
+
+@dataclass(frozen=True)
+class _Delivered:
+    content: bytes | None
+    disk: bytes | None
+
+    def outlasts(self, disk: bytes | None) -> bool:
+        # Editors create a new file empty, and fill it only on saving.
+        return disk == self.disk or (self.disk is None and disk == b"" and self.content is not None)
+
+
+class Unsaved:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._buffers: dict[str, str] = {}
+        self._delivered: dict[str, _Delivered] = {}
+
+    def set_buffer(self, path: str, text: str | None) -> None:
+        self._delivered.pop(path, None)
+        if text is None:
+            self._buffers.pop(path, None)
+        else:
+            self._buffers[path] = text
+
+    def remember(self, changes: Iterable[FileChange]) -> None:
+        for change in changes:
+            disk = read_bytes(self._root / change.path)
+            text = self._buffers.get(change.path)
+            behind = text is None or _as_saved(text, disk) == (change.before or b"")
+            if behind or change.after is None:
+                self._buffers.pop(change.path, None)
+                self._delivered[change.path] = _Delivered(change.after, disk)
+
+    def contents(self) -> dict[str, bytes | None]:
+        contents: dict[str, bytes | None] = {}
+        for path, delivered in list(self._delivered.items()):
+            if delivered.outlasts(read_bytes(self._root / path)):
+                contents[path] = delivered.content
+            else:
+                del self._delivered[path]
+        for path, text in self._buffers.items():
+            if real := inside(self._root, path):
+                contents[real] = _as_saved(text, read_bytes(self._root / real))
+        return contents
+
+
+def _as_saved(text: str, disk: bytes | None) -> bytes:
+    """The bytes that saving would give. Editors hide the BOM and the encoding from us."""
+    decoded = decode(disk or b"")
+    if disk is not None and printable(decoded.text) == text:
+        return disk
+    try:
+        return decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
+    except Refusal:
+        return printable(text).encode()

@@ -1,0 +1,60 @@
+"""The live project, from which snapshots are taken."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from stepstack.core.changes import FileChange
+from stepstack.workspace.ground import Ground
+from stepstack.workspace.listing import Listing
+from stepstack.workspace.scan import rescan, scan, scan_only
+from stepstack.workspace.snapshot import Snapshot
+from stepstack.workspace.unsaved import Unsaved
+from stepstack.workspace.watch import Watch
+
+
+class Workspace:
+    """Thread-safe. `only` restricts it to some files, for one that was opened without a folder."""
+
+    def __init__(
+        self, root: Path, *, watch: bool = False, only: Sequence[str] | None = None
+    ) -> None:
+        self.root = root.resolve()
+        self._only = only
+        self._watch = Watch(self.root, enabled=watch)
+        self._listing: Listing | None = None
+        self._unsaved = Unsaved(self.root)
+        # Two locks, so that a keystroke never waits for a scan.
+        self._disk_lock = threading.Lock()
+        self._editor_lock = threading.Lock()
+
+    def snapshot(self) -> Snapshot:
+        with self._disk_lock:
+            earlier, self._listing = self._listing, None  # A failed scan leaves nothing stale.
+            listing = self._listing = self._list(earlier)
+        with self._editor_lock:
+            unsaved = self._unsaved.contents()
+        return Snapshot(Ground(listing, unsaved))
+
+    def set_buffer(self, path: str, text: str | None) -> None:
+        """The editor's text for a file; None when it is closed."""
+        with self._editor_lock:
+            self._unsaved.set_buffer(path, text)
+
+    def remember(self, changes: Iterable[FileChange]) -> None:
+        """Shows changes that an editor took, until the disk or a buffer says otherwise."""
+        with self._editor_lock:
+            self._unsaved.remember(changes)
+
+    def close(self) -> None:
+        with self._disk_lock:
+            self._watch.close()
+
+    def _list(self, earlier: Listing | None) -> Listing:
+        if self._only is not None:
+            return scan_only(self.root, self._only, earlier)
+        touched = self._watch.touched_folders()
+        if earlier is None or touched is None:
+            self._watch.restart()
+            return scan(self.root, earlier, self._watch.add)
+        return rescan(earlier, touched) if touched else earlier
