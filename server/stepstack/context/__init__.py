@@ -1,0 +1,1 @@
+"""What the model sees of a project: an index, a ranking, and excerpts that fit a window."""

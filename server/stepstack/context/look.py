@@ -1,0 +1,161 @@
+"""The plan language's ways to look at a project. A bad argument is refused with near misses."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from stepstack.context.index import Index
+from stepstack.context.kinds import is_code, is_opaque, module_parts
+from stepstack.context.query import Query
+from stepstack.context.references import refers_to
+from stepstack.context.scan import LARGEST_FILE, size_of
+from stepstack.context.source import Source, open_source
+from stepstack.context.targets import meant_by
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import Refusal
+from stepstack.core.outline import walk
+from stepstack.core.text import is_binary, readable
+from stepstack.workspace.snapshot import Snapshot
+
+_MOST_MATCHES = 5000
+_LONGEST_MATCH = 200
+_SECONDS_A_FILE = 1.5
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def read(tree: Snapshot, path: str, symbol: str | None = None) -> str:
+    source = _source(tree, path)
+    if not symbol:
+        return source.text
+    found = meant_by(source, _parts(symbol))
+    if not found:
+        names = [each.qualified for each in walk(source.definitions)]
+        hint = _nearest(symbol, names) or (names and f" It has {', '.join(names[:20])}.") or ""
+        raise Refusal(f"{source.path} does not define `{symbol}`.{hint}")
+    exact = [each for each in found if each.qualified == symbol] or found
+    return "\n\n".join(source.between(each.first, each.last) for each in exact) + "\n"
+
+
+def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
+    """Each matching line as `path:line: text`."""
+    import regex as engine  # Unlike `re`, it can give up on a pattern that never finishes.
+
+    try:
+        pattern = engine.compile(regex, engine.MULTILINE)
+    except (engine.error, RecursionError, OverflowError) as error:
+        raise Refusal(
+            f"`{regex}` is not a regular expression ({error}). Escape brackets with a backslash."
+        ) from None
+    matches: dict[tuple[str, int], str] = {}
+    for path in sorted(tree.paths):
+        cancel.check()
+        text = _peek(tree, path)
+        number, counted = 1, 0
+        try:
+            for found in pattern.finditer(text, timeout=_SECONDS_A_FILE) if text else ():
+                at = min(found.start(), len(text) - 1)
+                number, counted = number + text.count("\n", counted, at), at
+                if (path, number) not in matches:
+                    matches[path, number] = _line_at(text, at)
+                if len(matches) > _MOST_MATCHES:
+                    raise Refusal(f"`{regex}` matches over {_MOST_MATCHES} lines. Narrow it.")
+        except TimeoutError:
+            raise Refusal(f"`{regex}` takes too long on {path}. Use a simpler pattern.") from None
+    return [f"{path}:{number}: {line}" for (path, number), line in matches.items()]
+
+
+def files(tree: Snapshot, glob: str) -> list[str]:
+    """Patterns are those of .gitignore, plus `{a,b}`: one with no slash matches at any depth."""
+    from pathspec import GitIgnoreSpec
+
+    written = glob.strip()
+    if not written or written.startswith("!") or ".." in written.split("/"):
+        raise Refusal(
+            f"`{glob}` is not a pattern inside the project. Write one like `src/**/*.py`."
+        )
+    try:
+        spec = GitIgnoreSpec.from_lines(_expanded("*" if written in (".", "./") else written))
+    except (ValueError, re.error) as error:
+        raise Refusal(f"`{glob}` is not a pattern ({error}). Write one like `**/*.py`.") from None
+    return sorted(path for path in tree.paths if spec.match_file(path) and tree.visible(path))
+
+
+def references(index: Index, tree: Snapshot, symbol: str, cancel: CancelToken) -> list[str]:
+    """The code files that use a definition or a module; its own file only if that does too."""
+    parts = _parts(symbol)
+    name = parts[-1]
+    definers = [s for path in index.defining(tree, name, cancel) if (s := open_source(tree, path))]
+    homes = [(source.path, each) for source in definers for each in meant_by(source, parts)]
+    modules = [] if homes else [p for p in tree.paths if module_parts(p)[-len(parts) :] == parts]
+    users = []
+    for path in filter(is_code, index.mentioning(tree, name, cancel)):
+        cancel.check()
+        text = _peek(tree, path)
+        if name in text and refers_to(Source(path, text), name, homes, modules):
+            users.append(path)
+    if not homes and not modules and (not users or any(s.named(name) for s in definers)):
+        likely = index.rank(tree, Query(" ".join(parts)), cancel)[:10]
+        hint = _nearest(symbol, _full_names(tree, [*(s.path for s in definers), *likely]))
+        raise Refusal(f"The project does not define `{symbol}`.{hint} `search` finds any text.")
+    return users
+
+
+def _source(tree: Snapshot, written: str) -> Source:
+    path = tree.resolve(written)
+    if source := open_source(tree, path):
+        return source
+    if not tree.visible(path):
+        raise Refusal(f"{path} is ignored or may hold secrets, so it cannot be read.")
+    if path in tree.paths:
+        raise Refusal(f"{path} is binary or too large, so it cannot be read.")
+    if any(other.startswith(f"{path}/") for other in tree.paths):
+        raise Refusal(f'{path} is a folder. List it with files("{path}/**").')
+    hint = _nearest(path, filter(tree.visible, tree.paths), "/")
+    raise Refusal(f"There is no file {path}.{hint}")
+
+
+def _peek(tree: Snapshot, path: str) -> str:
+    if is_opaque(path) or size_of(tree, path) > LARGEST_FILE or not tree.visible(path):
+        return ""
+    data = tree.peek(path)
+    return "" if not data or is_binary(data) else readable(data, path)
+
+
+def _line_at(text: str, at: int) -> str:
+    start = max(text.rfind("\n", 0, at) + 1, at - _LONGEST_MATCH // 2)
+    return text[start : start + _LONGEST_MATCH].partition("\n")[0].strip()
+
+
+def _expanded(glob: str) -> list[str]:
+    patterns = [glob[1:] if glob.startswith("./") else glob]
+    while len(patterns) < 100 and (braces := _BRACES.search(patterns[0])):
+        whole = patterns.pop(0)
+        patterns += (whole.replace(braces[0], option, 1) for option in braces[1].split(","))
+    return patterns
+
+
+def _parts(symbol: str) -> list[str]:
+    """Takes `shop.cart.total`, `total()`, `shop/cart.py:total` and `Cart::add` alike."""
+    parts = re.findall(r"\w+", re.sub(r"\.\w+(?=:)|\.py$|\(.*", "", symbol))
+    if not parts:
+        raise Refusal(f"`{symbol}` is not a name. Write one like `shop.cart.total`.")
+    return parts
+
+
+def _full_names(tree: Snapshot, paths: Iterable[str]) -> list[str]:
+    return [
+        ".".join([*module_parts(path), each.qualified])
+        for path in dict.fromkeys(paths)
+        if (source := open_source(tree, path))
+        for each in walk(source.definitions)
+    ]
+
+
+def _nearest(wanted: str, names: Iterable[str], separator: str = ".") -> str:
+    """Compares last parts, since a wrong folder or module is the commonest slip."""
+    by_ending: dict[str, list[str]] = {}
+    for name in sorted(names):
+        by_ending.setdefault(name.rpartition(separator)[2], []).append(name)
+    endings = get_close_matches(wanted.rpartition(separator)[2], by_ending, cutoff=0.7)
+    close = [name for ending in endings for name in by_ending[ending]][:5]
+    return f" Did you mean {' or '.join(close)}?" if close else ""

@@ -1,0 +1,20 @@
+"""What a step wants to see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stepstack.core.findings import Span
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    """The step's words."""
+    background: str = ""
+    """The request that the step serves. It counts for less."""
+    files: Sequence[str] = ()
+    """Files that the user or the plan named."""
+    spans: Sequence[Span] = ()
+    """The editor's focus and the frames of findings, likeliest first."""
+    recent: Sequence[str] = ()
+    """Files that this run has changed, the latest last."""

@@ -1,0 +1,143 @@
+"""What one step is shown: what helps it, within a budget, and no more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from stepstack.context import showing
+from stepstack.context.excerpt import Excerpt
+from stepstack.context.index import Index
+from stepstack.context.kinds import Kind, is_code, is_opaque, kind_of
+from stepstack.context.mentions import names_in
+from stepstack.context.page import Page
+from stepstack.context.query import Query
+from stepstack.context.ranking import Ranking
+from stepstack.context.scan import size_of
+from stepstack.context.source import FUNCTIONS, Source, open_source
+from stepstack.context.targets import Target, at_place, at_span, by_name, used_by
+from stepstack.core.cancel import CancelToken
+from stepstack.core.chat import estimate_tokens
+from stepstack.workspace.snapshot import Snapshot
+
+_SMALL_PROJECT = 40
+"""Files. Up to here they are all listed."""
+_MOST_LISTED = 8
+_MOST_TARGETS = 12
+_MOST_GUESSES = 5
+_FEW_TARGETS = 4
+"""A request that names more definitions than this describes its problem, not where it is."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    text: str
+    files: tuple[str, ...]
+    """Those that are shown, best first."""
+    whole: frozenset[str]
+
+
+def select(
+    index: Index, tree: Snapshot, query: Query, budget: int, cancel: CancelToken
+) -> Selection:
+    ranking = index.ranking(tree, query, cancel)
+    named = list(dict.fromkeys([*query.files, *(p.path for p in ranking.places if not p.line)]))
+    order = list(dict.fromkeys([*query.files, *(s.path for s in query.spans), *ranking.scores]))
+    listing = _listing(tree, [] if query.spans else order, budget // 8)
+    page = Page(budget - estimate_tokens(", ".join(listing)) - 8)
+    sizes = showing.Sizes.within(budget)
+
+    if tiny := _tiny_project(tree, order, min(sizes.tiny_project, page.room)):
+        for source in tiny:
+            page.add_file(source)
+    else:
+        targets = _targets(tree, query, ranking, named)
+        showing.show_targets(page, targets, ranking, sizes)
+        aimed_at = {target.source.path for target in targets}
+        showing.show_named(page, _opened(tree, [p for p in named if p not in aimed_at]), ranking)
+        uses = [(each, used_by(index, tree, each, cancel)) for each in targets[:_FEW_TARGETS]]
+        showing.show_surroundings(page, uses, targets, ranking, sizes)
+        cancel.check()
+        guesses = _opened(tree, _guesses(query, ranking, targets, page))
+        showing.show_guesses(page, guesses, ranking, sizes)
+
+    text = page.fitted(partial(_render, listing, query.recent[-_MOST_GUESSES:]), budget)
+    shown = {excerpt.source.path: excerpt for excerpt in page.excerpts}
+    files = tuple(path for path in dict.fromkeys([*order, *shown]) if path in shown)
+    return Selection(text, files, frozenset(path for path in files if shown[path].whole))
+
+
+def _opened(tree: Snapshot, paths: Sequence[str]) -> list[Source]:
+    return [source for path in paths if (source := open_source(tree, path))]
+
+
+def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
+    """All its code, and the other files that bear on the query, if that is little."""
+    if len(tree.paths) > _SMALL_PROJECT:
+        return []
+    paths = [path for path in order if path in tree.paths and not _is_instructions(path)]
+    paths += sorted(p for p in tree.paths if is_code(p) and size_of(tree, p) and p not in order)
+    if sum(size_of(tree, path) for path in paths) > 4 * limit:
+        return []
+    sources = _opened(tree, paths)
+    return sources if sum(source.tokens + 35 for source in sources) <= limit else []
+
+
+def _is_instructions(path: str) -> bool:
+    return path.rpartition("/")[2] == "AGENTS.md"
+
+
+def _targets(tree: Snapshot, query: Query, ranking: Ranking, named: list[str]) -> list[Target]:
+    found: list[Target | None] = []
+    for span in query.spans[: 3 * _MOST_TARGETS]:
+        found += (at_span(source, span) for source in _opened(tree, [span.path]))
+    names = names_in(query.text)
+    likely = _opened(tree, list(dict.fromkeys([*named, *list(ranking.scores)[:_MOST_GUESSES]])))
+    for place in ranking.places[:_FEW_TARGETS]:
+        found += (at_place(source, place) for source in _opened(tree, [place.path]))
+    # A name is looked for in the files that were named before it is looked for elsewhere.
+    preferred = [source for source in likely if source.path in named]
+    for name in names:
+        if name.sure:
+            found += list(by_name(preferred, [name])) or by_name(likely, [name])
+    unique = {(each.source.path, each.part): each for each in reversed(found) if each}
+    targets = [each for each in found if each and unique.pop((each.source.path, each.part), None)]
+    return targets[:_MOST_TARGETS]
+
+
+def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) -> list[str]:
+    """Ranked files that are not shown yet. The surer the query, the better they must be."""
+    shown = {excerpt.source.path for excerpt in page.excerpts}
+    code = [each for each in targets if not each.is_test]
+    if query.spans and any(each.source.path in {s.path for s in query.spans} for each in code):
+        return []
+    pinpointed = len(targets) <= _FEW_TARGETS and any(each.part.kind in FUNCTIONS for each in code)
+    best = max(ranking.scores.values(), default=0)
+    bar = best * (0.9 if pinpointed else 0.7 if shown.intersection(query.files) else 0.5)
+    likely = [path for path, score in ranking.scores.items() if score >= bar][:_MOST_GUESSES]
+    if not pinpointed:
+        likely += [path for path in query.recent[-2:] if kind_of(path) is not Kind.TEST]
+    return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p)]
+
+
+def _listing(tree: Snapshot, order: list[str], limit: int) -> list[str]:
+    if len(tree.paths) <= _SMALL_PROJECT:
+        paths = sorted(path for path in tree.paths if not is_opaque(path))
+    elif order:
+        paths = [path for path in order[: _MOST_GUESSES + _MOST_LISTED] if path in tree.paths]
+    else:
+        paths = []
+    listed = []
+    for path in filter(tree.visible, paths):
+        limit -= estimate_tokens(path) + 1
+        if limit < 0:
+            break
+        listed.append(path)
+    return listed
+
+
+def _render(listing: list[str], recent: Sequence[str], excerpts: list[Excerpt]) -> str:
+    """In order of path, with the files that keep changing last, so that prefix caches hit."""
+    by_path = {excerpt.source.path: excerpt for excerpt in excerpts}
+    others = sorted(path for path in listing if path not in by_path)
+    blocks = [by_path[path].render() for path in sorted(by_path, key=lambda p: (p in recent, p))]
+    return "\n\n".join([f"Other files: {', '.join(others)}", *blocks] if others else blocks)

@@ -1,0 +1,184 @@
+"""A file as the parts that can be shown on their own."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from math import log
+
+from stepstack.context.scan import LARGEST_FILE, size_of
+from stepstack.context.terms import Term, count_terms
+from stepstack.core.chat import estimate_tokens
+from stepstack.core.grammars import language_of
+from stepstack.core.outline import Definition, definitions, walk
+from stepstack.core.statements import bare_lines
+from stepstack.core.text import is_binary, readable
+from stepstack.workspace.snapshot import Snapshot
+
+PASSAGE = "passage"
+"""The kind of a part that is no definition: prose, data, or loose statements."""
+FUNCTIONS = ("function", "method")
+
+_PASSAGE_LINES = 12
+_IMPORT = re.compile(
+    r"import\b|from \S+ import\b|(?:pub )?use |#\s*include\b|package \w|using \w"
+    r"|(?:const|let|var) .*\brequire\("
+)
+_HEADING = re.compile(r"#{1,6} \S|\[[\w.\[\]-]+\]$")
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+class Source:
+    """Lines count from 1."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.lines = text.removesuffix("\n").split("\n") if text else []
+
+    def between(self, first: int, last: int) -> str:
+        return "\n".join(self.lines[first - 1 : last])
+
+    def fits(self, tokens: float) -> bool:
+        return len(self.text) <= 4 * tokens and self.tokens <= tokens
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return definitions(self.path, self.text)
+
+    def named(self, name: str) -> list[Definition]:
+        """`add` and `Cart.add` both find the method."""
+        namesakes = self._by_name.get(name.rpartition(".")[2], [])
+        return [each for each in namesakes if f".{each.qualified}".endswith(f".{name}")]
+
+    def around(self, line: int) -> list[Definition]:
+        """The definitions that hold the line, outermost first."""
+        found: list[Definition] = []
+        level: list[Definition] | tuple[Definition, ...] = self.definitions
+        while (at := bisect_right(level, line, key=_first_line)) and level[at - 1].last >= line:
+            found.append(level[at - 1])
+            level = found[-1].children
+        return found
+
+    def code(self, first: int, last: int) -> str:
+        """For Python, without comments and plain strings, whose words are not references."""
+        text = self.between(first, last)
+        if language_of(self.path) != "python":
+            return text
+        formatted = re.findall(r"""\b[rR]?[fF][rR]?["'].*""", text)
+        return "\n".join([*bare_lines(text), *re.findall(r"\{[^{}]*\}", "\n".join(formatted))])
+
+    @cached_property
+    def imports(self) -> list[tuple[int, int]]:
+        """The lines of each import at the top level."""
+        found = []
+        for first, line in enumerate(self.lines, 1):
+            if _IMPORT.match(line) and not self.around(first):
+                last = first
+                closer = {"(": ")", "{": "}"}.get(line.partition("#")[0].rstrip()[-1:])
+                while closer and last < len(self.lines) and closer not in self.lines[last - 1]:
+                    last += 1
+                found.append((first, last))
+        return found
+
+    @cached_property
+    def parts(self) -> list[Definition]:
+        """Functions, and passages for all that lies between them, in order."""
+        parts: list[Definition] = []
+        line = 1
+        for function in _functions(self.definitions):
+            parts += [*self._passages(line, function.first - 1), function]
+            line = function.last + 1
+        return [*parts, *self._passages(line, len(self.lines))]
+
+    @cached_property
+    def landmarks(self) -> list[Definition]:
+        """What an outline lists: definitions, or else headings."""
+        if language_of(self.path):
+            return [each for each in walk(self.definitions) if each.kind != "variable"]
+        return [passage(at, at) for at, line in enumerate(self.lines, 1) if _HEADING.match(line)]
+
+    def relevant(self, weights: Mapping[Term, float]) -> list[tuple[float, Definition]]:
+        """The parts that have any of these terms, best first, by BM25 within this file."""
+        scores = [0.0] * len(self.parts)
+        mean = max(1, len(self.lines) / max(1, len(self.parts)))
+        for term, weight in weights.items():
+            counts = self._postings.get(term, ())
+            rarity = log(1 + len(scores) / (1 + len(counts)))
+            for at, count in counts:
+                length = (self.parts[at].last - self.parts[at].first + 1) / mean
+                scores[at] += weight * rarity * count / (count + 0.8 + 0.4 * length)
+        found = [pair for pair in zip(scores, self.parts, strict=True) if pair[0]]
+        return sorted(found, key=lambda pair: -pair[0])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in walk(self.definitions):
+            found.setdefault(definition.name, []).append(definition)
+        return found
+
+    @cached_property
+    def _postings(self) -> dict[Term, list[tuple[int, int]]]:
+        postings: dict[Term, list[tuple[int, int]]] = {}
+        for at, part in enumerate(self.parts):
+            title = f"{part.qualified} {part.name} {part.name}"
+            counts: Counter[Term] = count_terms(f"{title} {self.between(part.first, part.last)}")
+            for term, count in counts.items():
+                postings.setdefault(term, []).append((at, count))
+        return postings
+
+    def _passages(self, first: int, last: int) -> Iterator[Definition]:
+        start = end = 0
+        for number in range(first, last + 1):
+            line = self.lines[number - 1]
+            if not line.strip():
+                continue
+            length = number - start
+            after_break = number > end + 1 and (
+                length > _PASSAGE_LINES // 2 or _HEADING.match(line)
+            )
+            if start and (after_break or length >= 2 * _PASSAGE_LINES):
+                yield passage(start, end)
+                start = 0
+            start, end = start or number, number
+        if start:
+            yield passage(start, end)
+
+
+def passage(first: int, last: int) -> Definition:
+    return Definition("", "", PASSAGE, first, last, first)
+
+
+def words_of(text: str) -> list[str]:
+    return list(dict.fromkeys(_WORD.findall(text)))
+
+
+def open_source(tree: Snapshot, path: str) -> Source | None:
+    """None for a file that is missing, hidden from models, binary or too large to work on."""
+    if path not in tree.paths or not tree.visible(path) or size_of(tree, path) > LARGEST_FILE:
+        return None
+    data = tree.read(path)
+    return None if data is None else _source(path, data)
+
+
+@lru_cache(maxsize=24)
+def _source(path: str, data: bytes) -> Source | None:
+    return None if is_binary(data) else Source(path, readable(data, path))
+
+
+def _first_line(definition: Definition) -> int:
+    return definition.first
+
+
+def _functions(found: Iterable[Definition]) -> Iterator[Definition]:
+    for definition in found:
+        if definition.kind in FUNCTIONS:
+            yield definition
+        else:
+            yield from _functions(definition.children)
