@@ -1,0 +1,162 @@
+import * as vscode from "vscode";
+import {
+  LanguageClient,
+  type Middleware,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
+
+import { DiagnosticsForwarder } from "./diagnostics";
+import { readOptions } from "./options";
+import type { Ask, Options, Status } from "./protocol";
+import { prompt } from "./questions";
+import type { Runs } from "./runs";
+import { findServer, offerInstall } from "./setup/server";
+import { messageOf } from "./wording";
+
+/** The language server: started on demand, and kept up to date with the settings. */
+export class Connection {
+  private client: Promise<LanguageClient | undefined> = Promise.resolve(undefined);
+  private options: Options | undefined;
+  private readonly diagnostics = new DiagnosticsForwarder();
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly runs: Runs,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly onCodeAction: (command: string, argument: object) => unknown,
+  ) {
+    context.subscriptions.push(this.diagnostics);
+  }
+
+  /** Starts the server if it may run and is installed. Asks nothing. */
+  start(): Promise<LanguageClient | undefined> {
+    const starting = this.client.then(async (client) => {
+      if (client && (client.state === State.Running || client.state === State.Starting)) {
+        await client.start();
+        return client;
+      }
+      const program = vscode.workspace.isTrusted && (await findServer(this.context, this.log));
+      return program ? this.launch(program) : undefined;
+    });
+    this.client = starting.catch(() => undefined);
+    return starting;
+  }
+
+  async stop(): Promise<void> {
+    this.client = this.client.then(async (client) => {
+      await client?.stop().catch((error: unknown) => this.log.warn(messageOf(error)));
+      return undefined;
+    });
+    await this.client;
+  }
+
+  /** The running server, after guiding the user through whatever it lacks. */
+  async ready(): Promise<LanguageClient> {
+    if (!vscode.workspace.isTrusted) {
+      void explainTrust();
+      throw new vscode.CancellationError();
+    }
+    let client = await this.start();
+    if (!client && (await offerInstall(this.context, this.log))) client = await this.start();
+    if (!client) throw new vscode.CancellationError();
+    return client;
+  }
+
+  async execute<Result>(command: string, argument: object): Promise<Result> {
+    const client = await this.ready();
+    await this.configure();
+    this.diagnostics.flush();
+    return client.sendRequest("workspace/executeCommand", {
+      command: `stepstack.${command}`,
+      arguments: [argument],
+    });
+  }
+
+  async configure(): Promise<void> {
+    const client = await this.client;
+    if (!client?.isRunning()) return;
+    const options = await readOptions(this.context.secrets);
+    if (JSON.stringify(options) === JSON.stringify(this.options)) return;
+    this.options = options;
+    await client.sendNotification("workspace/didChangeConfiguration", {
+      settings: { stepstack: options },
+    });
+  }
+
+  private async launch(program: string): Promise<LanguageClient> {
+    this.options = await readOptions(this.context.secrets);
+    const client = new LanguageClient(
+      "stepstack",
+      "Stepstack",
+      { command: program, args: ["lsp"] },
+      {
+        documentSelector: [{ scheme: "file" }],
+        initializationOptions: () => this.options,
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: this.middleware(),
+      },
+    );
+    client.onNotification("stepstack/runChanged", ({ status }: { status: Status }) =>
+      this.runs.update(status),
+    );
+    // A run's question comes at any moment, so it gets no input box: it waits for `answer`.
+    client.onRequest("stepstack/ask", async (ask: Ask) =>
+      ask.run ? null : ((await prompt(ask, ask.default ?? "")) ?? null),
+    );
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Running) void this.catchUp(client);
+      if (newState === State.Stopped) this.runs.reset([]);
+    });
+    await client.start();
+    return client;
+  }
+
+  private async catchUp(client: LanguageClient): Promise<void> {
+    try {
+      await client.start();
+      this.diagnostics.connect(client);
+      const request = { command: "stepstack.runs", arguments: [{}] };
+      this.runs.recall(await client.sendRequest("workspace/executeCommand", request));
+    } catch (error) {
+      this.log.warn(`Could not list earlier runs: ${messageOf(error)}`);
+    }
+  }
+
+  private middleware(): Middleware {
+    return {
+      executeCommand: (command, [argument]) =>
+        this.onCodeAction(command.replace("stepstack.", ""), (argument ?? {}) as object),
+      // Our status bar item already shows the progress. The end still frees the token.
+      handleWorkDoneProgress: (token, progress, next) => {
+        if (progress.kind === "end") next(token, progress);
+      },
+      window: {
+        showDocument: async ({ uri }) => {
+          await showBeside(vscode.Uri.parse(uri));
+          return { success: true };
+        },
+      },
+    };
+  }
+}
+
+/** In the active group, a document would cover the one that the user is typing in. */
+async function showBeside(uri: vscode.Uri): Promise<void> {
+  const visible = vscode.window.visibleTextEditors.map(({ document }) => document.uri.toString());
+  if (visible.includes(uri.toString())) return;
+  const occupied = vscode.window.tabGroups.activeTabGroup.activeTab !== undefined;
+  await vscode.window.showTextDocument(uri, {
+    viewColumn: occupied ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
+    preserveFocus: true,
+    preview: false,
+  });
+}
+
+async function explainTrust(): Promise<void> {
+  const message = "Stepstack runs the project's tests, so it needs a trusted workspace.";
+  if (await vscode.window.showWarningMessage(message, "Manage Workspace Trust")) {
+    await vscode.commands.executeCommand("workbench.trust.manage");
+  }
+}

@@ -1,0 +1,88 @@
+import * as vscode from "vscode";
+
+import { chooseRun, runActions } from "./actions";
+import { announce } from "./announce";
+import { Connection } from "./connection";
+import { currentPlace, Requests } from "./requests";
+import { Review } from "./review";
+import { type Action, Runs } from "./runs";
+import { chooseModel } from "./setup/endpoint";
+import { installServer } from "./setup/install";
+import { createStackView } from "./stackView";
+import { createStatusBar } from "./statusBar";
+import { inert, messageOf } from "./wording";
+
+let stopServer: (() => Promise<void>) | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Stepstack", { log: true });
+  const runs = new Runs();
+  const review = new Review(runs);
+  const connection: Connection = new Connection(context, runs, log, (command, argument) =>
+    reporting(() => requests.send(command, argument)),
+  );
+  const requests = new Requests(context, connection);
+  stopServer = () => connection.stop();
+
+  async function reporting(work: () => unknown): Promise<unknown> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof vscode.CancellationError) return undefined;
+      log.error(messageOf(error));
+      void vscode.window.showErrorMessage(inert(messageOf(error)), "Show Log").then((pressed) => {
+        if (pressed) log.show();
+      });
+      return undefined;
+    }
+  }
+
+  // The server's own commands take the plain `stepstack.` names.
+  function register(name: string, work: (from?: { run?: string }, value?: unknown) => unknown) {
+    const handler = (from?: object, value?: unknown) => reporting(() => work(from, value));
+    context.subscriptions.push(vscode.commands.registerCommand(`stepstack.ui.${name}`, handler));
+  }
+
+  async function restart(): Promise<void> {
+    await connection.stop();
+    await connection.ready();
+  }
+
+  for (const command of ["run", "plan", "script"] as const) {
+    register(command, async () => requests.ask(command, await currentPlace()));
+  }
+  for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
+    register(action, async (from, value) => {
+      const named = runs.get(from?.run ?? review.active ?? "");
+      const run = named ?? (await chooseRun(runs, action as Action));
+      await act(run, typeof value === "string" ? value : undefined);
+    });
+  }
+  register("check", async () => connection.execute("check", await currentPlace()));
+  register("chooseModel", () => chooseModel(context));
+  register("install", () => installServer(context, log).then(restart));
+  register("restart", restart);
+  register("log", () => log.show());
+
+  const start = () => reporting(() => connection.start());
+  const configure = () => reporting(() => connection.configure());
+  context.subscriptions.push(
+    log,
+    review,
+    createStackView(runs),
+    createStatusBar(runs),
+    runs.onDidSettle(announce),
+    context.secrets.onDidChange(configure),
+    vscode.workspace.onDidGrantWorkspaceTrust(start),
+    vscode.workspace.onDidChangeWorkspaceFolders(configure),
+    vscode.workspace.onDidChangeConfiguration(async (event) => {
+      if (event.affectsConfiguration("stepstack.serverPath")) await connection.stop().then(start);
+      else if (event.affectsConfiguration("stepstack")) await configure();
+    }),
+  );
+  void start();
+}
+
+export async function deactivate(): Promise<void> {
+  await stopServer?.();
+}

@@ -1,0 +1,69 @@
+/** The server's messages, as docs/lsp.md describes them. */
+
+export interface Step {
+  id: number;
+  parent: number | null;
+  text: string;
+  state: "pending" | "running" | "done" | "failed";
+  note: string;
+}
+
+export interface Finding {
+  path: string;
+  line: number;
+  column: number;
+  severity: "error" | "warning" | "info";
+  message: string;
+}
+
+export interface Change {
+  path: string;
+  before: string | null;
+  after: string | null;
+}
+
+export interface Question {
+  text: string;
+  choices: string[];
+}
+
+export interface Ask extends Question {
+  run: string | null;
+  default: string | null;
+}
+
+export interface Status {
+  run: string;
+  kind: "run" | "check" | "script";
+  root: string;
+  request: string;
+  reason: string;
+  activity: string;
+  answer: string;
+  status: "running" | "waiting" | "done" | "failed" | "cancelled";
+  waiting_for: "review" | "plan" | "step" | "question" | null;
+  question: Question | null;
+  stop_code: "checks" | "budget" | "approval" | "conflict" | "endpoint" | "setup" | null;
+  verdict: "passed" | "untested" | "partial" | "failed" | "inconclusive" | null;
+  resumable: boolean;
+  undone: boolean;
+  steps: Step[];
+  findings: Finding[];
+  changes: Change[];
+  changed: string[];
+  proposed: string[];
+  approvals: string[];
+  notes: string[];
+  calls: number;
+  usage: { prompt_tokens: number; completion_tokens: number; estimated: boolean };
+  cost: number;
+  started: number;
+}
+
+export interface Options {
+  trusted: boolean;
+  review: boolean;
+  plugin: true;
+  settings: Record<string, unknown>;
+  folders: Record<string, { python: string }>;
+}
