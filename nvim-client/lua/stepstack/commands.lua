@@ -1,0 +1,203 @@
+-- :Stepstack and its sub-commands.
+local client = require("stepstack.client")
+local messages = require("stepstack.messages")
+local review = require("stepstack.review")
+local runs = require("stepstack.runs")
+
+local PROMPTS = {
+  run = "What should change?",
+  plan = "What should be planned?",
+  script = "What should the script do?",
+  revise = "What should be different?",
+}
+
+local M = {}
+
+--- The file and lines that a request is about; without a file, the working directory.
+local function place(call)
+  if not client.is_file(0) then
+    return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
+  end
+  local cursor = { line = vim.fn.line(".") - 1, character = vim.fn.col(".") - 1 }
+  local range = { start = cursor, ["end"] = cursor }
+  if call.range > 0 then
+    range.start = { line = call.line1 - 1, character = 0 }
+    range["end"] = { line = call.line2 - 1, character = #vim.fn.getline(call.line2) }
+  end
+  return { uri = vim.uri_from_bufnr(0), range = range }
+end
+
+local function with_words(words, question, use)
+  if words and words ~= "" then
+    return use(words)
+  end
+  messages.prompt(question, function(answer)
+    if answer and vim.trim(answer) ~= "" then
+      use(answer)
+    end
+  end)
+end
+
+local function send(command, run, more, on_result)
+  local argument = { run = run.run, uri = vim.uri_from_fname(run.root) }
+  client.execute(command, vim.tbl_extend("force", argument, more or {}), on_result)
+end
+
+--- The sub-commands that act on one run. Each takes the run and `{ words, bang, path }`.
+local actions = {}
+
+for _, command in ipairs({ "cancel", "reject", "resume", "step", "undo", "show" }) do
+  actions[command] = function(run)
+    send(command, run)
+  end
+end
+
+function actions.accept(run, given)
+  local verified = vim.list_contains({ "passed", "untested", "partial" }, run.verdict)
+  if runs.has_proposal(run) and not given.bang then
+    if not verified then
+      return messages.refuse(
+        "This has not passed the checks. `:Stepstack! accept` takes it anyway."
+      )
+    elseif #run.approvals > 0 then
+      local approvals = table.concat(run.approvals, "\n")
+      return messages.refuse(approvals .. "\n`:Stepstack! accept` approves this.")
+    end
+  end
+  send("accept", run, { unverified = not verified })
+end
+
+function actions.answer(run, given)
+  if not run.question then
+    return messages.refuse("No question is waiting.")
+  end
+  with_words(given.words, run.question, function(value)
+    send("answer", run, { value = value })
+  end)
+end
+
+function actions.revise(run, given)
+  with_words(given.words, { text = PROMPTS.revise }, function(request)
+    send("revise", run, { request = request }, review.close)
+  end)
+end
+
+function actions.review(run, given)
+  local function open(status)
+    if #status.changes == 0 then
+      return messages.refuse("This run has no change to show.")
+    end
+    review.open(status, given.path)
+  end
+  -- Opening at once keeps the next keys out of the file. Only earlier runs come without texts.
+  if #run.changes > 0 then
+    open(run)
+  else
+    send("status", run, {}, open)
+  end
+end
+
+function actions.findings(run)
+  if #run.findings == 0 then
+    return messages.tell("No findings.")
+  end
+  require("stepstack.quickfix").fill(run)
+  vim.cmd("botright copen")
+end
+
+--- The runs that a sub-command looks for first. Failing that, it takes the latest.
+local WANTED = {
+  accept = { waiting_for = "review" },
+  review = { waiting_for = "review" },
+  answer = { waiting_for = "question" },
+  cancel = { status = "running" },
+  findings = {},
+}
+
+local function default_run(action)
+  local field, value = next(WANTED[action] or {})
+  local wanted = WANTED[action]
+    and vim.iter(runs.all):find(function(run)
+      return not field or run[field] == value
+    end)
+  return wanted or vim.iter(runs.all):find(function(run)
+    return run.kind ~= "check"
+  end)
+end
+
+function M.act(action, run, given)
+  client.when_ready(function()
+    run = run or review.active() or default_run(action)
+    if not run then
+      return messages.refuse("There has been no run yet. Start one with :Stepstack run.")
+    end
+    actions[action](run, given or {})
+  end)
+end
+
+--- The sub-commands that need no run. Each takes the user command's call and the words after it.
+local starters = {
+  restart = client.restart,
+  stack = function()
+    require("stepstack.stack").toggle()
+  end,
+  check = function(call)
+    client.execute("check", { uri = place(call).uri })
+  end,
+}
+
+for _, command in ipairs({ "run", "plan", "script" }) do
+  starters[command] = function(call, words)
+    local argument = place(call)
+    with_words(words, { text = PROMPTS[command] }, function(request)
+      argument.request = request
+      client.execute(command, argument)
+    end)
+  end
+end
+
+local function takes_words(name)
+  return name == "revise" or name == "answer"
+end
+
+function M.dispatch(call)
+  local name, words = vim.trim(call.args):match("^(%S*)%s*(.*)$")
+  if name == "" then
+    name = call.range > 0 and "run" or "stack"
+  end
+  if starters[name] then
+    starters[name](call, words)
+  elseif not actions[name] then
+    messages.refuse(("There is no `%s`. A request starts with :Stepstack run."):format(name))
+  elseif words == "" or takes_words(name) then
+    M.act(name, nil, { words = words, bang = call.bang })
+  else
+    client.execute("status", { run = words, uri = place(call).uri }, function(run)
+      M.act(name, run, { bang = call.bang })
+    end)
+  end
+end
+
+local function candidates(name, lead)
+  if not name then
+    local names = vim.list_extend(vim.tbl_keys(starters), vim.tbl_keys(actions))
+    table.sort(names)
+    return names
+  elseif name == "answer" then
+    return vim.tbl_get(default_run(name) or {}, "question", "choices") or {}
+  elseif PROMPTS[name] then
+    return vim.fn.getcompletion(lead, "file")
+  end
+  return vim.tbl_map(function(run)
+    return run.run
+  end, actions[name] and runs.all or {})
+end
+
+---@param line string The command line up to the cursor.
+function M.complete(lead, line)
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates(line:match("St%a*!?%s+(%S+)%s"), lead))
+end
+
+return M

@@ -1,0 +1,58 @@
+-- Tells the server what other tools report, which LSP alone would hide from it.
+local DELAY_MS = 300
+
+local M = {}
+
+local client
+local stale = {}
+
+local function to_lsp(diagnostic)
+  if diagnostic.source == "stepstack" then
+    return nil
+  end
+  return {
+    range = {
+      start = { line = diagnostic.lnum, character = diagnostic.col },
+      ["end"] = { line = diagnostic.end_lnum, character = diagnostic.end_col },
+    },
+    severity = diagnostic.severity,
+    message = diagnostic.message,
+    source = diagnostic.source,
+    code = diagnostic.code,
+  }
+end
+
+function M.flush()
+  local serious = { severity = { min = vim.diagnostic.severity.WARN } }
+  for buffer in pairs(stale) do
+    if vim.lsp.buf_is_attached(buffer, client.id) then
+      client:notify("stepstack/diagnostics", {
+        uri = vim.uri_from_bufnr(buffer),
+        diagnostics = vim.iter(vim.diagnostic.get(buffer, serious)):map(to_lsp):totable(),
+      })
+    end
+  end
+  stale = {}
+end
+
+local function mark(buffer)
+  if not next(stale) then
+    vim.defer_fn(M.flush, DELAY_MS)
+  end
+  stale[buffer] = true
+end
+
+function M.forward_to(new_client)
+  client = new_client
+  vim.api.nvim_create_autocmd("DiagnosticChanged", {
+    group = vim.api.nvim_create_augroup("stepstack.diagnostics", {}),
+    callback = function(event)
+      mark(event.buf)
+    end,
+  })
+  for _, diagnostic in ipairs(vim.diagnostic.get()) do
+    mark(diagnostic.bufnr)
+  end
+end
+
+return M
