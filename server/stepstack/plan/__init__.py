@@ -1,0 +1,1 @@
+"""The plan language and the plan document: parse, interpret, render."""

@@ -1,0 +1,213 @@
+"""Plans in Markdown, read as people write them rather than as CommonMark would.
+
+CommonMark makes a paragraph of `•` and `a)` items, a sibling of a sub-step indented by two under
+`1.`, and a code block of an indented list. Each of those would silently change a plan.
+"""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from stepstack.core.errors import Refusal
+from stepstack.core.text import with_lf
+from stepstack.plan.grammar import parse_program
+from stepstack.plan.primitives import PRIMITIVES
+from stepstack.plan.tree import Item, Statement, outer_call, variables_read
+
+_DEEPEST = 20
+_BOX = r"\[(?P<box>[ xX✓✔]?)\](?:\s+|$)"
+_ITEM = re.compile(
+    r"(?P<heading>#{1,6}\s+(?=\d+[.):]|step\s+\d))?"
+    r"(?:(?P<outline>\d+(?:\.\d+)+)\.?\s+"
+    r"|(?:[-*+•◦▪‣·–—]|\(?(?:\d{1,5}|[a-z]|[ivx]{2,4})[.)]|\**step\s+\d+\s*[:.)-]\**)(?:\s+|$)"
+    r"|\d{1,5}[.)](?=[a-z`])|(?=\[[ xX]\]\s))"
+    rf"(?:{_BOX})?(?P<text>.*)",
+    re.IGNORECASE,
+)
+_FENCE = re.compile(r"(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
+_RULE = re.compile(r"([-*_=])(?:\s*\1){2,}")
+_HEADING = re.compile(r"#{1,6}\s")
+_FILES = re.compile(r"\(files?:([^()\n]+)\)$", re.IGNORECASE)
+
+
+@dataclass
+class Entry:
+    """A list item or a plan block, before its meaning is checked."""
+
+    line: int
+    """Counted from 1."""
+    indent: int
+    text: str
+    ticked: bool = False
+    is_code: bool = False
+    children: list["Entry"] = field(default_factory=list)
+
+    @property
+    def finished(self) -> bool:
+        return self.ticked or (bool(self.children) and all(each.finished for each in self.children))
+
+
+@dataclass(frozen=True)
+class _Block:
+    """One line, or a whole fenced block."""
+
+    line: int
+    indent: int
+    text: str
+    tag: str | None = None
+    code: str = ""
+
+
+class Outline:
+    """The entries of a document, and the lines that come before them."""
+
+    def __init__(self, document: str) -> None:
+        self.entries: list[Entry] = []
+        self.preamble: list[str] = []
+        self._open: list[Entry] = []
+        self._gap = ""
+        blocks = list(_blocks(normalised(document).split("\n")))
+        for block in blocks:
+            self._add(block)
+        if not self.entries:
+            untagged = (block for block in blocks if block.tag in ("", "python", "py"))
+            self.entries = [Entry(each.line, 0, each.code, is_code=True) for each in untagged]
+
+    def _add(self, block: _Block) -> None:
+        if block.tag == "plan":
+            self._nest(Entry(block.line, block.indent, block.code, is_code=True))
+            self._open.pop()
+            self._gap = "\n\n"
+        elif _RULE.fullmatch(block.text):
+            self._open.clear()
+        elif block.tag is None and (item := _ITEM.fullmatch(block.text)):
+            indent = -2 if item["heading"] else block.indent
+            if item["outline"] and not indent:
+                indent = 2 * item["outline"].count(".")
+            self._nest(Entry(block.line, indent, item["text"], bool((item["box"] or "").strip())))
+            self._gap = "\n\n" if item["heading"] else " "
+        elif not self.entries:
+            self.preamble.append(block.text)
+        elif not block.text:
+            self._gap = "\n\n"
+        elif _HEADING.match(block.text) and not block.indent:
+            self._open.clear()
+        else:
+            self._continue_item(block)
+
+    def _nest(self, entry: Entry) -> None:
+        self._close_from(entry.indent)
+        del self._open[_DEEPEST:]
+        (self._open[-1].children if self._open else self.entries).append(entry)
+        self._open.append(entry)
+
+    def _close_from(self, indent: int) -> None:
+        # One space is a slip of the hand, or numbers aligned on the right.
+        while self._open and indent < self._open[-1].indent + 2:
+            self._open.pop()
+
+    def _continue_item(self, block: _Block) -> None:
+        fenced = block.tag is not None
+        if self._gap != " " and not (fenced and not block.indent):
+            self._close_from(block.indent)
+        if self._open:
+            entry = self._open[-1]
+            entry.text = (entry.text + ("\n\n" if fenced else self._gap) + block.text).lstrip()
+        self._gap = "\n\n" if fenced else " "
+
+
+def normalised(source: str) -> str:
+    return with_lf(source.removeprefix("\ufeff"))
+
+
+def _blocks(lines: Sequence[str]) -> Iterator[_Block]:
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        text = line.strip()
+        indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+        if text.startswith("<!--"):
+            while "-->" not in line:
+                _, line = next(numbered, (0, "-->"))
+        elif fence := _FENCE.fullmatch(text):
+            inside = []
+            for _, line in numbered:
+                if line.strip().startswith(fence[1]) and not line.strip().strip(fence[1][0]):
+                    break
+                inside.append(line)
+            code = textwrap.dedent("\n".join(inside))
+            yield _Block(number, indent, f"{text}\n{code}\n{fence[1]}", fence[2].lower(), code)
+        else:
+            yield _Block(number, indent, text)
+
+
+def starts_with_item(source: str) -> bool:
+    """Headings and comments aside."""
+    lines = (line.strip() for line in source.split("\n"))
+    first = next((line for line in lines if line and not line.startswith("#")), "")
+    return _ITEM.fullmatch(first) is not None
+
+
+def statements_of(entries: Iterable[Entry]) -> Iterator[Statement]:
+    for entry in entries:
+        if entry.finished:
+            continue
+        if not entry.is_code:
+            yield from _item(entry)
+        elif starts_with_item(entry.text) and "```" not in entry.text and "~~~" not in entry.text:
+            yield from statements_of(Outline(entry.text).entries)
+        else:
+            yield from parse_program(entry.text)
+
+
+def _item(entry: Entry) -> Sequence[Statement]:
+    substeps = tuple(statements_of(entry.children))
+    text, files = entry.text, list[str]()
+    if not text:
+        return substeps
+    if not substeps and (call := _primitive_call(text)):
+        return call
+    if (named := _FILES.search(text)) and named.start():
+        text = text[: named.start()].rstrip()
+        files = [path.strip(" `") for path in named[1].split(",")]
+    return [Item(text, tuple(filter(None, files)), substeps)]
+
+
+def _primitive_call(text: str) -> Sequence[Statement]:
+    """An item such as `rename("a", "b")` is that call. Anything less exact is words."""
+    code = text.strip("`")
+    if code.partition("(")[0] not in PRIMITIVES:
+        return ()
+    try:
+        statements = parse_program(code)
+    except Refusal:
+        return ()
+    exact = len(statements) == 1 and outer_call(statements[0]) and not variables_read(statements)
+    return statements if exact else ()
+
+
+def write(statements: Iterable[Statement]) -> str:
+    """`statements_of` reads it back."""
+    parts = []
+    for are_items, group in groupby(statements, lambda statement: isinstance(statement, Item)):
+        members = list(group)
+        if are_items:
+            parts.append("\n".join(_write_item(each) for each in members if isinstance(each, Item)))
+        else:
+            code = "\n".join(ast.unparse(each) for each in members if isinstance(each, ast.stmt))
+            fence = max(["``", *re.findall("`+", code)], key=len) + "`"
+            parts.append(f"{fence}plan\n{code}\n{fence}")
+    return "\n\n".join(parts)
+
+
+def _write_item(item: Item) -> str:
+    # A fence opens and closes on a line of its own.
+    text = f"\n{item.text}" if _FENCE.fullmatch(item.text.partition("\n")[0]) else item.text
+    if item.files:
+        gap = "\n\n" if text.endswith(("```", "~~~")) else " "
+        text += f"{gap}(files: {', '.join(f'`{path}`' for path in item.files)})"
+    first, _, rest = text.partition("\n")
+    below = "\n".join(part for part in (rest, write(item.substeps)) if part)
+    return f"- [ ] {first}" + ("\n" + textwrap.indent(below, "  ") if below else "")

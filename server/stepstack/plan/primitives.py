@@ -1,0 +1,92 @@
+"""The calls that the engine answers, and their parameters."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from stepstack.core.errors import Refusal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Primitive:
+    name: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def usage(self) -> str:
+        optional = [f"{name}={_DEFAULTS[name]()}" for name in self.optional]
+        return f"{self.name}({', '.join([*self.required, *optional])})"
+
+    def bind(self, arguments: Sequence[T], keywords: Mapping[str, T]) -> dict[str, T]:
+        names = (*self.required, *self.optional)
+        bound = dict(zip(names, arguments, strict=False))
+        if len(arguments) > len(names):
+            raise Refusal(f"there are too many arguments for `{self.usage}`")
+        for name, value in keywords.items():
+            if name in bound:
+                raise Refusal(f"`{name}` is given twice in `{self.usage}`")
+            if name not in names:
+                raise Refusal(f"`{name}` is not an argument of `{self.usage}`")
+            bound[name] = value
+        for name in self.required:
+            if name not in bound:
+                raise Refusal(f"`{name}` is missing from `{self.usage}`")
+        return bound
+
+    def checked(self, bound: Mapping[str, Any]) -> dict[str, Any]:
+        """With the defaults filled in."""
+        given = {name: self.checked_argument(name, value) for name, value in bound.items()}
+        return {
+            name: given[name] if name in given else _DEFAULTS[name]()
+            for name in (*self.required, *self.optional)
+        }
+
+    def checked_argument(self, name: str, value: Any) -> Any:
+        if name == "value" or (value is None and name in self.optional):
+            return _DEFAULTS[name]() if value is None else value
+        if name == "files":
+            paths = [value] if isinstance(value, str) else value
+            if isinstance(paths, list) and all(isinstance(path, str) for path in paths):
+                return paths
+        elif isinstance(value, str) and value.strip():
+            return value
+        wanted = "a list of paths" if name == "files" else "text that is not empty"
+        raise Refusal(f"`{name}` in `{self.usage}` must be {wanted}, not {value!r:.60}")
+
+
+_DEFAULTS: dict[str, Callable[[], Any]] = {
+    "files": list,
+    "symbol": lambda: None,
+    "value": lambda: None,
+}
+PRIMITIVES = {
+    primitive.name: primitive
+    for primitive in (
+        Primitive("do", ("text",), ("files",)),
+        Primitive("read", ("path",), ("symbol",)),
+        Primitive("search", ("regex",)),
+        Primitive("files", ("glob",)),
+        Primitive("references", ("symbol",)),
+        Primitive("rename", ("symbol", "new_name")),
+        Primitive("move", ("path", "to")),
+        Primitive("delete", ("path",)),
+        Primitive("run", ("command",)),
+        Primitive("check", ()),
+        Primitive("defer", ("reason",)),
+        Primitive("ask", ("question",)),
+        Primitive("answer", (), ("value",)),
+    )
+}
+LOOKS = frozenset({"read", "search", "files", "references"})
+
+
+def words_of(name: str) -> list[str]:
+    return [word for word in re.split(r"_|(?<=[a-z])(?=[A-Z])", name) if word]
+
+
+def is_placeholder(name: str) -> bool:
+    return not name.startswith("_") and len(words_of(name)) > 1
