@@ -1,0 +1,1 @@
+"""Models: any OpenAI-compatible endpoint, or one embedded in this process."""

@@ -1,0 +1,35 @@
+"""Blocking work on a thread of its own, so that waiting for it can be cancelled."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from stepstack.core.cancel import CancelToken
+
+T = TypeVar("T")
+POLL_SECONDS = 0.2
+"""Windows delivers Ctrl-C only between waits, so no wait is longer than this."""
+
+
+def start(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread, since an executor's threads would hold up the exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True, name="stepstack-model").start()
+    return future
+
+
+def wait(future: Future[T], cancel: CancelToken) -> T:
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    while not done.wait(POLL_SECONDS):
+        cancel.check()
+    cancel.check()
+    return future.result()

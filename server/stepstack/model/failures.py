@@ -1,0 +1,141 @@
+"""What an endpoint's error means, and what the user can do about it."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+Kind = Literal[
+    "busy",
+    "dropped",
+    "silent",
+    "unreachable",
+    "certificate",
+    "overflow",
+    "key",
+    "quota",
+    "model",
+    "not-api",
+    "filtered",
+    "refused",
+]
+
+_OVERFLOW = re.compile(
+    r"context[_ ](length|size|window|limit)|maximum context|max(imum)?[_ ]model[_ ]len"
+    r"|(prompt|input|request|messages?) (is |was )?too (long|large)|too many (input )?tokens"
+    r"|input token count.*exceeds|`inputs` (tokens|must have)|reduce the length of the messages"
+)
+_WINDOW = re.compile(
+    r"(?:\bn_ctx|max_model_len|maximum (?:context|model|prompt) length|tpm\): limit"
+    r"|context (?:length|size|window|limit)|tokens allowed|must be <=)"
+    r"(?:[\s\"':=(]|is|of|only)*(\d[\d,]{2,})|> (\d{3,})"
+)
+_QUOTA = re.compile(
+    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing_hard_limit"
+    r"|exceeded your current quota|out of credits"
+)
+_KEY = re.compile(r"(invalid|incorrect|missing)[_ ](x-)?api[_ -]key|api key not valid|unauthorized")
+_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such|not a valid) model"
+    r"|model\b[^{}]{0,120}(not found|(does )?not exist)"
+)
+
+
+class Failure(Exception):
+    def __init__(
+        self, kind: Kind, said: str, *, detail: str = "", retry_after: float | None = None
+    ) -> None:
+        super().__init__(said)
+        self.kind = kind
+        self.said = said
+        self.detail = detail
+        """The whole error in lower case, for matching."""
+        self.retry_after = retry_after
+
+    @property
+    def window(self) -> int | None:
+        found = _WINDOW.search(self.detail)
+        return int((found[1] or found[2]).replace(",", "")) if found else None
+
+
+def failure_from(status: int, body: Any, headers: Mapping[str, str]) -> Failure:
+    """Status 200 is for an error inside a reply, which may carry a status of its own."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict):
+        body = body.get("error") or body
+    fields = body if isinstance(body, dict) else {"message": body}
+    if status == 200 and str(fields.get("code")).isdecimal():
+        status = int(fields["code"])
+    message = " ".join(str(fields.get("message") or fields.get("detail") or body).split())
+    page = message.startswith("<")
+    said = "an HTML page" if page else message
+    if 300 <= status < 400:
+        said = f"a redirect to {headers.get('location', 'another address')}"
+    detail = "" if page else json.dumps(fields)[:10_000].lower()
+    return Failure(
+        _kind(status, detail, page),
+        said if status == 200 else f"HTTP {status}, {said}",
+        detail=detail,
+        retry_after=_retry_after(headers),
+    )
+
+
+def _kind(status: int, detail: str, page: bool) -> Kind:
+    if status == 402 or (_QUOTA.search(detail) and "retry in" not in detail):
+        return "quota"
+    if status == 413 or _OVERFLOW.search(detail):
+        return "overflow"
+    if status in (408, 409, 425, 429) or (status >= 500 and status != 501):
+        return "busy"
+    if _MODEL.search(detail):
+        return "model"
+    if status in (401, 403) or _KEY.search(detail):
+        return "key"
+    if page or status in (404, 405, 501) or 300 <= status < 400:
+        return "not-api"
+    return "busy" if status == 200 and "invalid_request" not in detail else "refused"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
+
+
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "busy": ("is busy or failing", "Try again later."),
+    "dropped": ("dropped the reply", "Check the server's log, and try again."),
+    "silent": ("went silent", "If the model is just slow, raise the request_timeout setting."),
+    "unreachable": ("cannot be reached", "Start the server, or correct STEPSTACK_BASE_URL."),
+    "certificate": (
+        "failed the TLS handshake",
+        "Use http:// if the server has no TLS, or name its certificate in SSL_CERT_FILE.",
+    ),
+    "overflow": (
+        "has no room for even a short prompt",
+        "Give the server a context of 4,096 tokens or more.",
+    ),
+    "key": ("refused the API key", "Set STEPSTACK_API_KEY to a key for this endpoint."),
+    "quota": ("has no quota left for this key", "Add credit, or use another key or endpoint."),
+    "model": ("does not have this model", "Set STEPSTACK_MODEL to one that it serves."),
+    "not-api": (
+        "is not an OpenAI-compatible API",
+        "Check STEPSTACK_BASE_URL, which usually ends in /v1.",
+    ),
+    "filtered": ("withheld the reply", "Reword the request, or use another model."),
+    "refused": ("refused the request", "Check the server's log and the model's name."),
+}
+
+
+def problem_and_cure(failure: Failure) -> tuple[str, str]:
+    """The problem follows "The endpoint"."""
+    problem, cure = _WORDS[failure.kind]
+    return f"{problem} ({failure.said.rstrip('.')})", cure
