@@ -95,7 +95,8 @@ class Ground:
                 # A version that is gone unread can equal no other.
                 entry.hash = content_hash(found[0]) if found and intact else entry.stamp.encode()
         links = sum(term(path, b"->" + os.fsencode(to)) for path, to in listing.links.items())
-        listing.checksum = links + sum(map(self.listed_term, listing.files))
+        modes = sum(term(path, b"+x") for path, entry in listing.files.items() if entry.executable)
+        listing.checksum = links + modes + sum(map(self.listed_term, listing.files))
 
     def listed_term(self, path: str) -> int:
         entry = self.listing.files.get(path)

@@ -30,7 +30,9 @@ def signature(status: os.stat_result) -> int:
     """Changes whenever a file is written, even if its time is put back."""
     if os.name == "nt":  # There a folder listing has no inode, and ctime is the time of creation.
         return hash((status.st_mtime_ns, status.st_size))
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+    return hash(
+        (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_mode)
+    )
 
 
 def is_fresh(status: os.stat_result) -> bool:
@@ -64,6 +66,7 @@ class Entry:
 
     signature: int
     size: int
+    executable: bool
     hash: bytes | None = None
     """Filled in when the content is first needed."""
     born_fresh: bool = False

@@ -38,7 +38,7 @@ def scan(root: Path, earlier: Listing | None, entering: Callable[[str], object])
     count = 0
     while pending:
         prefix, rules = pending.pop()
-        entering(base + prefix)
+        entering(prefix)
         items = _items_in(base, prefix)
         if prefix and not FOLDER_MARKS.isdisjoint(items):
             folders[prefix[: prefix.rfind("/", 0, -1) + 1]].ignored += (prefix[:-1],)
@@ -122,13 +122,15 @@ def _entry(file: str, status: os.stat_result, known: Entry | None) -> Entry:
         known = None
     if known and known.settled:
         return known
+    executable = bool(status.st_mode & stat.S_IXUSR)
     fresh = is_fresh(status) and status.st_size <= LARGEST_HASHED
     if not fresh and not known:
-        return Entry(mark, status.st_size)
+        return Entry(mark, status.st_size, executable)
     digest = content_hash(read_bytes(file) or b"")
-    entry = known if known and known.hash == digest else Entry(mark, status.st_size, digest, True)
-    entry.settled = not fresh
-    return entry
+    if not known or known.hash != digest:
+        known = Entry(mark, status.st_size, executable, digest, born_fresh=True)
+    known.settled = not fresh
+    return known
 
 
 def _within_limits(listing: Listing) -> Listing:

@@ -40,6 +40,11 @@ class Snapshot:
     def overlay(self) -> Contents:
         return MappingProxyType(self._overlay)
 
+    @property
+    def unsaved(self) -> Contents:
+        """What the editor holds, which may differ from the disk."""
+        return self._ground.unsaved
+
     @cached_property
     def paths(self) -> Collection[str]:
         """The regular files that are not ignored, in no particular order."""
@@ -80,6 +85,14 @@ class Snapshot:
             return f"{signature(os.stat(self.root / path)):x}"
         except (OSError, ValueError):
             return ""
+
+    def size(self, path: str) -> int:
+        """In bytes; 0 for a missing or ignored file. Reads no file."""
+        for layer in (self._overlay, self._ground.unsaved, self._ground.drifted):
+            if path in layer:
+                return len(layer[path] or b"")
+        entry = self.listing.files.get(path)
+        return entry.size if entry else 0
 
     def visible(self, path: str) -> bool:
         """May a model see this file?"""

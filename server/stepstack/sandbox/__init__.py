@@ -1,0 +1,1 @@
+"""The private copy of a project, and the commands that run in it."""

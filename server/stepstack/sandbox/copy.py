@@ -1,0 +1,150 @@
+"""A checked-out copy of the project, in which commands run."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.settings import Settings
+from stepstack.sandbox.bubblewrap import Mount, confine
+from stepstack.sandbox.environment import harmless_environment, prepend
+from stepstack.sandbox.layout import Layout
+from stepstack.sandbox.place import PROBE, Place
+from stepstack.sandbox.process import Result, run_process
+from stepstack.workspace.listing import read_bytes
+
+_TOOL_CACHES = {
+    "GOCACHE": "go",
+    "npm_config_cache": "npm",
+    "UV_CACHE_DIR": "uv",
+    "MPLCONFIGDIR": "matplotlib",
+    "CCACHE_DIR": "ccache",
+}
+
+
+@dataclass(frozen=True)
+class Copy:
+    _place: Place
+    _layout: Layout
+    _settings: Settings
+    _python: str | None
+    _whole: bool
+    """False for a lone file, whose folder may hold much else, even the interpreter."""
+
+    @property
+    def path(self) -> Path:
+        """Where we read the copy."""
+        return self._place.copy
+
+    @property
+    def inside(self) -> Path:
+        """Where commands see it."""
+        return self._place.root if self._place.confined and self._whole else self.path
+
+    @property
+    def scratch(self) -> Path:
+        """A writable folder with the same path on both sides, emptied at each checkout."""
+        return self._place.scratch
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        """Ignored paths that are too large to copy, where they cannot be mounted."""
+        return self._layout.left_out
+
+    def run(
+        self,
+        command: Sequence[str] | str,
+        *,
+        timeout: float,
+        cancel: CancelToken,
+        env: Mapping[str, str] | None = None,
+        cwd: str = "",
+    ) -> Result:
+        """A string goes to the shell. The project's interpreter is first on PATH."""
+        variables = self._environment(env or {}, cwd)
+        if self._place.confined:
+            command = self._confined(command, variables, cwd)
+        elif self._whole:
+            command = self._redirected(command)
+        start = self.path if self._place.confined else self.path / cwd
+        return run_process(command, cwd=start, env=variables, timeout=timeout, cancel=cancel)
+
+    def _environment(self, extra: Mapping[str, str], cwd: str) -> dict[str, str]:
+        place = self._place
+        env = harmless_environment(self._settings.api_key)
+        if self._python:
+            programs = Path(self._python).parent
+            prepend(env, "PATH", programs)
+            env.pop("VIRTUAL_ENV", None)
+            if (programs.parent / "pyvenv.cfg").is_file():
+                env["VIRTUAL_ENV"] = str(programs.parent)
+        env["UV_NO_SYNC"] = "1"  # `uv run` would reinstall the project from the copy.
+        if place.confined:
+            env |= {name: str(place.caches / tool) for name, tool in _TOOL_CACHES.items()}
+            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), "/tmp")
+        env |= extra
+        if not place.confined and self._whole:
+            env = {name: self._redirected_paths(value) for name, value in env.items()}
+            env |= {"STEPSTACK_ORIGINAL": str(place.root), "STEPSTACK_COPY": str(self.path)}
+        if self.inside == self.path:
+            prepend(env, "GIT_CEILING_DIRECTORIES", self.path.parent)
+        env |= {"PWD": str(self.inside / cwd), "STEPSTACK_BYTECODE": str(place.caches / "python")}
+        prepend(env, "PYTHONPATH", PROBE)
+        return env
+
+    def _confined(self, command: Sequence[str] | str, env: dict[str, str], cwd: str) -> list[str]:
+        place = self._place
+        mounts = [
+            Mount(self.inside, self.path, writable=True),
+            Mount(place.scratch, place.scratch, writable=True),
+            Mount(place.caches, place.caches, writable=True),
+            *self._layout.mounts,
+        ]
+        words = [command] if isinstance(command, str) else command
+        links = (source.stamp for source in self._layout.extras.values())
+        searched = (value for name, value in env.items() if re.search("PATH|HOME|PREFIX", name))
+        needed = [*words, *searched, *links, str(place.root), sys.prefix, *self._python_needs()]
+        return confine(
+            command, cwd=self.inside / cwd, mounts=mounts, needed=needed, settings=self._settings
+        )
+
+    def _python_needs(self) -> list[str]:
+        """Text that names the real interpreter and the folders of editable installs."""
+        if self._python is None:
+            return []
+        prefix = Path(self._python).parent.parent
+        pointers = ("*.pth", "__editable__*.py")
+        files = (file for name in pointers for file in prefix.glob(f"lib/*/site-packages/{name}"))
+        return [os.path.realpath(self._python), *(os.fsdecode(read_bytes(f) or b"") for f in files)]
+
+    def _redirected(self, command: Sequence[str] | str) -> Sequence[str] | str:
+        """Without a mount, a path into the project has to be changed into one into the copy."""
+        if not isinstance(command, str):
+            return [self._redirected_path(word) for word in command]
+        root = re.escape(str(self._place.root))
+        command = re.sub(
+            rf"(?<![\w/.-]){root}(?:[/\\][^\s'\";:&|<>)]*|(?![^\s'\";:&|<>)]))",
+            lambda match: self._redirected_path(match[0]),
+            command,
+        )
+        if os.name == "nt":
+            return command
+        # A command that sets its own PYTHONPATH would lose the import hook.
+        return re.sub(r"\bPYTHONPATH=", lambda m: f"{m[0]}{shlex.quote(str(PROBE))}:", command)
+
+    def _redirected_paths(self, value: str) -> str:
+        return os.pathsep.join(map(self._redirected_path, value.split(os.pathsep)))
+
+    def _redirected_path(self, word: str) -> str:
+        root = self._place.root
+        if not word.startswith(str(root)) or not Path(word).is_relative_to(root):
+            return word
+        if Path(word).is_relative_to(self._place.folder):
+            return word
+        if any((folder / "conda-meta").is_dir() for folder in (Path(word), *Path(word).parents)):
+            return word  # A conda environment is used where it is.
+        return str(self.path / Path(word).relative_to(root))

@@ -1,0 +1,97 @@
+"""Runs one command, and ends all its descendants when it ends or when our stdin closes.
+
+This is a script, started for every command. Stepstack holds the other end of its stdin, so even a
+killed Stepstack takes its children along. It imports little, to start quickly.
+"""
+
+import _thread
+import ctypes
+import os
+import sys
+
+NOT_FOUND = 127
+SHELL = "--shell"
+
+if sys.platform == "win32":
+
+    def keep(command: list[str]) -> int:
+        import shutil
+        import subprocess
+
+        _join_job_that_dies_with_us()
+        _thread.start_new_thread(lambda: (os.read(0, 1), os._exit(1)), ())
+        if command[0] == SHELL:
+            return subprocess.call(command[1], stdin=subprocess.DEVNULL, shell=True)
+        program = shutil.which(command[0]) or command[0]  # Finds npm.cmd and its like.
+        return subprocess.call([program, *command[1:]], stdin=subprocess.DEVNULL)
+
+    def _join_job_that_dies_with_us() -> None:
+        extended_limits, kill_on_close = 9, 0x2000
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()
+        limits[4] = kill_on_close  # LimitFlags, in JOBOBJECT_EXTENDED_LIMIT_INFORMATION.
+        kernel.SetInformationJobObject(job, extended_limits, limits, ctypes.sizeof(limits))
+        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
+
+else:
+    import signal
+
+    def keep(command: list[str]) -> int:
+        if sys.platform == "linux":
+            set_child_subreaper = 36  # Orphans, daemons included, become our children.
+            ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+        if command[0] == SHELL:
+            command = ["/bin/sh", "-c", command[1]]
+        child = os.posix_spawnp(
+            command[0],
+            command,
+            os.environ,
+            file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT),
+        )
+        _thread.start_new_thread(lambda: (os.read(0, 1), _kill(-child, child)), ())
+        while (ended := os.wait())[0] != child:
+            pass
+        _kill(-child)
+        _end_orphans()
+        status = os.waitstatus_to_exitcode(ended[1])
+        return status if status >= 0 else 128 - status
+
+    def _end_orphans() -> None:
+        while True:
+            try:
+                if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                    _kill(*_children())
+                    os.wait()
+            except ChildProcessError:
+                return
+
+    def _children() -> list[int]:
+        children = []
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{name}/stat", "rb") as status:
+                    parent = int(status.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+            if parent == os.getpid():
+                children.append(int(name))
+        return children
+
+    def _kill(*targets: int) -> None:
+        for target in targets:
+            try:
+                os.kill(target, signal.SIGKILL)
+            except OSError:
+                continue
+
+
+if __name__ == "__main__":
+    try:
+        os._exit(keep(sys.argv[1:]))
+    except OSError as error:
+        print(f"{sys.argv[1]}: {error.strerror}", file=sys.stderr, flush=True)
+        os._exit(NOT_FOUND)

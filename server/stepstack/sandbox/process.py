@@ -1,0 +1,105 @@
+"""A child process with no stdin, a deadline and capped output, whose whole tree ends with it."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import SetupError
+
+KEPT_BYTES = 1_000_000
+"""Of each end of the output."""
+
+_KEEPER = str(Path(__file__).with_name("keeper.py"))
+_GRACE_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    """As in a shell: 127 for a missing program, 128 + N after signal N."""
+    output: str
+    timed_out: bool
+    seconds: float
+
+
+class _Output:
+    def __init__(self) -> None:
+        self._head, self._tail, self._total = bytearray(), bytearray(), 0
+
+    def read_from(self, stream: IO[bytes]) -> None:
+        with stream:
+            while chunk := stream.read(65536):
+                self._total += len(chunk)
+                room = KEPT_BYTES - len(self._head)
+                self._head += chunk[:room]
+                self._tail += chunk[room:]
+                del self._tail[:-KEPT_BYTES]
+
+    def text(self) -> str:
+        dropped = self._total - len(self._head) - len(self._tail)
+        gap = f"\n[{dropped:,} bytes of output left out]\n".encode() if dropped else b""
+        return (self._head + gap + self._tail).decode(errors="replace").replace("\r\n", "\n")
+
+
+def run_process(
+    command: Sequence[str] | str,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    cancel: CancelToken,
+) -> Result:
+    """A string goes to the shell."""
+    cancel.check()
+    started = time.monotonic()
+    keeper = _start(["--shell", command] if isinstance(command, str) else command, cwd, env)
+    assert keeper.stdin
+    assert keeper.stdout
+    output, wake = _Output(), threading.Event()
+
+    def await_exit() -> None:
+        keeper.wait()
+        wake.set()
+
+    reader = threading.Thread(target=output.read_from, args=(keeper.stdout,), daemon=True)
+    waiter = threading.Thread(target=await_exit, daemon=True)
+    try:
+        reader.start()
+        waiter.start()
+        with cancel.on_cancel(wake.set):
+            timed_out = not wake.wait(min(timeout, threading.TIMEOUT_MAX))
+    finally:
+        with suppress(OSError):
+            keeper.stdin.close()  # The keeper's signal to end everything.
+        waiter.join(_GRACE_SECONDS)
+        keeper.kill()
+    cancel.check()
+    reader.join(_GRACE_SECONDS)
+    return Result(keeper.wait(), output.text(), timed_out, time.monotonic() - started)
+
+
+def _start(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-I", "-S", _KEEPER, *command],
+            cwd=cwd,
+            env=env,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=os.name != "nt",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except (OSError, ValueError) as error:
+        raise SetupError(
+            f"Could not start `{' '.join(command)[:200]}`: {error}. Check the command."
+        ) from error

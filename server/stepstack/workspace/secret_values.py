@@ -1,0 +1,72 @@
+"""Finds the credentials in a secret file, and tells them from ordinary settings."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+_SECRET_WORDS = re.compile(
+    r"(?:^|_)(?:\w*(?:secret|password|passwd|passphrase|token|apikey)s?|keys?|pass|pwd?|pat|auth"
+    r"|authorization|credentials?|salt|cookie|dsn|webhook)(?:_|$)"
+)
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])([A-Za-z_][\w.-]*+)["']?[ \t]*+[=:][ \t]*+"""
+    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|(?![{\[/]{2}|[{\[])([^\n]*))"""
+)
+_NETRC_PASSWORD = re.compile(r"\b(password)[ \t]+([^\s=:]\S*)")
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*+:([^\s/]+)@")
+_RUN = re.compile(r"[A-Za-z0-9]{8,}")
+_BARE_LINE = re.compile(r"^[ \t]*([\w+/=.~-]{16,})[ \t]*$", re.MULTILINE)
+_ADDRESS = re.compile(r"[\w+.-]+:/+\S*|[~.]*/[\w./-]*|[\w@-]+(?:[./][\w-]+)+(?::\d+)?")
+_PLACEHOLDER = re.compile(
+    r"(?i)admin|changeme|change[_-]me|default|develop(ment)?|disabled|dummy|empty|enabled|example"
+    r"|false|local(host)?|mysql|none|null|ollama|password|placeholder|postgres|production|redis"
+    r"|required|secret|test(ing)?|token|true|x+|\d{1,5}|\$\{?\w+\}?|<.*>|your[_-].*"
+)
+SHORTEST = 4
+
+
+def is_secret_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    return _SECRET_WORDS.search(words) is not None and words not in ("pwd", "oldpwd")
+
+
+def looks_random(value: str) -> bool:
+    for run in _RUN.findall(value):
+        changes_of_kind = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", run))
+        if changes_of_kind >= 4 or (len(run) >= 16 and not run.isdigit()):
+            return True
+    return False
+
+
+def is_wordlike(value: str) -> bool:
+    """Might a program or a sentence hold this by chance?"""
+    return not looks_random(value) and re.fullmatch(r"[A-Za-z _.:/-]+|\d+", value) is not None
+
+
+def is_placeholder(value: str) -> bool:
+    return len(value) < SHORTEST or _PLACEHOLDER.fullmatch(value) is not None
+
+
+def secrets_in(text: str) -> Iterator[str]:
+    """Reads dotenv, INI, YAML, TOML, JSON, netrc and PEM alike."""
+    for name, double, single, bare in _ASSIGNMENT.findall(text):
+        value = double or single or re.sub(r"\s+#.*", "", bare).strip()
+        if _is_secret(name, value):
+            yield value
+            yield value.replace('\\"', '"').replace("\\\\", "\\")
+        # The parts of a key that spans lines, or the token in a webhook's address.
+        parts = re.split(r"\\n|[\s?&]|(?<=\w)=(?=\w)", value)
+        yield from (part for part in parts if len(part) >= 16 and _is_secret("", part))
+    for password in _URL_PASSWORD.findall(text):
+        yield from (password, unquote(password))
+    yield from (value for _, value in _NETRC_PASSWORD.findall(text))
+    yield from (line for line in _BARE_LINE.findall(text) if "=" not in line.rstrip("="))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if _ADDRESS.fullmatch(value) and not is_secret_name(name):
+        return any(len(part) >= 16 and looks_random(part) for part in re.split(r"[/.]", value))
+    if is_secret_name(name) or looks_random(value):
+        return True
+    unusual = len(value) >= 12 and " " not in value and re.search(r"\d{3}|secret", value, re.I)
+    return bool(unusual) and re.search("[A-Za-z]", value) is not None
