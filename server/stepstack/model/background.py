@@ -26,10 +26,12 @@ def start(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def wait(future: Future[T], cancel: CancelToken) -> T:
+def wait(future: Future[T], cancel: CancelToken, tick: Callable[[], None] | None = None) -> T:
     done = threading.Event()
     future.add_done_callback(lambda _: done.set())
     while not done.wait(POLL_SECONDS):
         cancel.check()
+        if tick:
+            tick()
     cancel.check()
     return future.result()

@@ -32,6 +32,11 @@ class Discovery:
     """Ollama tells the real window only once the model is loaded."""
     failure: Failure | None = None
 
+    @property
+    def worth_asking_again(self) -> bool:
+        passing = self.failure is not None and self.failure.kind in ("busy", "unreachable")
+        return self.provisional or passing
+
 
 def discover(look_up: LookUp, address: Address, model: str | None) -> Discovery:
     try:

@@ -140,9 +140,7 @@ class EndpointModel:
                 cancel.sleep(self._recover(failure, call, dialect, body, limit))
         if repr(dialect) != before:
             save_dialect(path, dialect)
-        if self._found.provisional or (
-            self._found.failure and self._found.failure.kind != "not-api"
-        ):
+        if self._found.worth_asking_again:
             self._discover(again=True)
         return Completion(reading.text, call.usage, reading.truncated)
 

@@ -1,7 +1,7 @@
 """How many tokens an endpoint really takes."""
 
-import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepstack.core.chat import estimate_tokens
@@ -45,9 +45,14 @@ def was_cut(prompt: str, counted: int, previous: str) -> bool:
     # Servers cut to their window or to half of it, and windows are round numbers.
     if counted % 512 <= 8 or counted % 512 >= 504:
         return counted < _tokens_at_least(prompt) * 1.2
-    fresh = prompt[len(os.path.commonprefix([prompt, previous])) :]
+    fresh = prompt[shared_prefix(prompt, previous) :]
     counts_words = abs(counted - len(prompt.split())) < counted // 10
     return counted > 1000 and counted < _tokens_at_least(fresh) and not counts_words
+
+
+def shared_prefix(one: Sequence[object], other: Sequence[object]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _tokens_at_least(text: str) -> int:

@@ -167,7 +167,9 @@ def _has_finished(event: Any) -> bool:
 def _failure(error: Exception) -> Exception:
     if isinstance(error, openai.APIStatusError):
         response = error.response
-        return failure_from(response.status_code, error.body or error.message, response.headers)
+        return failure_from(
+            response.status_code, error.body or response.reason_phrase, response.headers
+        )
     cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return Failure("certificate" if "SSL" in str(cause) else "unreachable", str(cause))

@@ -11,7 +11,7 @@ from stepstack.plan.grammar import parse_program
 from stepstack.plan.primitives import LOOKS, PRIMITIVES
 from stepstack.plan.tree import Item, Statement, arguments_of, called, constant, nodes, outer_call
 from stepstack.plan.values import Value
-from stepstack.plan.wording import placeholder_words, primitive_words
+from stepstack.plan.wording import placeholder_words
 
 __all__ = ["LANGUAGE_VERSION", "MAX_STEPS", "Plan", "Value", "parse_plan"]
 
@@ -59,7 +59,7 @@ class Plan:
                 steps.append((self.keys[statement], statement.text))
             elif any(called(node) == "answer" for node in ast.walk(statement)):
                 break
-            elif (call := outer_call(statement)) and called(call) not in (*LOOKS, "defer", "ask"):
+            elif (call := outer_call(statement)) and _is_step(call):
                 steps.append((self.keys[call], _foreseen_words(call)))
         return steps
 
@@ -97,12 +97,15 @@ def _is_program(source: str) -> bool:
     return bool(_CODE_START.match(source)) and not has_fence
 
 
+def _is_step(call: ast.Call) -> bool:
+    return called(call) == "do" or called(call) not in PRIMITIVES
+
+
 def _foreseen_words(call: ast.Call) -> str:
     name = called(call)
     if name not in PRIMITIVES:
         return placeholder_words(name, *arguments_of(call))
-    bound = PRIMITIVES[name].bind(*arguments_of(call))
-    return primitive_words(name, {key: _sketch(value) for key, value in bound.items()})
+    return str(_sketch(PRIMITIVES[name].bind(*arguments_of(call))["text"]))
 
 
 def _sketch(value: object) -> object:

@@ -26,8 +26,6 @@ def placeholder_words(
 
 
 def primitive_words(name: str, arguments: Mapping[str, object]) -> str:
-    if name == "do":
-        return str(arguments["text"])
     if name == "check":
         return "Run the checks"
     joint = {"rename": " to ", "move": " to "}.get(name, ", ")
