@@ -83,7 +83,8 @@ def redirect_finder(finder: Any) -> None:
         spec: ModuleSpec | None = find(fullname, path, target)
         return spec if by_path and path is not None else redirected_spec(spec)
 
-    finder.find_spec = find_spec
+    # pytest keeps this on a class of its own, where a plain function would become a method.
+    finder.find_spec = find_spec.__call__
 
 
 def find_in_copy(entry: str) -> Any:

@@ -51,6 +51,11 @@ class Copy:
         return self._place.scratch
 
     @property
+    def caches(self) -> Path:
+        """Like `scratch`, but kept between checkouts."""
+        return self._place.caches
+
+    @property
     def left_out(self) -> Sequence[str]:
         """Ignored paths that are too large to copy, where they cannot be mounted."""
         return self._layout.left_out

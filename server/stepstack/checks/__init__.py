@@ -1,0 +1,1 @@
+"""Syntax, lint, types, tests and scripts, made into a verdict."""

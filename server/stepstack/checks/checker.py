@@ -1,0 +1,175 @@
+"""The checks' front door: verdicts on trees, from results that are kept by content."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import MappingProxyType
+
+from stepstack.checks.affected import ImportGraph
+from stepstack.checks.analysers import Analyser, analysers_of, program_for
+from stepstack.checks.environment import installation_stamp
+from stepstack.checks.execution import Executor
+from stepstack.checks.judgement import Judgement
+from stepstack.checks.renaming import Renaming
+from stepstack.checks.runners import Runner, lacks_modules, runners_of
+from stepstack.checks.suites import judge_tests
+from stepstack.checks.survey import survey
+from stepstack.checks.suspects import rank, trace
+from stepstack.checks.trial import Trial
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import SetupError
+from stepstack.core.events import Activity, Event
+from stepstack.core.findings import Finding, SetupNote, Span, Verdict
+from stepstack.core.settings import Settings
+from stepstack.sandbox.sandbox import Sandbox
+from stepstack.workspace.snapshot import Snapshot
+
+Emit = Callable[[Event], None] | None
+
+_MOST_TRIALS = 8
+_FRESH_FOR = 600.0
+"""Seconds for which a new run trusts old results. Services and ignored files change unseen."""
+
+
+class Checker:
+    def __init__(self, settings: Settings, sandbox: Sandbox) -> None:
+        self._settings = settings
+        self._sandbox = sandbox
+        self._executor = Executor(settings, sandbox)
+        self._imports = ImportGraph()
+        self._trials: dict[str, Trial] = {}
+        self._installations: tuple[int, ...] | None = None
+        self._lock = threading.RLock()
+
+    def start_baseline(self, base: Snapshot, cancel: CancelToken) -> None:
+        self._notice_installations(base)
+        trial = self._trial_of(base)
+        if time.monotonic() - trial.born > _FRESH_FOR:
+            self._forget(lambda _: True)
+        else:
+            self._forget(lambda other: other is not trial and not other.started)
+        self._trial_of(base).start(cancel)
+
+    def survey(self, base: Snapshot, cancel: CancelToken, emit: Emit = None) -> Verdict:
+        """Asked twice of one tree, it runs again, since someone expects another answer."""
+        self._notice_installations(base)
+        known = self._trial_of(base)
+        if known.surveyed or time.monotonic() - known.born > _FRESH_FOR:
+            self._forget(lambda other: other is known)
+        trial = self._trial_of(base)
+        trial.surveyed = True
+        _announcer(emit)("Checking the project as it is")
+        trial.wait(cancel, patient=True)
+        tally = survey(trial, self._executor, cancel, _announcer(emit))
+        return tally.verdict(confined=self._sandbox.confined, final=True)
+
+    def judge(
+        self,
+        tree: Snapshot,
+        cancel: CancelToken,
+        *,
+        full: bool,
+        goals: Sequence[str] = (),
+        reported: Sequence[Finding] = (),
+        reference: Snapshot | None = None,
+        renamed: Mapping[str, str] = MappingProxyType({}),
+        emit: Emit = None,
+    ) -> Verdict:
+        judgement = Judgement(
+            tree,
+            reference or tree.base,
+            Renaming(renamed),
+            goals,
+            full,
+            self._trial_of,
+            self._executor,
+            self._imports,
+            cancel,
+            _announcer(emit),
+        )
+        tally = judgement.check_text()
+        if not any(error.source == "syntax" for error in tally.errors):
+            self._notice_installations(tree)
+            judgement.announce("Checking the project as it was")
+            baseline = self._trial_of(tree.base)
+            baseline.start(cancel)
+            baseline.wait(cancel, patient=False)
+            tally.add(judgement.analyse(reported))
+            tally.add(judge_tests(judgement, already_red=bool(tally.errors)))
+        return tally.verdict(confined=self._sandbox.confined, final=full)
+
+    def suspects(self, tree: Snapshot, tests: Collection[str], cancel: CancelToken) -> list[Span]:
+        runner = next((r for r in runners_of(tree, self._settings) if r.uses_pytest), None)
+        if runner is None or not tests:
+            return []
+        known = self._trial_of(tree).finished(runner) or self._trial_of(tree.base).finished(runner)
+        return rank(trace(tree, runner, tests, known, self._executor, cancel), tree)
+
+    def commands(self, tree: Snapshot) -> list[str]:
+        runners = [runner.spelled(tree) for runner in runners_of(tree, self._settings)]
+        return [*(analyser.spelled for analyser in analysers_of(tree)), *runners]
+
+    def describe(self, tree: Snapshot) -> list[SetupNote]:
+        runners = runners_of(tree, self._settings)
+        notes = [_runner_note(runner, tree) for runner in runners]
+        if all(runner.kind == "check_command" for runner in runners):
+            cure = "If the project has tests, set `test_command` in stepstack.toml."
+            notes.append(SetupNote("tests", "warning", "none found", cure))
+        python = self._python(tree)
+        return notes + [_analyser_note(each, python) for each in analysers_of(tree) if python]
+
+    def close(self) -> None:
+        self._forget(lambda _: True)
+
+    def _trial_of(self, tree: Snapshot) -> Trial:
+        digest = tree.digest
+        with self._lock:
+            trial = self._trials.pop(digest, None) or Trial(tree, self._executor)
+            trial.tree = tree
+            self._trials[digest] = trial
+            surplus = list(self._trials.values())[:-_MOST_TRIALS]
+        self._forget(lambda other: other in surplus)
+        return trial
+
+    def _forget(self, stale: Callable[[Trial], bool]) -> None:
+        with self._lock:
+            dropped = [self._trials.pop(key) for key, t in list(self._trials.items()) if stale(t)]
+        for trial in dropped:
+            trial.close()
+
+    def _notice_installations(self, tree: Snapshot) -> None:
+        stamp = installation_stamp(tree.root, self._python(tree))
+        if stamp != self._installations:
+            self._installations = stamp
+            self._executor.forget_installations()
+            self._forget(lambda _: True)
+
+    def _python(self, tree: Snapshot) -> str | None:
+        """A missing interpreter is reported by whatever needs it."""
+        try:
+            return self._executor.python(tree)
+        except SetupError:
+            return None
+
+
+def _announcer(emit: Emit) -> Callable[[str], None]:
+    return lambda text: emit(Activity(text)) if emit else None
+
+
+def _runner_note(runner: Runner, tree: Snapshot) -> SetupNote:
+    topic, spelled = "checks" if runner.kind == "check_command" else "tests", runner.spelled(tree)
+    if lacks_modules(runner, tree):
+        return SetupNote(topic, "warning", f"{spelled}: no node_modules", "Run `npm install`.")
+    if runner.kind in ("npm", "go", "cargo") and not shutil.which(runner.kind):
+        return SetupNote(topic, "warning", f"{spelled}: not on PATH", f"Install {runner.kind}.")
+    return SetupNote(topic, "ok", spelled)
+
+
+def _analyser_note(analyser: Analyser, python: str) -> SetupNote:
+    topic = "lint" if analyser.name == "ruff" else "types"
+    if program_for(analyser, python) is None:
+        cure = f"Run `{python} -m pip install {analyser.name}`."
+        return SetupNote(topic, "warning", f"{analyser.name} is configured, not installed", cure)
+    rules = "with the project's configuration" if analyser.configured else "for real errors only"
+    return SetupNote(topic, "ok", f"{analyser.name}, {rules}")

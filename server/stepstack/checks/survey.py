@@ -1,0 +1,70 @@
+"""A tree on its own, with no baseline to excuse anything."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from stepstack.checks.analysers import analysers_of, is_real_error, own_program
+from stepstack.checks.comparison import blocked_tests, count_tests, missing_package, wrong_origins
+from stepstack.checks.environment import is_third_party, missing_module_in
+from stepstack.checks.execution import Executor, Order
+from stepstack.checks.results import SuiteRun
+from stepstack.checks.runners import Runner, runners_of
+from stepstack.checks.suites import require_a_runner
+from stepstack.checks.tally import Tally
+from stepstack.checks.trial import Trial
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import SetupError
+from stepstack.workspace.snapshot import Snapshot
+
+
+def survey(
+    trial: Trial, executor: Executor, cancel: CancelToken, announce: Callable[[str], None]
+) -> Tally:
+    tree, tally = trial.tree, Tally()
+    for analyser in analysers_of(tree):
+        announce(f"Running {analyser.name}")
+        analysis = trial.analysis(analyser, None, cancel)
+        # Our ruff may be newer and stricter than the one that the project was written for.
+        lenient = analyser.name == "ruff" and not own_program("ruff", executor.python(tree))
+        tally.gaps += [analysis.problem] if analysis.problem else []
+        tally.findings += [
+            replace(finding, severity="warning")
+            if lenient and not is_real_error(finding)
+            else finding
+            for finding in analysis.findings
+        ]
+    runners, unready = runners_of(tree, executor.settings), []
+    cut_off = executor.sandbox.confined and not executor.settings.sandbox_network
+    for runner in runners:
+        announce(f"Running {runner.name}")
+        run = trial.run(runner, Order(), cancel)
+        if run.not_set_up:
+            unready.append(run.not_set_up)
+        else:
+            tally.add(_tally(runner, run, tree, cut_off))
+    require_a_runner(runners, unready)
+    tally.gaps += unready
+    return tally
+
+
+def _tally(runner: Runner, run: SuiteRun, tree: Snapshot, cut_off: bool) -> Tally:
+    tally = count_tests(runner, run)
+    tally.doubts += wrong_origins(run, tree, tree.paths)
+    blocked = []
+    for test, finding in run.failures.items():
+        case = run.results[test]
+        if case.missing_module and is_third_party(case.missing_module, finding, tree):
+            if case.uncollected or not tally.passed:
+                raise SetupError(missing_package(case.missing_module, test))
+            tally.notes.append(missing_package(case.missing_module, test))
+        if cut_off and case.needs_outside:
+            blocked.append(test)
+            finding = replace(finding, severity="warning")
+        tally.findings.append(finding)
+    if blocked:
+        tally.gaps.append(blocked_tests(blocked))
+    module = missing_module_in(run.unexplained.detail) if run.unexplained else ""
+    if run.unexplained and module and is_third_party(module, run.unexplained, tree):
+        raise SetupError(missing_package(module, runner.name))
+    tally.findings += filter(None, (run.stopped, run.unexplained))
+    return tally

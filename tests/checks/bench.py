@@ -1,0 +1,41 @@
+"""A project on disk and a checker for it, so that a scenario is a few lines of data."""
+
+from stepstack.checks.checker import Checker
+from stepstack.core.cancel import CancelToken
+from stepstack.core.settings import Folders, Settings
+from stepstack.sandbox.sandbox import Sandbox
+from stepstack.workspace.workspace import Workspace
+from tests.support.projects import write_project
+
+CALC = "def add(a, b):\n    return a + b\n\n\ndef double(a):\n    return a * 2\n"
+TEST_ADD = "def test_add():\n    assert add(1, 2) == 3\n"
+TEST_DOUBLE = "def test_double():\n    assert double(4) == 8\n"
+IMPORTS = "from calc import add, double\n\n\n"
+TESTS = f"{IMPORTS}{TEST_ADD}\n\n{TEST_DOUBLE}"
+PROJECT = {"calc.py": CALC, "tests/test_calc.py": TESTS}
+BROKEN = CALC.replace("a + b", "a - b")
+HARMLESS = CALC + "\n\ndef halve(a):\n    return a / 2\n"
+
+
+class Bench:
+    def __init__(self, folder, files, **settings):
+        self.root = write_project(folder / "project", files)
+        home = folder / "home"
+        chosen = Settings(Folders(home / "config", home / "state", home / "cache"), **settings)
+        self.workspace = Workspace(self.root)
+        self.sandbox = Sandbox(self.root, chosen)
+        self.checker = Checker(chosen, self.sandbox)
+
+    def tree(self, changes):
+        contents = {path: None if text is None else text.encode() for path, text in changes.items()}
+        return self.workspace.snapshot().with_changes(contents)
+
+    def judge(self, changes, full=True, **options):
+        return self.checker.judge(self.tree(changes), CancelToken(), full=full, **options)
+
+    def survey(self):
+        return self.checker.survey(self.workspace.snapshot(), CancelToken())
+
+    def close(self):
+        self.checker.close()
+        self.workspace.close()
