@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from stepstack.core.grammars import language_of, last_line, parse, text_of
 from stepstack.core.statements import Statement, statements
@@ -11,7 +11,7 @@ from stepstack.core.statements import Statement, statements
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-__all__ = ["Definition", "definitions", "language_of", "walk"]
+__all__ = ["Declared", "Definition", "declarations", "definitions", "language_of", "walk"]
 
 _NODES = {
     "function": "function_declaration generator_function_declaration function_signature "
@@ -52,6 +52,17 @@ class Definition:
     children: tuple["Definition", ...] = ()
 
 
+class Declared(NamedTuple):
+    name: str
+    """Empty for a statement that defines nothing."""
+    kind: str
+    first: int
+    outer: "Node"
+    """With `export` or `template`."""
+    node: "Node"
+    body: "Node | None"
+
+
 def definitions(path: str, text: str) -> list[Definition]:
     """The top-level ones, in order; members are their `children`."""
     language = language_of(path)
@@ -80,7 +91,8 @@ def _python(body: list[Statement], prefix: str, inside: str) -> Iterator[Definit
             yield from _python(statement.children, prefix, inside or "block")
 
 
-def _members(parent: "Node", prefix: str, inside: str, depth: int) -> Iterator[Definition]:
+def declarations(parent: "Node", inside: str = "", depth: int = 0) -> Iterator[Declared]:
+    """Each statement under a tree-sitter node. `inside` is the kind of what holds them."""
     if depth > _DEEPEST:
         return
     attributes = 0
@@ -89,25 +101,29 @@ def _members(parent: "Node", prefix: str, inside: str, depth: int) -> Iterator[D
         if outer.type in ("attribute_item", "decorator"):
             attributes = first
             continue
-        if not outer.type.endswith("comment"):
-            attributes = 0
+        if outer.type.endswith("comment"):
+            continue
+        attributes = 0
         if _GROUPS.fullmatch(outer.type):
-            yield from _members(outer, prefix, inside, depth + 1)
+            yield from declarations(outer, inside, depth + 1)
             continue
         node = _unwrapped(outer)
         kind = _kind(node, inside)
-        owner, _, name = _name(node).rpartition(".") if kind else ("", "", "")
+        body = (_value(node) or node).child_by_field_name("body")
+        yield Declared(_name(node) if kind else "", kind, first, outer, node, body)
+
+
+def _members(parent: "Node", prefix: str, inside: str, depth: int) -> Iterator[Definition]:
+    for dotted, kind, first, outer, node, body in declarations(parent, inside, depth):
+        owner, _, name = dotted.rpartition(".")
         if not name:
             continue
-        qualified = f"{prefix}{owner}.{name}" if owner else prefix + name
-        value = _value(node)
-        body = (value or node).child_by_field_name("body")
         children: tuple[Definition, ...] = ()
         if body and (kind in ("class", "impl", "module") or body.type == "enum_body"):
-            children = tuple(_members(body, qualified + ".", kind, depth + 1))
+            children = tuple(_members(body, f"{prefix}{dotted}.", kind, depth + 1))
         header = (body or node).start_point[0] + 1
         kind = "method" if owner and kind == "function" else kind
-        yield Definition(name, qualified, kind, first, last_line(outer), header, children)
+        yield Definition(name, prefix + dotted, kind, first, last_line(outer), header, children)
 
 
 def _unwrapped(node: "Node") -> "Node":

@@ -53,6 +53,12 @@ def new_python_errors(old: str | None, new: str) -> list[Finding]:
     return [e for e in errors if e.message not in messages and new_lines[e.line] not in old_lines]
 
 
+def is_well_formed(source: str, error: Finding) -> bool:
+    """Does it parse, with each statement in its place? The compiler objects to more than that."""
+    misplaced = re.search(r"outside|in loop", error.message)
+    return not misplaced and _error(source, ast.PyCF_ONLY_AST) is None
+
+
 def _errors_among(pieces: list[_Piece], unless_in: list[_Piece]) -> tuple[list[Finding], bool]:
     unchanged = {piece.source for piece in unless_in}
     errors, has_newer_syntax = [], False

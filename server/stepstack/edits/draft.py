@@ -1,0 +1,98 @@
+"""A file under edit. Edits see plain lines; the lines that they leave alone keep their bytes."""
+
+import re
+from collections.abc import Sequence
+
+from stepstack.core.chat import WITHHELD
+from stepstack.core.errors import Refusal
+from stepstack.core.text import decode, is_binary, printable, split_lines, with_lf
+from stepstack.edits import reasoning
+from stepstack.edits.alignment import shared_lines
+
+LARGEST_FILE = 10 * 1024 * 1024
+_UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
+
+
+class Draft:
+    def __init__(self, path: str, data: bytes | None) -> None:
+        if data and len(data) > LARGEST_FILE:
+            raise Refusal(f"{path} is over the limit of 10 MB for edits. Change it with a command.")
+        if data and is_binary(data):
+            raise Refusal(f"{path} is a binary file, which cannot be edited as text.")
+        self.path = path
+        self.exists = data is not None
+        self._decoded = decode(data or b"", path)
+        self._newline = self._decoded.newline
+        text = self._decoded.text
+        self.original = text if self.exists else None
+        self.final_newline = not text or text.endswith(("\n", "\r"))
+        if not self.final_newline:
+            text += self._newline
+        self._raw = split_lines(text)
+        self.lines = printable(with_lf(text)).split("\n")[:-1]
+        self.original_lines = tuple(self.lines)
+
+    @property
+    def text(self) -> str:
+        """With LF line ends."""
+        return "\n".join([*self.lines, ""])
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(str.strip, self.lines))
+
+    def encode(self) -> bytes:
+        text = "".join(self._raw)
+        if not self.final_newline:
+            text = text.removesuffix("\n").removesuffix("\r")
+        return self._decoded.encode(text)
+
+    def replace(self, start: int, stop: int, lines: Sequence[str]) -> None:
+        kept = shared_lines(self.lines[start:stop], lines)
+        self._check([line for number, line in enumerate(lines) if number not in kept])
+        taken = {start + old for old in kept.values()}
+        unreadable = _UNREADABLE.findall(
+            "".join(self._raw[n] for n in range(start, stop) if n not in taken)
+        )
+        raw: list[str] = []
+        position = start
+        for number, line in enumerate(lines):
+            if number in kept:
+                position = start + kept[number] + 1
+                raw.append(self._raw[position - 1])
+                continue
+            # A rewritten line keeps its ending; an added one takes that of the line above.
+            position += position < stop and position not in taken
+            restored = self._restored(line, unreadable)
+            raw.append(restored + self._ending(max(position - 1, 0)))
+        self._raw[start:stop] = raw
+        self.lines[start:stop] = lines
+        self.exists = True
+
+    def _ending(self, number: int) -> str:
+        if number >= len(self._raw):
+            return self._newline
+        return "\r\n" if self._raw[number].endswith("\r\n") else self._raw[number][-1]
+
+    def _restored(self, line: str, unreadable: list[str]) -> str:
+        """The model saw U+FFFD for each undecodable byte. Puts the bytes back."""
+        if "\ufffd" not in line or not unreadable:
+            return line
+        if len(set(unreadable)) > 1:
+            raise Refusal(
+                f"{self.path} has bytes that are not text on the line `{line.strip()[:100]}`. "
+                "Leave that line as it is, or write the real characters."
+            )
+        return line.replace("\ufffd", unreadable[0])
+
+    def _check(self, added: list[str]) -> None:
+        text = "\n".join(added)
+        if WITHHELD in text:
+            raise Refusal(
+                f"The edit would write `{WITHHELD}` into {self.path}. That text stands for a "
+                "secret: use a search block that leaves those lines out."
+            )
+        if "\0" in text:
+            raise Refusal(f"The edit would write a NUL character into {self.path}. Use an escape.")
+        if reasoning.OPENING.match(text.lstrip()) and not reasoning.OPENING.search(self.text):
+            raise Refusal(f"The text for {self.path} starts with reasoning. Send only its content.")

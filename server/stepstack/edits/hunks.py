@@ -1,0 +1,136 @@
+"""Applies search blocks and the hunks of diffs."""
+
+import re
+from collections.abc import Sequence
+
+from stepstack.core.errors import Refusal
+from stepstack.core.grammars import language_of
+from stepstack.edits import advice
+from stepstack.edits.alignment import shared_lines
+from stepstack.edits.draft import Draft
+from stepstack.edits.forms import Hunk, SearchBlock
+from stepstack.edits.indentation import indent_of, moved, unit_of, units_between
+from stepstack.edits.labels import is_prose
+from stepstack.edits.matching import Place, narrowed, places_of, region_of
+
+_MOST_DIVIDERS = 20
+_MAKEFILE = re.compile(r"makefile$|\.mk$", re.IGNORECASE)
+
+
+def hunk_of(block: SearchBlock, path: str, lines: Sequence[str]) -> Hunk:
+    """Of several `=======` lines, the divider is the one after the most text that the file has."""
+    divider = block.dividers[0]
+    for later in block.dividers[1:_MOST_DIVIDERS]:
+        if not places_of(block.lines[:later], lines):
+            break
+        divider = later
+    for extra in (number for number in block.dividers if number > divider):
+        underlines = extra > divider + 1 and block.lines[extra - 1].strip()
+        ends_block = (
+            extra == len(block.lines) - 1 and block.lines[divider - 1] != block.lines[extra]
+        )
+        if ends_block or not underlines or not (is_prose(path) or language_of(path)):
+            raise Refusal(f"A search block for {path} has two `=======` lines. Send it with one.")
+    return Hunk(block.lines[:divider], block.lines[divider + 1 :])
+
+
+def apply_hunks(draft: Draft, hunks: Sequence[Hunk]) -> None:
+    length = len(draft.lines)
+    for hunk in hunks:
+        shift = len(draft.lines) - length
+        if any(map(str.strip, hunk.before)):
+            place = _locate(draft, hunk, shift)
+            lines = _rewritten(hunk, draft, place)
+        else:
+            place, lines = _insertion_point(draft, hunk), list(hunk.after)
+        # Models invent line numbers. Where they are right, so is the count that fell short.
+        if hunk.short and (not hunk.before or hunk.line == place.start + 1 - shift):
+            raise Refusal(f"The diff for {draft.path} was cut off. Send the complete diff.")
+        draft.replace(place.start, place.stop, lines)
+        if hunk.final_newline is not None and place.start + len(lines) == len(draft.lines):
+            draft.final_newline = hunk.final_newline
+
+
+def _locate(draft: Draft, hunk: Hunk, shift: int) -> Place:
+    places = narrowed(places_of(hunk.before, draft.lines), hunk, draft.lines, shift)
+    if len(places) == 1:
+        return places[0]
+    if places:
+        raise Refusal(advice.ambiguous(draft.path, places, draft.lines))
+    message = advice.not_found(draft.path, hunk.before, hunk.after, draft.lines)
+    if places_of(hunk.before, draft.original_lines):
+        message = f"An earlier edit in the reply changed the same lines: join the two. {message}"
+    raise Refusal(message)
+
+
+def _insertion_point(draft: Draft, hunk: Hunk) -> Place:
+    if draft.is_blank:
+        return Place(0, len(draft.lines))
+    if hunk.at_end:
+        return Place(len(draft.lines), len(draft.lines))
+    if hunk.line is None and (region := region_of(hunk.anchors, draft.lines)):
+        return Place(region.start + 1, region.start + 1)
+    raise Refusal(
+        f"{draft.path} exists, and the edit does not say where its lines go. Quote a line that is "
+        f"next to the place. The file ends with:\n{advice.quoted(draft.lines[-4:])}"
+    )
+
+
+def _rewritten(hunk: Hunk, draft: Draft, place: Place) -> list[str]:
+    """The lines for the place. Those that the hunk only quotes stay as the file has them."""
+    found = draft.lines[place.start : place.stop]
+    before, after = hunk.before, hunk.after
+    if tuple(found) == before:
+        return _with_files_tabs(hunk, draft)
+    solid = [n for n, line in enumerate(before) if line.strip()]
+    real = dict(zip(solid, (n for n, line in enumerate(found) if line.strip()), strict=True))
+    if len(found) == len(before) and all(ours == theirs for ours, theirs in real.items()):
+        real = {n: n for n in range(len(before))}
+    units = units_between([*before, *after], draft.lines[max(place.start - 500, 0) :])
+    first = next(filter(str.strip, after), "")
+    fits_already = (
+        indent_of(first) == indent_of(found[real[solid[0]]]) != indent_of(before[solid[0]])
+    )
+    kept = shared_lines(before, after)
+    quoted = set(kept.values())
+    lines: list[str] = []
+    position = copied = 0
+    for number, line in enumerate(after):
+        if number not in kept:
+            position += position < len(before) and position not in quoted
+            model = _model_line(line, before, max(position - 1, 0), solid)
+            base, target = indent_of(before[model]), indent_of(found[real[model]])
+            lines.append(line if fits_already else moved(line, base, target, units))
+            copied = real.get(position - 1, copied - 1) + 1
+            continue
+        position = kept[number] + 1
+        if kept[number] in real:
+            here = real[kept[number]]
+            blank_from = here
+            while blank_from > copied and not found[blank_from - 1].strip():
+                blank_from -= 1
+            lines += found[here if lines and not lines[-1].strip() else blank_from : here + 1]
+            copied = here + 1
+        elif solid[0] < kept[number] < solid[-1] and number + 1 not in kept:
+            lines.append(line)
+    return lines
+
+
+def _model_line(line: str, before: Sequence[str], near: int, solid: list[int]) -> int:
+    """The quoted line whose indentation a new line follows: a nearby one at the same depth."""
+    nearby = [*range(near, max(near - 30, -1), -1), *range(near + 1, min(near + 30, len(before)))]
+    nearby = [number for number in nearby if before[number].strip()] or solid
+    return next((n for n in nearby if indent_of(before[n]) == indent_of(line)), nearby[0])
+
+
+def _with_files_tabs(hunk: Hunk, draft: Draft) -> list[str]:
+    """An exact match is written as sent, unless it would mix tabs and spaces in code."""
+    quoted = set(hunk.before)
+    added = {line[0] for line in hunk.after if line.strip() and line not in quoted} & {" ", "\t"}
+    if len(added) != 1 or not (language_of(draft.path) or _MAKEFILE.search(draft.path)):
+        return list(hunk.after)
+    ours = unit_of(draft.lines)
+    if not ours or ours[0] in added or any(line[:1] in added for line in hunk.before):
+        return list(hunk.after)
+    units = units_between([line for line in hunk.after if line[:1] != ours[0]], draft.lines)
+    return [line if line in quoted else moved(line, "", "", units) for line in hunk.after]

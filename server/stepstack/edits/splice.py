@@ -1,0 +1,244 @@
+"""Merges a block of definitions into a file: each replaces its namesake or is added."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from stepstack.core.errors import Refusal
+from stepstack.core.grammars import language_of
+from stepstack.edits import carry_over, placement, sources
+from stepstack.edits.draft import Draft
+from stepstack.edits.elision import elision_advice, is_elision_comment, refuse_elisions
+from stepstack.edits.examples import example_items
+from stepstack.edits.indentation import unit_of
+from stepstack.edits.items import Item, Source, Splice
+from stepstack.edits.namesakes import Namesakes
+
+_FRAGMENT = re.compile(r"(?:return|yield|break|continue|elif|else|except)\b|(?:self|this)\.|@")
+_FILLER = ("pass", "...")
+
+
+def splice_definitions(draft: Draft, file: Source, snippet: Source) -> list[str]:
+    """Returns notes for the model."""
+    merge = _Merge(draft.path, file, snippet)
+    merge.run()
+    # From the bottom up, so that line numbers hold. The sort is stable.
+    ordered = sorted(merge.splices.values(), key=lambda splice: (splice.start, splice.stop))
+    for splice in reversed(ordered):
+        draft.replace(splice.start, splice.stop, splice.lines)
+    return merge.notes
+
+
+class _Merge:
+    def __init__(self, path: str, file: Source, snippet: Source) -> None:
+        self.path, self.file, self.snippet = path, file, snippet
+        self.is_python = language_of(path) == "python"
+        self.namesakes = Namesakes(path, file, snippet)
+        self.splices: dict[object, Splice] = {}
+        """By what they change, so that the last of two versions wins."""
+        self.notes: list[str] = []
+        self.sent: set[int] = set()
+        self.elided = ""
+
+    def run(self) -> None:
+        examples = example_items(self.snippet, self.file)
+        self._drop([item for item in self.snippet.items if item in examples])
+        items = [item for item in self.snippet.items if item not in examples]
+        imports = [item for item in items if item.kind == "import"]
+        splices = sources.import_splices(self.path, self.file, self.snippet, imports)
+        self.splices.update(enumerate(splices))
+        by_owner: dict[Item | None, list[Item]] = defaultdict(list)
+        for item in items:
+            if item.kind != "import":
+                by_owner[self.namesakes.owner_of(item)].append(item)
+        for owner, members in by_owner.items():
+            self._merge(members, owner.children if owner else self.file.items, owner)
+        changed = (s for s in self.splices.values() if s.lines != self.file.lines[s.start : s.stop])
+        if self.elided and not any(changed):
+            raise Refusal(elision_advice(self.path, self.elided))
+        self._note_kept(self.file.items, bool(imports))
+
+    def _drop(self, loose: list[Item]) -> None:
+        present = set(map(str.strip, self.file.lines)) if loose else set()
+        filler = {*present, *_FILLER, ";"}
+        fresh = [item for item in loose if not filler.issuperset(self.snippet.gist(item))]
+        if not fresh:
+            return
+        first = self.snippet.lines[fresh[0].start].strip()[:100]
+        names = {item.name for item in self.file.items if item.kind in ("variable", "main")}
+        anchored = any(item.defines or item.name in names for item in self.snippet.items)
+        strayed = [item for item in loose if _FRAGMENT.match(item.signature)]
+        if strayed or not anchored:
+            raise Refusal(
+                f"The block for {self.path} has `{first}` outside any definition, so its place is "
+                "unknown. Send the complete function, or use a search block."
+            )
+        self.notes.append(
+            f"{self.path}: `{first}` and other loose statements were left out. "
+            "If they belong in the file, add them with a search block."
+        )
+
+    def _merge(self, items: Sequence[Item], siblings: Sequence[Item], owner: Item | None) -> None:
+        matches = [self._match(item, items, siblings) for item in items]
+        following: list[Item | None] = []
+        for old in reversed(matches):
+            following.append(old if old and old.defines else next(reversed(following), None))
+        after = None
+        for new, old, before in zip(items, matches, reversed(following), strict=True):
+            if old is None:
+                self._add(new, siblings, owner, after, before)
+                continue
+            self.sent.add(old.start)
+            is_anchor = old.defines or old.kind == "section" or (old.kind == "variable" and before)
+            after = old if is_anchor and old.kind != "main" else after
+            if self.snippet.gist(new) != self.file.gist(old) or self._reindents(new, old):
+                self._update(new, old, siblings)
+            elif new.kind != "class" and new.lead < new.start:
+                self._replace(new, old, list(self.file.of(old)))
+
+    def _reindents(self, new: Item, old: Item) -> bool:
+        """The same lines, but nested otherwise or spaced otherwise."""
+
+        def shape(lines: Sequence[str]) -> list[int]:
+            depths = [len(line) - len(line.lstrip()) if line.strip() else -1 for line in lines]
+            return list(map(sorted(set(depths)).index, depths))
+
+        return shape(self.snippet.of(new)) != shape(self.file.of(old))
+
+    def _match(self, new: Item, beside: Sequence[Item], siblings: Sequence[Item]) -> Item | None:
+        if new.kind in ("loose", "import"):
+            gist = self.snippet.gist(new)
+            same_kind = (old for old in siblings if old.kind == new.kind)
+            return next((old for old in same_kind if self.file.gist(old) == gist), None)
+        found = self.namesakes.among(new, siblings)
+        if found and (new.kind == "section" or (new.kind == "class" and not self.is_python)):
+            names = {member.name for member in new.children}
+            return max(found, key=lambda old: len(names & old.holds))
+        return self.namesakes.pick(new, found, beside)
+
+    def _update(self, new: Item, old: Item, siblings: Sequence[Item]) -> None:
+        has_room = old.children and not any(m.shares_line for m in (*old.children, *new.children))
+        if new.kind == old.kind == "class" and has_room and not self._is_empty(self.file, old):
+            self._update_header(new, old)
+            # Rust spreads one type's methods over several blocks.
+            parts = [old] if self.is_python else self.namesakes.among(new, siblings)
+            members = old.children if len(parts) == 1 else [m for p in parts for m in p.children]
+            self._merge([m for m in new.children if m.signature not in _FILLER], members, old)
+            self._note_kept(old.children, False)
+        elif marker := self._stub_marker(new, old):
+            self.elided = marker
+        else:
+            self._check_replaceable(new, old)
+            lines = sources.indented(self.path, self.snippet, new, old.indent, self.file)
+            refuse_elisions(self.path, self.file.of(old), lines)
+            lines, kept = carry_over.carried_over(self.file, old, new, lines)
+            self._replace(new, old, lines)
+            if kept:
+                self.notes.append(
+                    f"{self.path}: `{old.name}` keeps its {kept}. A search block can remove that."
+                )
+
+    def _is_empty(self, source: Source, item: Item) -> bool:
+        return all(member.signature in _FILLER for member in item.children)
+
+    def _stub_marker(self, new: Item, old: Item) -> str:
+        """The line by which a function says only that it stays as it is."""
+        if new.kind != "function" or new.signature.removesuffix(" ...") != old.signature:
+            return ""
+        skipped = (
+            new.children[0].stop if new.children and new.children[0].kind == "docstring" else 0
+        )
+        body = [line.strip() for line in self.snippet.lines[max(new.body, skipped) : new.stop]]
+        body = [line for line in body if line not in ("", "}", "};", "pass")]
+        if not body and new.signature.endswith(": ..."):
+            return "..."
+        is_stub = body and all(line == "..." or is_elision_comment(line) for line in body)
+        return body[0] if is_stub else ""
+
+    def _check_replaceable(self, new: Item, old: Item) -> None:
+        lost = sorted(old.holds - new.holds - {new.name})
+        if old.kind == "class" and not self._is_empty(self.file, old):
+            kept = {member.name for member in new.children}
+            lost = [m.name for m in old.children if m.name not in kept and m.kind != "loose"]
+        if lost or old.shares_line or new.shares_line:
+            cause = f"would remove `{lost[0]}`" if lost else "would touch other code on its line"
+            raise Refusal(f"Replacing `{new.name}` in {self.path} {cause}. Use a search block.")
+
+    def _replace(self, new: Item, old: Item, lines: list[str]) -> None:
+        comments = carry_over.merged_comments(
+            self.file.lines[old.lead : old.start],
+            carry_over.comments_above(self.snippet, new, old.indent),
+        )
+        self.splices["replace", old.start] = Splice(old.lead, old.stop, comments + lines)
+
+    def _update_header(self, new: Item, old: Item) -> None:
+        """A bare `class Name` line only says where the members go."""
+        moved = [old.indent + line.removeprefix(new.indent) for line in self.snippet.of(new)]
+        decorators, heading = new.opening - new.start, new.body - new.start
+        if decorators:
+            self.splices["decorators", old.start] = Splice(
+                old.start, old.opening, moved[:decorators]
+            )
+        words = re.findall(r"\w+", " ".join(moved[decorators:heading]))
+        old_words = re.findall(r"\w+", " ".join(self.file.lines[old.opening : old.body]))
+        if not set(words) <= set(old_words) and (new.children or not self.is_python):
+            lines = moved[decorators:heading]
+            if (
+                self.file.lines[old.opening].lstrip().startswith("export ")
+                and "export" not in words
+            ):
+                lines[0] = f"{old.indent}export {lines[0].lstrip()}"
+            self.splices["header", old.start] = Splice(old.opening, old.body, lines)
+
+    def _add(
+        self,
+        new: Item,
+        siblings: Sequence[Item],
+        owner: Item | None,
+        after: Item | None,
+        before: Item | None,
+    ) -> None:
+        place = placement.neighbour_above(new, self.snippet, siblings, after, before)
+        neighbour = siblings[max(place, 0)]
+        if new.shares_line or neighbour.shares_line and not self.is_python:
+            raise Refusal(f"`{new.name}` shares a line in {self.path}. Use a search block.")
+        indent = self._indent_in(owner, new)
+        lines = carry_over.comments_above(self.snippet, new, indent)
+        lines += sources.indented(self.path, self.snippet, new, indent, self.file)
+        refuse_elisions(self.path, (), lines)
+        usual = 2 if self.is_python and owner is None else 1
+        if place < 0:
+            start, lines = neighbour.lead, lines + placement.gap(new, neighbour, siblings, usual)
+        else:
+            follows_its_kind = new.kind == "variable" and self._last_added == (
+                place,
+                owner,
+                new.kind,
+            )
+            blank = [] if follows_its_kind else placement.gap(neighbour, new, siblings, usual)
+            start, lines = neighbour.stop, blank + lines
+        self._last_added = place, owner, new.kind
+        repeats = new.kind in ("loose", "section") or new.role.startswith("impl")
+        overload = new.signature if language_of(self.path) in ("java", "cpp") else ""
+        key = owner and owner.start, new.name, new.kind, new.role, overload, repeats and new.start
+        self.splices[key] = Splice(start, start, lines)
+
+    _last_added: tuple[int, Item | None, str] | None = None
+
+    def _indent_in(self, owner: Item | None, new: Item) -> str:
+        if owner is None or new.kind == "section":
+            return owner.indent if owner else ""
+        indents = (member.indent for member in owner.children if member.kind != "section")
+        return next(indents, owner.indent + unit_of(self.file.lines))
+
+    def _note_kept(self, siblings: Sequence[Item], has_imports: bool) -> None:
+        """A block that repeats most of its surroundings was probably meant to replace them."""
+        defined = [item for item in siblings if item.defines]
+        kept = [item.name for item in defined if item.start not in self.sent]
+        repeated = len(defined) - len(kept)
+        looks_whole = repeated >= len(kept) and (repeated > 1 or has_imports or len(defined) == 2)
+        if kept and looks_whole and not any(map(is_elision_comment, self.snippet.lines)):
+            self.notes.append(
+                f"{self.path}: kept {', '.join(f'`{name}`' for name in kept[:12])}, which the block "
+                "left out. To delete code, use a search block or put `(whole file)` after the path."
+            )
