@@ -1,0 +1,1 @@
+"""The language server: thin handlers, positions, and delivery to editors."""

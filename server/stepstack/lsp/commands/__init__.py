@@ -1,0 +1,1 @@
+"""The `stepstack.*` commands. They run on worker threads, so they may wait."""

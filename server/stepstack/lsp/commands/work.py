@@ -1,0 +1,103 @@
+"""Commands that set the engine to work on a run."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from stepstack.core.errors import StepstackError
+from stepstack.core.runs import RunReport
+from stepstack.lsp.commands.arguments import Arguments
+from stepstack.lsp.commands.requests import request_for, words_for
+from stepstack.lsp.commands.targets import folder_for, idle_run, named_run, stored_run
+from stepstack.lsp.folders import Folder
+from stepstack.lsp.front import EditorFront
+from stepstack.lsp.launch import launch
+from stepstack.lsp.pages import page_path
+from stepstack.lsp.session import Session
+from stepstack.lsp.tasks import Task
+
+if TYPE_CHECKING:
+    from stepstack.app.job import Job
+
+
+def run(session: Session, arguments: Arguments, *, plan_only: bool = False) -> object:
+    folder = folder_for(session, arguments)
+    if (words := words_for(session, arguments)) is None:
+        return {"run": None}
+    prepare(session, folder)
+    request = request_for(session, folder, arguments, words, plan_only=plan_only)
+    return _execute(session, folder, folder.project.start(request), words or "Run the plan")
+
+
+def plan(session: Session, arguments: Arguments) -> object:
+    return run(session, arguments, plan_only=True)
+
+
+def resume(session: Session, arguments: Arguments, *, steps: int | None = None) -> object:
+    folder, report = idle_run(session, arguments)
+    prepare(session, folder)
+    page = page_path(folder, "plan", report.run)
+    edited = session.pages.edited_plan(page)
+    job = folder.project.resume(report.run, one_step=steps is not None, plan=edited)
+    if edited is not None:
+        session.pages.take_plan(page, edited)
+    return _execute(session, folder, job, report.request, steps or 1)
+
+
+def step(session: Session, arguments: Arguments) -> object:
+    return resume(session, arguments, steps=arguments.steps)
+
+
+def revise(session: Session, arguments: Arguments) -> object:
+    folder, report = idle_run(session, arguments)
+    if (words := words_for(session, arguments)) is None:
+        return {"run": None}
+    prepare(session, folder)
+    waited = session.editor.options.review or report.waiting_for == "review"
+    review = waited if arguments.review is None else arguments.review
+    job = folder.project.revise(report.run, words, review=review)
+    session.proposals.replace(report.run, {})
+    return _execute(session, folder, job, words)
+
+
+def accept(session: Session, arguments: Arguments) -> object:
+    folder, report = idle_run(session, arguments)
+    prepare(session, folder)
+    job = folder.project.accept(report.run, unverified=arguments.unverified)
+    return _execute(session, folder, job, report.request)
+
+
+def undo(session: Session, arguments: Arguments) -> object:
+    folder, report = stored_run(session, arguments)
+    job = folder.project.undo(report.run if named_run(arguments) else None)
+    return launch(session, Task(folder, "run", "Undo", job.run), job.execute)
+
+
+def prepare(session: Session, folder: Folder) -> None:
+    folder.configure()
+    for task in session.tasks.live():
+        if task.quiet and task.folder is folder:
+            task.cancel()
+    session.documents.settle()
+
+
+def _execute(session: Session, folder: Folder, job: "Job", title: str, steps: int = 1) -> object:
+    task = Task(folder, "run", title, job.run, job.cancel)
+
+    def work(front: EditorFront) -> RunReport:
+        try:
+            front.require_trust()
+        except StepstackError as error:
+            job.cancel()  # It then only records that it was stopped.
+            return replace(job.execute(front), reason=str(error))
+        report = job.execute(front)
+        for _ in range(steps - 1):
+            if report.waiting_for != "step":
+                break
+            following = folder.project.resume(job.run, one_step=True)
+            task.on_cancel = following.cancel
+            if task.token.cancelled:
+                following.cancel()
+            report = following.execute(front)
+        return report
+
+    return launch(session, task, work)

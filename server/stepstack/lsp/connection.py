@@ -1,0 +1,76 @@
+"""pygls, set up for a server whose work happens on threads."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from lsprotocol import converters
+from pygls.exceptions import JsonRpcException
+from pygls.io_ import run
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import JsonRPCNotification, JsonRPCResponseMessage
+
+from stepstack import __version__
+
+
+class Connection(LanguageServer):
+    def __init__(self, outgoing: BinaryIO) -> None:
+        super().__init__("stepstack", __version__, converter_factory=_converter, max_workers=32)
+        self.converter = self.protocol.fm.converter
+        self.protocol.set_writer(_Writer(outgoing))
+        _log_faults_only()
+
+    def replace(self, method: str, handler: Callable[..., Any], options: object = None) -> None:
+        """Handles `method` in place of pygls, whose own handlers leak a future for each call."""
+        self.protocol.fm.builtin_features.pop(method, None)
+        self.feature(method, options)(handler)
+
+    def listen(self, incoming: BinaryIO) -> int:
+        """Handles messages in order until the editor leaves. Returns the exit status."""
+        try:
+            # The asynchronous loop would hand each message between threads six times.
+            run(threading.Event(), incoming, self.protocol)
+        except SystemExit as exit_:
+            return 1 if exit_.code else 0
+        return 0
+
+
+class _Writer:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._lock = threading.Lock()
+
+    def write(self, data: bytes) -> None:
+        # A broken pipe means that the editor is gone, which the reading side acts on.
+        with self._lock, suppress(OSError):
+            self._stream.write(data)
+            self._stream.flush()
+
+    def close(self) -> None:
+        """The stream stays open for threads that are still finishing."""
+
+
+def _converter() -> Any:
+    """Leaves custom messages as plain JSON; pygls would make a class for every object."""
+    converter = converters.get_converter()
+    converter.register_structure_hook(
+        JsonRPCNotification, lambda data, kind: kind(**{"params": None, **data})
+    )
+    converter.register_structure_hook(
+        JsonRPCResponseMessage, lambda data, kind: kind(**{"result": None, **data})
+    )
+    return converter
+
+
+def _log_faults_only() -> None:
+    """A refused command is answered with its reason, and needs no traceback."""
+    handler = logging.StreamHandler()
+    handler.setLevel(logging.ERROR)
+    handler.addFilter(lambda record: not _refusal(record))
+    logging.getLogger().addHandler(handler)
+
+
+def _refusal(record: logging.LogRecord) -> bool:
+    return bool(record.exc_info and isinstance(record.exc_info[1], JsonRpcException))

@@ -1,0 +1,1 @@
+"""Gets changes into an editor, and makes sure that they arrived."""

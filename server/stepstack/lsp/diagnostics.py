@@ -1,0 +1,120 @@
+"""Findings as LSP diagnostics, and the other way round."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lsprotocol import types
+
+from stepstack.core.changes import FileChange
+from stepstack.core.findings import Finding, Severity
+from stepstack.core.text import readable
+from stepstack.lsp.differences import hunks, moved
+from stepstack.lsp.documents import Documents
+from stepstack.lsp.editor import Editor
+from stepstack.lsp.folders import Folder
+from stepstack.lsp.marks import Mark, Marks
+from stepstack.lsp.positions import Lines, body, column_of, line_range
+
+SOURCE = "stepstack"
+PROJECT = "project"
+"""The group of findings about the user's files as they are."""
+PROPOSAL = "proposal"
+"""The group of findings about work that has not been delivered."""
+
+_SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
+    "error": types.DiagnosticSeverity.Error,
+    "warning": types.DiagnosticSeverity.Warning,
+    "info": types.DiagnosticSeverity.Information,
+}
+
+
+class Diagnostics:
+    def __init__(self, editor: Editor, documents: Documents) -> None:
+        self.marks: Marks[Finding] = Marks()
+        self._editor = editor
+        self._documents = documents
+        self._publishing = threading.Lock()
+
+    def show(
+        self,
+        folder: Folder,
+        group: str,
+        findings: Iterable[Finding],
+        changes: Sequence[FileChange] = (),
+    ) -> None:
+        """Replaces the group. The findings' lines are those of the files after `changes`."""
+        by_name = defaultdict(list)
+        for finding in findings:
+            by_name[finding.path].append(finding)
+        checked = {change.path: change.after for change in changes}
+        marks = {}
+        for name, found in by_name.items():
+            if (lines := self._documents.lines(folder.root / name)) is not None:
+                marks[folder.root / name] = _pinned(found, lines, checked.get(name), group)
+        with self._publishing:
+            touched = self.marks.replace((folder, group), marks)
+            for path in touched:
+                self._publish(folder, path)
+        if touched:
+            self._editor.refresh_lenses()
+
+    def shown(self, folder: Folder, group: str) -> list[Finding]:
+        return self.marks.group((folder, group))
+
+    def diagnostic(self, mark: Mark[Finding], lines: Lines) -> types.Diagnostic:
+        finding = mark.subject
+        line = min(mark.first, max(len(lines) - 1, 0))
+        test = finding.test.rpartition("::")[2]
+        return types.Diagnostic(
+            line_range(lines, line, self._editor.encoding, finding.column - 1),
+            finding.message if test in finding.message else f"{test}: {finding.message}",
+            severity=_SEVERITIES[finding.severity],
+            code=finding.code or None,
+            source=SOURCE,
+        )
+
+    def _publish(self, folder: Folder, path: Path) -> None:
+        lines = self._documents.lines(path) or ()
+        diagnostics = [self.diagnostic(mark, lines) for mark in self.marks.at(path)]
+        uri = folder.uri_of(path.relative_to(folder.root).as_posix())
+        params = types.PublishDiagnosticsParams(uri, diagnostics)
+        self._editor.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+
+def finding_from(diagnostic: types.Diagnostic, name: str, lines: Lines, encoding: str) -> Finding:
+    severities = {number: word for word, number in _SEVERITIES.items()}
+    message = message_of(diagnostic)
+    return Finding(
+        name,
+        diagnostic.range.start.line + 1,
+        "" if diagnostic.code is None else str(diagnostic.code),
+        message.partition("\n")[0],
+        severities.get(diagnostic.severity or types.DiagnosticSeverity.Error, "info"),
+        diagnostic.source or "",
+        column_of(lines, diagnostic.range.start, encoding) + 1,
+        detail=message if "\n" in message else "",
+    )
+
+
+def message_of(diagnostic: types.Diagnostic) -> str:
+    return str(getattr(diagnostic.message, "value", diagnostic.message)).strip()
+
+
+def _pinned(
+    findings: list[Finding], lines: Lines, checked: bytes | None, group: str
+) -> list[Mark[Finding]]:
+    changed = [] if checked is None else hunks(line_bodies(checked), [*map(body, lines)])
+    marks = []
+    for finding in findings:
+        line = moved(max(finding.line - 1, 0), changed)
+        if group == PROPOSAL and not finding.old:
+            finding = replace(finding, message=f"{finding.message} (with the proposed change)")
+        marks.append(Mark(line, line, replace(finding, column=0) if changed else finding))
+    return marks
+
+
+def line_bodies(data: bytes | None) -> list[str]:
+    return readable(data or b"").removesuffix("\n").split("\n")

@@ -1,0 +1,88 @@
+"""Keeps the server's copy of each open file in step with the editor's."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from lsprotocol import types
+
+from stepstack.core.errors import StepstackError
+from stepstack.lsp.diagnostics import PROJECT, SOURCE
+from stepstack.lsp.documents import Document, real_path
+from stepstack.lsp.folders import Folder
+from stepstack.lsp.positions import lines_of, spliced
+from stepstack.lsp.session import Session, in_background
+
+
+def did_open(session: Session, params: types.DidOpenTextDocumentParams) -> None:
+    item = params.text_document
+    if path := real_path(item.uri):
+        language = getattr(item.language_id, "value", item.language_id)
+        document = Document(item.uri, path, language, item.version, lines_of(item.text))
+        with session.documents.changed:
+            session.documents.put(document)
+            _pass_on(session, document)
+
+
+def did_change(session: Session, params: types.DidChangeTextDocumentParams) -> None:
+    old = session.documents.get(params.text_document.uri)
+    if old is None:
+        return
+    new = replace(old, version=params.text_document.version, changed_at=time.monotonic())
+    with session.documents.changed:
+        session.documents.put(new)
+        for change in params.content_changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                lines = spliced(new.lines, change.range, change.text, session.editor.encoding)
+            else:
+                lines = lines_of(change.text)
+            new = replace(new, lines=lines)
+            session.documents.put(new)
+        _pass_on(session, new)
+    session.diagnostics.marks.follow(old, new)
+    session.proposals.follow(old, new)
+
+
+def did_close(session: Session, params: types.DidCloseTextDocumentParams) -> None:
+    if document := session.documents.get(params.text_document.uri):
+        with session.documents.changed:
+            session.documents.remove(document)
+            _pass_on(session, document)
+
+
+def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
+    if (path := real_path(params.text_document.uri)) is None:
+        return
+    for folder in session.folders.all():
+        if folder.relative(path) and session.diagnostics.shown(folder, PROJECT):
+            in_background(_check_again, session, folder)
+    # The saved file may be one whose options a script passes.
+    for document in session.documents.recent():
+        session.script_checks.schedule(document)
+
+
+def did_report(session: Session, params: dict[str, Any]) -> None:
+    """`stepstack/diagnostics`."""
+    if (path := real_path(params["uri"])) is None:
+        return
+    structure = session.connection.converter.structure
+    given = [structure(each, types.Diagnostic) for each in params.get("diagnostics") or ()]
+    if others := [each for each in given if each.source != SOURCE]:
+        session.reported[path] = others
+    else:
+        session.reported.pop(path, None)
+
+
+def _pass_on(session: Session, document: Document) -> None:
+    current = session.documents.at(document.path)
+    for folder in session.folders.all():
+        folder.set_buffer(document.path, current)
+    session.script_checks.schedule(document)
+
+
+def _check_again(session: Session, folder: Folder) -> None:
+    from stepstack.lsp.commands.check import check_again
+
+    with suppress(StepstackError):  # The next command will say what is wrong.
+        check_again(session, folder)

@@ -1,0 +1,48 @@
+"""Diagnostics on open shell scripts. The check only reads, so it needs no trust."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from stepstack.core.errors import StepstackError
+from stepstack.core.findings import Finding
+from stepstack.lsp.diagnostics import Diagnostics
+from stepstack.lsp.documents import Document, Documents
+from stepstack.lsp.folders import Folder, Folders
+
+_PAUSE_SECONDS = 0.3
+_LANGUAGES = ("sh", "bash", "shellscript")
+
+
+class ScriptChecks:
+    def __init__(self, documents: Documents, folders: Folders, diagnostics: Diagnostics) -> None:
+        self._documents = documents
+        self._folders = folders
+        self._diagnostics = diagnostics
+        self._waiting: dict[Path, threading.Timer] = {}
+        self._checking = threading.Lock()
+
+    def schedule(self, document: Document) -> None:
+        """Checks it once the typing pauses, or clears its diagnostics if it has been closed."""
+        path = document.path
+        if document.language not in _LANGUAGES and path.suffix not in (".sh", ".bash"):
+            return
+        if earlier := self._waiting.pop(path, None):
+            earlier.cancel()
+        if folder := self._folders.around(path):
+            timer = self._waiting[path] = threading.Timer(
+                _PAUSE_SECONDS, self._check, (folder, path)
+            )
+            timer.start()
+
+    def _check(self, folder: Folder, path: Path) -> None:
+        from stepstack.checks.scripts.check import check_script
+
+        name = path.relative_to(folder.root).as_posix()
+        # Wrong settings are reported by the first command, and not at every keystroke.
+        with self._checking, suppress(StepstackError):
+            findings: list[Finding] = []
+            if document := self._documents.at(path):
+                findings = check_script(folder.project.workspace.snapshot(), name, document.text)
+            if self._documents.at(path) is document:
+                self._diagnostics.show(folder, f"script {name}", findings)
