@@ -1,10 +1,16 @@
+import itertools
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -20,3 +26,14 @@ def private_home(request, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("STEPSTACK_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    from tests.support.scenario import PROJECT, Scenario
+
+    numbers = itertools.count()
+    with ExitStack() as stack:
+        yield lambda replies=(), files=PROJECT, window=None: Scenario(
+            tmp_path / f"project{next(numbers)}", stack, files, replies, window
+        )

@@ -46,3 +46,16 @@ def estimate_tokens(text: str) -> int:
     """Errs on the high side for code and prose, with no tokenizer to load."""
     wide = (len(text.encode("utf-8", "replace")) - len(text)) // 3
     return max(len(_TOKEN.findall(text)) + wide, (len(text) + 3) // 4)
+
+
+def clip(text: str, tokens: int) -> str:
+    """At most `tokens` of the text: its start and its end, with the gap marked."""
+    if len(text) <= tokens * 4 and estimate_tokens(text) <= tokens:
+        return text
+    keep = min(len(text), tokens * 4)
+    while keep > 0:
+        clipped = f"{text[: keep - keep // 4]}\n[...]\n{text[len(text) - keep // 4 :]}"
+        if estimate_tokens(clipped) <= tokens:
+            return clipped
+        keep = keep * 4 // 5
+    return ""

@@ -14,6 +14,8 @@ from stepstack.core.runs import Question, StepReport
 @dataclass(frozen=True)
 class StepChanged:
     step: StepReport
+    dropped: bool = False
+    """The step had not begun, and its plan was replaced."""
 
 
 @dataclass(frozen=True)

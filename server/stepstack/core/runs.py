@@ -24,6 +24,10 @@ class Request:
     """Other tools' diagnostics to mend."""
     plan: str | None = None
     """A Markdown plan to run instead of asking the model for one."""
+    reply: str | None = None
+    """A reply from elsewhere to apply instead of asking the model."""
+    checks: bool = True
+    """False checks syntax alone."""
     plan_only: bool = False
     """Make a plan, then wait."""
     review: bool = False

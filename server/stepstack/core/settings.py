@@ -28,6 +28,8 @@ class Settings:
     local_model: str = "HuggingFaceTB/SmolLM3-3B"
     """What `model = "local"` loads: a GGUF file or a Hugging Face repository."""
     context_tokens: int | None = None
+    model_size: Literal["auto", "small", "large"] = "auto"
+    """Small models get shorter prompts and simpler formats. `auto` goes by the model's name."""
     request_timeout: float = 300
     """Seconds that an endpoint may stay silent."""
     price_input: float = 0

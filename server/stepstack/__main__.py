@@ -1,0 +1,3 @@
+from stepstack.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Settings, trust and wiring: start, resume, undo."""

@@ -1,0 +1,64 @@
+"""A run as Markdown."""
+
+from stepstack.core.changes import unified_diff
+from stepstack.core.findings import Finding
+from stepstack.core.phrases import counted, headline
+from stepstack.core.runs import RunReport
+from stepstack.engine.stack import replayed
+from stepstack.journal.journal import Journal
+from stepstack.plan.document import render_document
+
+MARKS = {"pending": "○", "running": "▶", "done": "✓", "failed": "✗"}
+
+
+def plan_document(journal: Journal, report: RunReport) -> str:
+    """What is done, then the steps that remain, which the user may edit."""
+    remaining = None
+    with journal.transaction():
+        roots = [step for step in journal.steps(report.run, "running") if step.parent is None]
+        if roots and roots[0].plan:
+            plan = replayed(roots[0], journal.results(report.run, roots[0].id))
+            remaining = plan.execution.remaining() if plan.call else None
+    done = [step for step in report.steps if step.depth and step.state == "done"]
+    unfinished = {step.id for step in report.steps if step.depth and step.state != "done"}
+    return render_document(
+        report.request, [s for s in done if s.parent not in unfinished], remaining
+    )
+
+
+def show_document(report: RunReport) -> str:
+    verdict = f", verdict {report.verdict}" if report.verdict else ""
+    lines = [f"# {headline(report.request)}", "", f"Run {report.run}: {report.status}{verdict}."]
+    lines += [report.reason, "", spending(report)]
+    sections = {
+        "Steps": [
+            f"{'  ' * step.depth}- {MARKS[step.state]} {headline(step.text, 200)}"
+            + (f" — {step.note}" if step.note else "")
+            for step in report.steps
+        ],
+        "Answer": [report.answer] if report.answer else [],
+        "Findings": [f"- {located(finding)}" for finding in report.findings],
+        "Needs approval": [f"- {text}" for text in report.approvals],
+        "Failed before and still fail": [f"- {test}" for test in report.still_failing],
+        "Notes": [f"- {text}" for text in report.notes],
+    }
+    for title, changes in (("Delivered", report.delivered), ("Not delivered", report.proposed)):
+        sections[title] = ["````diff", unified_diff(changes) + "````"] if changes else []
+    for title, body in sections.items():
+        lines += ["", f"## {title}", "", *body] if body else []
+    return "\n".join(lines) + "\n"
+
+
+def located(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    return ": ".join(filter(None, [place, finding.test.partition("::")[2], finding.message]))
+
+
+def spending(report: RunReport) -> str:
+    usage, about = report.usage, "about " if report.usage.estimated else ""
+    parts = [counted(report.calls, "model call")]
+    if report.calls:
+        parts.append(f"{about}{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out")
+    if report.cost:
+        parts.append(f"${report.cost:.4f}")
+    return " · ".join([*parts, f"{report.seconds:.1f} s"])

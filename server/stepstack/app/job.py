@@ -1,0 +1,95 @@
+"""Work on one run, claimed when it is made and done on whichever thread executes it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from filelock import BaseFileLock
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import (
+    Cancelled,
+    DeliveryError,
+    EndpointError,
+    Refusal,
+    StepstackError,
+)
+from stepstack.core.events import Front
+from stepstack.core.runs import RunReport, Status, StopCode
+from stepstack.engine.stops import Pause, Stop
+from stepstack.journal.journal import Journal
+from stepstack.journal.records import RunRecord
+from stepstack.journal.reports import report_of
+
+Task = Callable[[RunRecord, Front, CancelToken], str]
+"""Does the work and says how it ended."""
+
+
+class Job:
+    def __init__(
+        self, journal: Journal, record: RunRecord, claim: BaseFileLock, task: Task
+    ) -> None:
+        self.run = record.id
+        self._journal = journal
+        self._record = record
+        self._claim = claim
+        self._task = task
+        self._cancel = CancelToken()
+
+    def cancel(self) -> None:
+        self._cancel.cancel()
+
+    def execute(self, front: Front) -> RunReport:
+        """Blocks. However the run ends, the report says so."""
+        try:
+            try:
+                self._end("done", self._task(self._record, front, self._cancel))
+            except (Stop, Pause, StepstackError) as ending:
+                self._end_early(ending)
+            return report_of(self._journal, self._record)
+        finally:
+            self._claim.release()
+
+    def _end_early(self, ending: Exception) -> None:
+        # What is in memory may be half of a move that was not stored.
+        self._record = record = self._journal.run(self.run) or self._record
+        match ending:
+            case Pause():
+                record.waiting_for = ending.waiting_for
+                self._end("waiting", str(ending), ending.code)
+            case Stop():
+                record.question = ending.question
+                self._end("failed", str(ending), ending.code)
+            case Cancelled():
+                self._end("cancelled", "Cancelled. The work so far is kept.")
+            case _:
+                self._end("failed", str(ending), _stop_code(ending))
+
+    def _end(self, status: Status, reason: str, code: StopCode | None = None) -> None:
+        record = self._record
+        record.status, record.reason, record.stop_code = status, reason, code
+        record.resumable = status != "done"
+        self._journal.save_run(record)
+
+
+class UndoJob(Job):
+    """An undo that fails leaves its run as it was."""
+
+    def execute(self, front: Front) -> RunReport:
+        try:
+            reason = self._task(self._record, front, self._cancel)
+            self._record.undone = True
+            self._end("done", reason)
+            return report_of(self._journal, self._record)
+        except StepstackError as error:
+            report = report_of(self._journal, self._record)
+            return replace(report, status="failed", stop_code="conflict", reason=str(error))
+        finally:
+            self._claim.release()
+
+
+def _stop_code(error: Exception) -> StopCode:
+    if isinstance(error, EndpointError):
+        return "endpoint"
+    if isinstance(error, DeliveryError):
+        return "conflict"
+    return "checks" if isinstance(error, Refusal) else "setup"

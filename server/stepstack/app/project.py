@@ -1,0 +1,293 @@
+"""One project, as the terminal, an editor or a program uses it."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import BaseFileLock
+
+from stepstack.app import documents, trust
+from stepstack.app.job import Job, UndoJob
+from stepstack.app.requests import check_plan, checked_request
+from stepstack.app.settings import load_settings
+from stepstack.app.wiring import Wiring
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import StepstackError, UsageError
+from stepstack.core.events import Event, Front
+from stepstack.core.findings import Verdict
+from stepstack.core.phrases import counted
+from stepstack.core.runs import Question, Request, RunReport
+from stepstack.core.settings import Settings
+from stepstack.engine.delivery import undo
+from stepstack.engine.run import Orders, Run
+from stepstack.journal.records import RunRecord
+from stepstack.journal.reports import report_of, training_examples
+from stepstack.workspace.delivery import recover
+from stepstack.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stepstack.checks.checker import Checker
+    from stepstack.context.index import Index
+    from stepstack.model.protocol import Model
+    from stepstack.sandbox.sandbox import Sandbox
+
+RUNS_SEARCHED = 100
+
+
+class Project:
+    def __init__(
+        self,
+        root: Path,
+        overrides: Mapping[str, object] | None = None,
+        *,
+        watch: bool = False,
+        only: Sequence[str] | None = None,
+    ) -> None:
+        if not root.is_dir():
+            raise UsageError(f"{root} is not a folder. Name the folder of a project.")
+        self.root = root.resolve()
+        self._overrides = dict(overrides or {})
+        self._loaded = load_settings(self.root, self._overrides)
+        self.workspace = Workspace(self.root, watch=watch, only=only)
+        self.services = Wiring(self.workspace, self._loaded, None)
+        self.state_folder = self.services.state_folder
+
+    @property
+    def settings(self) -> Settings:
+        return self.services.settings
+
+    @property
+    def model(self) -> "Model":
+        return self.services.model
+
+    @property
+    def index(self) -> "Index":
+        return self.services.index
+
+    @property
+    def sandbox(self) -> "Sandbox":
+        return self.services.sandbox
+
+    @property
+    def checker(self) -> "Checker":
+        return self.services.checker
+
+    def configure(self, overrides: Mapping[str, object] | None = None) -> None:
+        """Reads the settings again. A job under way keeps those that it began with."""
+        wanted = self._overrides if overrides is None else dict(overrides)
+        loaded = load_settings(self.root, wanted)
+        self._overrides = wanted
+        if loaded != self._loaded:
+            self.services, self._loaded = Wiring(self.workspace, loaded, self.services), loaded
+
+    def warm(self) -> None:
+        with suppress(StepstackError):
+            self.index.refresh(self.workspace.snapshot(), CancelToken())
+            import stepstack.engine.lifecycle  # noqa: F401
+
+            self.model.warm()
+
+    def close(self) -> None:
+        self.services.close()
+        self.workspace.close()
+
+    def recover(self) -> str | None:
+        """Tidies up after killed processes. Says what it did to the files, if anything."""
+        mended = recover(self.root, self.state_folder)
+        journal = self.services.journal
+        for run in journal.running():
+            if claim := journal.claim(run):
+                try:
+                    self._settle_killed(run)
+                finally:
+                    claim.release()
+        return mended
+
+    def start(self, request: Request) -> Job:
+        self.configure()
+        request = checked_request(request, self.workspace)
+        pasted = request.reply is not None
+        if not (pasted or request.plan):
+            self.model.warm()
+        return self._new_run(request, [], Orders(repair=not pasted))
+
+    def resume(
+        self,
+        run: str | None,
+        *,
+        one_step: bool = False,
+        plan: str | None = None,
+        answer: str | None = None,
+        **request_changes: Any,
+    ) -> Job:
+        record = self._record(run)
+        if not record.resumable and record.status != "running":
+            raise UsageError(f"Run {record.id} has ended, so there is nothing to resume.")
+        if plan is not None and plan.split() == self.plan_document(record.id).split():
+            plan = None
+        if plan is not None:
+            check_plan(plan)
+        orders = Orders(steps=1 if one_step else None, plan=plan, answer=answer)
+        return self._go_on(record.id, orders, **{"max_calls": None, **request_changes})
+
+    def revise(
+        self, run: str | None, text: str, review: bool = False, **request_changes: Any
+    ) -> Job:
+        """Work that is not delivered grows; after a delivery, a new run has its own undo."""
+        record = self._record(run)
+        request = checked_request(Request(text, review=review, **request_changes), self.workspace)
+        self.model.warm()
+        if record.resumable or self.services.journal.changes(record.id).batches("work"):
+            changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
+            review = review or record.request.review
+            return self._go_on(record.id, Orders(follow_up=request.text), review=review, **changes)
+        files = self._report(record).changed[:8]
+        earlier = [*record.earlier_requests, record.request.text][-3:]
+        return self._new_run(replace(request, files=files), earlier, Orders())
+
+    def accept(self, run: str | None, unverified: bool = False) -> Job:
+        record = self._record(run)
+        journal = self.services.journal
+        if not journal.changes(record.id).batches("work"):
+            raise StepstackError(f"Run {record.id} has no work that waits to be delivered.")
+        passed = record.verified and journal.last_root(record.id).state == "done"
+        if not (passed or unverified):
+            raise StepstackError(
+                f"The work of run {record.id} is unfinished or did not pass the checks. Resume it, "
+                "or take it as it is with accept --unverified."
+            )
+        return self._go_on(record.id, Orders(accept=True, unverified=not passed, repair=False))
+
+    def reject(self, run: str | None) -> RunReport:
+        journal = self.services.journal
+        record, claim = self._claimed(self._record(run).id)
+        try:
+            if not (record.resumable or journal.changes(record.id).batches("work")):
+                raise StepstackError(f"Run {record.id} has no work that waits. Undo it instead.")
+            with journal.transaction():
+                journal.changes(record.id).drop("work")
+                _reopen(record)
+                record.status, record.reason, record.verified = "cancelled", "Rejected.", ""
+                journal.save_run(record)
+        finally:
+            claim.release()
+        return self._report(record)
+
+    def undo(self, run: str | None) -> Job:
+        """By default, the latest run whose delivery still stands."""
+        self.recover()
+        journal = self.services.journal
+        for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED):
+            if not record.undone and journal.changes(record.id).batches("delivered"):
+                return UndoJob(journal, *self._claimed(record.id), self._undo)
+        raise StepstackError("There is nothing to undo: no delivered change still stands.")
+
+    def report(self, run: str | None) -> RunReport | None:
+        journal = self.services.journal
+        record = journal.run(run) if run else next(iter(journal.runs(1)), None)
+        return self._report(record) if record else None
+
+    def reports(self, limit: int) -> list[RunReport]:
+        return [self._report(record) for record in self.services.journal.runs(limit)]
+
+    def known_report(self, run: str | None) -> RunReport:
+        return self._report(self._record(run))
+
+    def plan_document(self, run: str | None) -> str:
+        return documents.plan_document(self.services.journal, self.known_report(run))
+
+    def show_document(self, run: str | None) -> str:
+        return documents.show_document(self.known_report(run))
+
+    def training_examples(self, run: str | None) -> Iterator[dict[str, Any]]:
+        services = self.services
+        services.redactor.learn(self.workspace.snapshot())
+        return training_examples(services.journal, self._record(run), services.redactor.scrub)
+
+    def check(self, cancel: CancelToken, emit: Callable[[Event], None]) -> Verdict:
+        self.configure()
+        return self.checker.survey(self.workspace.snapshot(), cancel, emit=emit)
+
+    def trust_question(self) -> Question | None:
+        return trust.question_for(self.root, self.state_folder, self.commands())
+
+    def trust(self) -> None:
+        trust.remember(self.root, self.state_folder, self.commands())
+
+    def commands(self) -> list[str]:
+        self.configure()
+        return self.checker.commands(self.workspace.snapshot())
+
+    def _record(self, run: str | None) -> RunRecord:
+        journal = self.services.journal
+        record = journal.run(run) if run else next(iter(journal.runs(1)), None)
+        if record is None:
+            missing = f"There is no run {run}" if run else "There has been no run"
+            raise UsageError(f"{missing} in {self.root}. `stepstack log` lists the runs.")
+        return record
+
+    def _report(self, record: RunRecord) -> RunReport:
+        return report_of(self.services.journal, record)
+
+    def _claimed(self, run: str) -> tuple[RunRecord, BaseFileLock]:
+        claim = self.services.journal.claim(run)
+        if claim is None:
+            raise StepstackError(f"Run {run} is under way. Wait for it, or cancel it.")
+        return self._record(run), claim
+
+    def _new_run(self, request: Request, earlier: list[str], orders: Orders) -> Job:
+        self.recover()
+        journal = self.services.journal
+        record = RunRecord(secrets.token_hex(4), request, time.time(), earlier)
+        claim = journal.claim(record.id)
+        assert claim is not None
+        journal.prune()
+        return self._job(record, claim, orders)
+
+    def _go_on(self, run: str, orders: Orders, **request_changes: Any) -> Job:
+        self.configure()
+        self.recover()
+        record, claim = self._claimed(run)
+        record.request = replace(record.request, **request_changes)
+        _reopen(record)
+        return self._job(record, claim, orders)
+
+    def _job(self, record: RunRecord, claim: BaseFileLock, orders: Orders) -> Job:
+        services = self.services
+        services.journal.save_run(record)
+
+        def task(record: RunRecord, front: Front, cancel: CancelToken) -> str:
+            from stepstack.engine.lifecycle import carry_out
+
+            return carry_out(Run(services, record, orders, front, cancel))
+
+        return Job(services.journal, record, claim, task)
+
+    def _undo(self, record: RunRecord, front: Front, _: CancelToken) -> str:
+        changes = undo(self.services, record, front)
+        return f"Undone: {counted(len(changes), 'file')} restored."
+
+    def _settle_killed(self, run: str) -> None:
+        journal, record = self.services.journal, self._record(run)
+        if record.status != "running":
+            return
+        log = journal.changes(run)
+        in_flight = log.net("delivering")
+        tree = self.workspace.snapshot() if in_flight else None
+        arrived = tree is not None and all(tree.read(c.path) == c.after for c in in_flight)
+        with journal.transaction():
+            if arrived:
+                log.confirm_delivery()
+            log.drop("delivering")
+            record.status, record.resumable = "cancelled", True
+            record.reason = "Interrupted. The work so far is kept."
+            journal.save_run(record)
+
+
+def _reopen(record: RunRecord) -> None:
+    record.status, record.reason, record.resumable = "running", "", False
+    record.stop_code = record.waiting_for = record.question = None

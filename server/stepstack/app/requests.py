@@ -1,0 +1,55 @@
+"""Refuses a wrong request before anything is stored or run."""
+
+import difflib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from stepstack.core.errors import Refusal, UsageError
+from stepstack.core.findings import ALL_TESTS
+from stepstack.core.runs import Request
+from stepstack.core.text import printable
+from stepstack.plan.document import request_in
+from stepstack.plan.language import parse_plan
+from stepstack.workspace.workspace import Workspace
+
+
+def checked_request(request: Request, workspace: Workspace) -> Request:
+    text = printable(request.text).strip()
+    if request.plan is not None:
+        check_plan(request.plan)
+        text = text or request_in(request.plan) or "Carry out the plan."
+    if not text:
+        raise UsageError('The request is empty. Say what to do, as in "make the tests pass".')
+    return replace(
+        request,
+        text=text,
+        files=tuple(_named_file(name, workspace) for name in request.files),
+        goals=tuple(ALL_TESTS if g.lower() == ALL_TESTS else g for g in request.goals),
+    )
+
+
+def check_plan(document: str) -> None:
+    try:
+        parse_plan(document)
+    except Refusal as refusal:
+        raise UsageError(f"The plan cannot be used: {refusal}") from None
+
+
+def _named_file(name: str, workspace: Workspace) -> str:
+    tree = workspace.snapshot()
+    relative = (
+        os.path.relpath(Path(name).resolve(), workspace.root) if os.path.isabs(name) else name
+    )
+    try:
+        path = tree.resolve(Path(relative).as_posix())
+    except Refusal as refusal:
+        raise UsageError(str(refusal)) from None
+    if not tree.visible(path):
+        raise UsageError(f"{name} is ignored or holds secrets, so a model may not see it.")
+    # A file that does not exist is one to create, unless it looks like a slip.
+    if path not in tree.paths and (close := difflib.get_close_matches(path, tree.paths, 1, 0.9)):
+        raise UsageError(
+            f"There is no file {name}. Did you mean {close[0]}? To create it, name it in the request."
+        )
+    return path

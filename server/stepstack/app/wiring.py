@@ -1,0 +1,79 @@
+"""The services of one project under one set of settings, each made when it is first needed."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from stepstack.app.domains import load_domain
+from stepstack.core.settings import Settings
+from stepstack.journal.journal import Journal
+from stepstack.workspace.places import project_key
+from stepstack.workspace.secrets import Redactor
+from stepstack.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from stepstack.checks.checker import Checker
+    from stepstack.context.index import Index
+    from stepstack.model.protocol import Model
+    from stepstack.sandbox.sandbox import Sandbox
+
+Service = TypeVar("Service")
+
+
+class Wiring:
+    def __init__(self, workspace: Workspace, settings: Settings, earlier: "Wiring | None") -> None:
+        self.root: Path = workspace.root
+        self.workspace = workspace
+        self.domain = load_domain(self.root, settings)
+        commands = (*settings.check_commands, *self.domain.check_commands)
+        self.settings = replace(settings, check_commands=commands)
+        key = project_key(self.root)
+        self.state_folder = settings.folders.state / "projects" / key
+        self._cache_folder = settings.folders.cache / "projects" / key
+        keys = (settings.api_key, *map(os.environ.get, ("STEPSTACK_API_KEY", "OPENAI_API_KEY")))
+        self.redactor = Redactor(filter(None, keys))
+        self._lock = threading.RLock()
+        kept = earlier._made if earlier else {}
+        self._made: dict[str, object] = {n: kept[n] for n in ("journal", "index") if n in kept}
+
+    @property
+    def journal(self) -> Journal:
+        return self._once("journal", lambda: Journal(self.state_folder))
+
+    @property
+    def model(self) -> "Model":
+        from stepstack.model.connect import open_model
+
+        return self._once("model", lambda: open_model(self.settings, self.redactor.scrub))
+
+    @property
+    def index(self) -> "Index":
+        from stepstack.context.index import Index
+
+        return self._once("index", lambda: Index(self._cache_folder))
+
+    @property
+    def sandbox(self) -> "Sandbox":
+        from stepstack.sandbox.sandbox import Sandbox
+
+        return self._once("sandbox", lambda: Sandbox(self.root, self.settings))
+
+    @property
+    def checker(self) -> "Checker":
+        from stepstack.checks.checker import Checker
+
+        return self._once("checker", lambda: Checker(self.settings, self.sandbox))
+
+    def close(self) -> None:
+        for name in ("checker", "model", "journal"):
+            if name in self._made:
+                cast("Checker | Model | Journal", self._made.pop(name)).close()
+
+    def _once(self, name: str, make: Callable[[], Service]) -> Service:
+        with self._lock:
+            if name not in self._made:
+                self._made[name] = make()
+            return cast(Service, self._made[name])

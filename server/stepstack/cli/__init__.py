@@ -1,0 +1,1 @@
+"""The terminal and CI front end."""

@@ -1,0 +1,24 @@
+from shop.cart import Cart
+from shop.prices import format_price, parse_price
+from shop.receipt import receipt
+
+
+def test_format_price():
+    assert format_price(1250) == "$12.50"
+
+
+def test_parse_price():
+    assert parse_price("$12.50") == 1250
+
+
+def test_total():
+    cart = Cart()
+    cart.add("tea", 300, quantity=2)
+    assert cart.total() == 600
+
+
+def test_receipt():
+    cart = Cart()
+    cart.add("tea", 300, quantity=2)
+    cart.add("jam", 450)
+    assert receipt(cart) == ["2 x tea", "1 x jam", "Total: $10.50"]

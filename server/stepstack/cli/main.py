@@ -1,0 +1,67 @@
+"""The `stepstack` command. Each sub-command is imported only when it is used."""
+
+import importlib
+import io
+import sys
+from pathlib import Path
+from typing import cast
+
+import click
+
+from stepstack import __version__
+
+COMMANDS = {
+    "run": "work:run",
+    "plan": "work:plan",
+    "apply": "work:apply",
+    "script": "script:command",
+    "check": "inspect:check",
+    "context": "inspect:context",
+    "log": "history:log",
+    "show": "history:show",
+    "resume": "work:resume",
+    "revise": "work:revise",
+    "accept": "work:accept",
+    "undo": "work:undo",
+    "export": "history:export",
+    "doctor": "setup:doctor",
+    "trust": "setup:trust",
+    "demo": "demo:demo",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return super().get_command(ctx, cmd_name)
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        return cast(
+            click.Command, getattr(importlib.import_module(f"stepstack.cli.{module}"), name)
+        )
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="stepstack", message="%(prog)s %(version)s")
+@click.option("-C", "folder", metavar="DIR", type=Path, help="Work on the project in DIR.")
+@click.option("--json", "as_json", is_flag=True, hidden=True)
+def stepstack(folder: Path | None, as_json: bool) -> None:
+    """A coding agent that hands you only edits that passed your project's checks."""
+
+
+@stepstack.command()
+@click.option("--stdio", is_flag=True, hidden=True)  # Some editors add it by themselves.
+def lsp(stdio: bool) -> None:
+    """Serve the Language Server Protocol on standard input and output."""
+    from stepstack.lsp.server import serve
+
+    serve()
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    stepstack(prog_name="stepstack")

@@ -1,0 +1,135 @@
+"""What every command shares: the project, the two output streams, Ctrl-C and errors."""
+
+import functools
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate
+
+import click
+from rich.console import Console
+
+from stepstack.cli.progress import Progress
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import Cancelled, EndpointError, StepstackError
+from stepstack.core.events import Event, Notice
+from stepstack.core.runs import Question
+
+if TYPE_CHECKING:
+    from stepstack.app.project import Project
+
+Command = Callable[Concatenate["Shell", ...], int]
+
+
+class Shell:
+    def __init__(self, folder: Path, as_json: bool) -> None:
+        self.folder = folder
+        self.json = as_json
+        self.overrides: dict[str, object] = {}
+        self.cancel = CancelToken()
+        self.out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+        self.progress = Progress(self.err)
+        self._project: Project | None = None
+        self._asking = False
+
+    @property
+    def project(self) -> "Project":
+        if self._project is None:
+            from stepstack.app.project import Project
+
+            self._project = Project(self.folder, self.overrides)
+            if mended := self._project.recover():
+                self.emit(Notice(mended))
+        return self._project
+
+    def emit(self, event: Event) -> None:
+        self.progress.show(event)
+
+    def ask(self, question: Question) -> str | None:
+        if not (sys.stdin and sys.stdin.isatty() and self.err.is_terminal):
+            return None
+        from rich.prompt import Prompt
+        from rich.text import Text
+
+        self.progress.stop()
+        self._asking = True
+        try:
+            if not question.choices:
+                return Prompt.ask(Text(question.text), console=self.err)
+            yes, no = question.choices[0], question.choices[-1]
+            return yes if click.confirm(question.text, err=True) else no
+        except (EOFError, click.Abort):
+            return None
+        finally:
+            self._asking = False
+
+    def print_json(self, value: object) -> None:
+        self.progress.stop()
+        click.echo(json.dumps(value, indent=2))
+
+    def interrupt(self, *_: object) -> None:
+        """The first Ctrl-C stops the work in good order; a second one does not wait for that."""
+        if self.cancel.cancelled:
+            os._exit(Cancelled.exit_status)
+        # On another thread, because the interrupted one may hold a lock that cancelling needs.
+        threading.Thread(target=self.cancel.cancel, daemon=True).start()
+        if self._asking:
+            raise Cancelled
+
+    def fail(self, error: StepstackError) -> int:
+        self.progress.stop()
+        self.err.print(str(error), style="red", soft_wrap=True)
+        if self.json:
+            cancelled = isinstance(error, Cancelled)
+            code = "endpoint" if isinstance(error, EndpointError) else "setup"
+            self.print_json(
+                {
+                    "run": None,
+                    "status": "cancelled" if cancelled else "failed",
+                    "reason": str(error),
+                    "stop_code": None if error.exit_status in (1, 130) else code,
+                    "resumable": False,
+                    "verdict": None,
+                    "calls": 0,
+                    "changed": [],
+                    "still_failing": [],
+                    "confined": False,
+                }
+            )
+        return error.exit_status
+
+    def close(self) -> None:
+        self.progress.stop()
+        if self._project is not None:
+            self._project.close()
+
+
+def project_command(name: str) -> Callable[[Command], click.Command]:
+    """Makes a command of a function that takes a Shell and returns the exit status."""
+
+    def decorate(function: Command) -> click.Command:
+        @click.command(name)
+        @click.option("-C", "folder", metavar="DIR", type=Path, help="Work on the project in DIR.")
+        @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+        @functools.wraps(function)
+        def command(folder: Path | None, as_json: bool, **arguments: Any) -> None:
+            outer = click.get_current_context().find_root().params
+            shell = Shell(folder or outer.get("folder") or Path(), as_json or outer["as_json"])
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, shell.interrupt)
+            try:
+                status = function(shell, **arguments)
+            except StepstackError as error:
+                status = shell.fail(error)
+            finally:
+                shell.close()
+            sys.exit(status)
+
+        return command
+
+    return decorate

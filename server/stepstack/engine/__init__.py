@@ -1,0 +1,1 @@
+"""The loop: a stack of steps, prompts, repair and the budget."""

@@ -1,0 +1,115 @@
+"""One attempt at a step: ask the model, then apply what it said."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+from stepstack.core import comments
+from stepstack.core.changes import Contents
+from stepstack.core.chat import clip
+from stepstack.core.errors import Refusal, WindowOverflow
+from stepstack.core.events import Activity, Notice
+from stepstack.core.text import decode
+from stepstack.edits.apply import Applied, Scope, apply_reply
+from stepstack.edits.reply import Reply, parse_reply
+from stepstack.engine import ladder
+from stepstack.engine.calls import model_call
+from stepstack.engine.notes import summarise_if_overflowing
+from stepstack.engine.prompt import build_prompt, tree_for, wants_plan
+from stepstack.engine.run import Run
+from stepstack.journal.records import StepRecord
+from stepstack.plan.language import Plan, parse_plan
+
+MOST_OVERFLOWS = 5
+RUNAWAY_REPEATS = 12
+_LIST_ITEM = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
+
+
+def ask(run: Run, step: StepRecord) -> None:
+    run.budget.require_call()
+    for tries_left in reversed(range(MOST_OVERFLOWS)):
+        try:
+            summarise_if_overflowing(run, step)
+            return _ask(run, step)
+        except WindowOverflow:
+            if not tries_left:
+                raise
+            window = run.services.model.window
+            run.front.emit(Notice(f"The prompt was too long. Fitting it to {window:,} tokens."))
+    return None
+
+
+def _ask(run: Run, step: StepRecord) -> None:
+    run.front.emit(Activity("Finding the code"))
+    prompt = build_prompt(run, step)
+    run.front.emit(Activity("Asking the model"))
+    with model_call(
+        run,
+        step,
+        prompt.messages,
+        max_tokens=prompt.max_tokens,
+        temperature=ladder.temperature(step.ladder),
+        stop=is_runaway if run.small_model else None,
+    ) as completion:
+        if completion.truncated or (run.small_model and is_runaway(completion.text)):
+            reason = "Your reply was too long and was cut off, so none of it was used. Write less."
+            ladder.after_refusal(step.ladder, reason, completion.text)
+            step.ladder.cuts += 1
+            if step.ladder.cuts > 1:
+                step.ladder.rung = "split"
+            return
+        step.reply, step.phase = completion.text, "apply"
+        step.shown, step.shown_whole = [*prompt.selection.files], sorted(prompt.selection.whole)
+        step.good_calls.append(run.record.calls)
+
+
+def is_runaway(text: str) -> bool:
+    """A small model that writes one line over and over does not stop by itself."""
+    lines = [line for line in text.splitlines()[-4 * RUNAWAY_REPEATS :] if len(line.strip()) > 20]
+    return bool(lines) and Counter(lines).most_common(1)[0][1] >= RUNAWAY_REPEATS
+
+
+def read_reply(run: Run, step: StepRecord) -> tuple[Reply, Applied | None, Plan | None]:
+    """The step's reply with its edits and its plan. Raises Refusal if it cannot be used."""
+    reply = parse_reply(step.reply)
+    pasted = step.shown is None
+    source = reply.plan
+    asked_for_plan = not pasted and (wants_plan(run, step) or step.kind == "review")
+    if source is None and asked_for_plan and not reply.has_edits and _LIST_ITEM.search(reply.prose):
+        source = reply.prose
+    plan = parse_plan(source) if source is not None else None
+    if run.record.request.plan_only:
+        return reply, None, plan or _single_step(step)
+    if not reply.has_edits:
+        if plan is None and step.kind != "review":
+            raise Refusal("The reply holds no edit. Write a file's path, then a fenced code block.")
+        return reply, None, plan
+    applied = apply_reply(reply, tree_for(run, step), Scope(step.shown, step.shown_whole))
+    return reply, applied, plan
+
+
+def _single_step(step: StepRecord) -> Plan:
+    """A model that edits when asked for a plan sees the request as one step."""
+    return parse_plan(f"do({step.text!r})")
+
+
+def note_of(run: Run, reply: Reply, applied: Applied | None) -> str:
+    prose = clip(" ".join(reply.prose.split()), run.services.domain.note_tokens)
+    return " ".join([*prose.split(), *(applied.notes if applied else ())])
+
+
+def without_request_comment(run: Run) -> Contents:
+    """The `ai:` comment that made the request goes with the edit that fulfils it."""
+    focus, tree = run.record.request.focus, run.work.tree
+    original, current = (t.read(focus.path) if focus else None for t in (tree.base, tree))
+    if focus is None or original is None or current is None:
+        return {}
+    before = comments.ai_comments(focus.path, decode(original, focus.path).text)
+    asked = [c.text for c in before if c.first <= focus.last and focus.first <= c.last]
+    decoded = decode(current, focus.path)
+    alike = [c for c in comments.ai_comments(focus.path, decoded.text) if c.text in asked]
+    if alike and len(alike) >= sum(comment.text in asked for comment in before):
+        nearest = min(alike, key=lambda comment: abs(comment.first - focus.first))
+        with suppress(Refusal):
+            return {focus.path: decoded.encode(comments.without(decoded.text, nearest))}
+    return {}

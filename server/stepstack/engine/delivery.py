@@ -1,0 +1,115 @@
+"""Handing verified work to the user's files, and taking it back."""
+
+from collections.abc import Sequence
+
+from stepstack.core.changes import FileChange
+from stepstack.core.errors import StaleDelivery, StepstackError
+from stepstack.core.events import Activity, Front, Notice
+from stepstack.core.phrases import headline, listed
+from stepstack.core.runs import Question
+from stepstack.engine.run import Run
+from stepstack.engine.services import Services
+from stepstack.engine.stops import Pause, Stop
+from stepstack.journal.records import RunRecord
+from stepstack.workspace.merge import rebase
+from stepstack.workspace.snapshot import Snapshot
+
+MOST_MERGES = 5
+
+
+def deliver(run: Run) -> bool:
+    """False if the user's files moved on, so that the merged tree must be checked first."""
+    request, orders = run.record.request, run.orders
+    fresh = run.services.workspace.snapshot()
+    if fresh.differing(run.work.tree.base):
+        checked_again = run.merges > 0
+        merge(run, fresh)
+        if not (checked_again or orders.unverified):
+            run.front.emit(Notice("Your files changed meanwhile. Checking the merged result."))
+            return False
+        if not orders.accept:
+            raise Pause(
+                "review",
+                "Your files kept changing. The change passed the checks just before your latest "
+                "edits; accept it when you are ready.",
+            )
+    if request.review and not orders.accept:
+        raise Pause("review", "The change is ready for review.")
+    require_approval(run)
+    try:
+        _hand_over(run, run.work.tree.changes())
+    except StaleDelivery as stale:
+        run.merges += 1
+        if run.merges > MOST_MERGES:
+            raise Stop("conflict", f"{stale} Accept the change when the files are quiet.") from None
+        return deliver(run)
+    run.merges = 0
+    return True
+
+
+def merge(run: Run, fresh: Snapshot) -> None:
+    merged = run.work.merged_with(fresh)
+    if merged.conflicts:
+        raise conflict(merged.conflicts)
+    with run.saving():
+        run.work.move_to(merged.tree)
+    run.merges += 1
+
+
+def conflict(paths: Sequence[str]) -> Stop:
+    return Stop(
+        "conflict",
+        f"You and this run changed the same lines of {listed(paths)}. Your version is untouched, "
+        "and the run keeps its own: resume to make the change again on your text.",
+    )
+
+
+def require_approval(run: Run) -> None:
+    verdict = run.record.verdict
+    if not (verdict and verdict.approvals):
+        return
+    if run.record.request.allow_test_changes or run.orders.accept:
+        return
+    concern = "The change weakens the checks. " + " ".join(verdict.approvals)
+    choice = run.front.ask(Question(f"{concern} Apply it?", ("Apply", "Not now")), run.cancel)
+    if choice is None:
+        raise Stop(
+            "approval", f"{concern} If that is right, accept it or use --allow-test-changes."
+        )
+    if choice != "Apply":
+        raise Pause("review", f"{concern} Accept or reject it.", "approval")
+
+
+def _hand_over(run: Run, changes: Sequence[FileChange]) -> None:
+    log = run.work.log
+    run.cancel.check()
+    if changes:
+        run.front.emit(Activity("Delivering"))
+        # Stored first: after a kill, the files tell whether it happened.
+        log.add("delivering", len(log.batches("delivered")), changes)
+        try:
+            run.front.deliver(changes, f"Stepstack: {headline(run.record.request.text, 50)}")
+        except StepstackError:
+            log.drop("delivering")
+            raise
+    with run.saving():
+        log.confirm_delivery()
+        run.record.refactorings = []
+    run.work.tree = run.services.workspace.snapshot()
+
+
+def undo(services: Services, record: RunRecord, front: Front) -> tuple[FileChange, ...]:
+    """Reverses a run's deliveries, last first, around whatever the user has changed since."""
+    log, tree = services.journal.changes(record.id), services.workspace.snapshot()
+    for batch in reversed(log.batches("delivered")):
+        changes = log.net("delivered", after=batch - 1, through=batch)
+        merged = rebase([change.reversed() for change in changes], tree)
+        if merged.conflicts:
+            raise StepstackError(
+                f"Nothing was undone: your later changes to {listed(merged.conflicts)} touch the "
+                "lines that this run wrote. Show the run to see its diff, and reverse it by hand."
+            )
+        tree = merged.tree
+    if changes := tree.changes():
+        front.deliver(changes, f"Undo Stepstack: {headline(record.request.text, 50)}")
+    return changes

@@ -1,0 +1,103 @@
+"""Which checks a step must pass, and which findings are its own."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from stepstack.core.errors import Refusal
+from stepstack.core.events import Checked
+from stepstack.core.findings import Finding, Verdict
+from stepstack.engine.ladder import key_of
+from stepstack.engine.run import Run
+from stepstack.journal.records import Refactoring, StepRecord
+from stepstack.workspace.snapshot import Snapshot
+
+UNCHECKED = Verdict("partial", "Only the syntax was checked.")
+
+
+def is_last_word(step: StepRecord) -> bool:
+    """No step comes after this one to mend what it leaves."""
+    return step.kind in ("request", "mend")
+
+
+def judge_step(run: Run, step: StepRecord) -> list[Finding]:
+    """The findings that keep the step from being done."""
+    record = run.record
+    if is_last_word(step):
+        if not (record.request.goals or run.work.tree.changes()):
+            return []
+        if record.verified == run.work.tree.digest:
+            return []
+        verdict = judge(run, step, full=False, goals=True)
+        if not verdict.errors:
+            verdict = judge(run, step, full=True, goals=True)
+        return problems_in(verdict)
+    if record.settled != run.work.mark:
+        errors = judge(run, step, full=False).errors
+        own = [finding for finding in errors if key_of(finding) not in step.inherited]
+        if own and not step.deferred:
+            return own
+        _settle(run, errors)
+    if delivers_by_step(run) and step.depth == 1 and not record.deferred:
+        return list(judge(run, step, full=True).errors)
+    return []
+
+
+def settle(run: Run, step: StepRecord) -> None:
+    """Before a sub-step begins, learns what is already broken, so that it is not blamed."""
+    if run.record.settled != run.work.mark:
+        _settle(run, judge(run, step, full=False).errors)
+
+
+def delivers_by_step(run: Run) -> bool:
+    request = run.record.request
+    return run.services.settings.deliver == "step" and not (request.review or request.dry_run)
+
+
+def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Verdict:
+    record, tree = run.record, run.work.tree
+    verdict = UNCHECKED
+    if record.request.checks:
+        verdict = run.services.checker.judge(
+            tree,
+            run.cancel,
+            full=full,
+            goals=record.request.goals if goals else (),
+            reported=record.request.findings if goals else (),
+            reference=_only_refactored(tree.base, record.refactorings),
+            renamed={each.old: each.new for each in record.refactorings},
+            emit=run.front.emit,
+        )
+    with run.saving():
+        record.verdict = verdict
+        record.verified = tree.digest if full and verdict.green else ""
+        run.journal.add_verdict(record.id, step.id, replace(verdict, tolerated=()))
+    run.front.emit(Checked(verdict, tree.changes()))
+    return verdict
+
+
+def problems_in(verdict: Verdict) -> list[Finding]:
+    if verdict.green or verdict.errors:
+        return list(verdict.errors)
+    failing = [finding for finding in verdict.tolerated if finding.test]
+    return [Finding("", 0, verdict.outcome, verdict.reason), *failing]
+
+
+def refactor(tree: Snapshot, name: str, old: str, new: str) -> tuple[Snapshot, tuple[str, ...]]:
+    """The tree after an exact rename or move, and the references that were left alone."""
+    from stepstack.edits.refactor.move import move
+    from stepstack.edits.refactor.rename import rename
+
+    refactored = (rename if name == "rename" else move)(tree, old, new)
+    return tree.with_changes(refactored.contents), refactored.uncertain
+
+
+def _settle(run: Run, errors: tuple[Finding, ...]) -> None:
+    run.record.settled = run.work.mark
+    run.record.deferred = [key_of(finding) for finding in errors]
+
+
+def _only_refactored(base: Snapshot, refactorings: list[Refactoring]) -> Snapshot | None:
+    for each in refactorings:
+        with suppress(Refusal):  # It renamed something that this run had added.
+            base, _ = refactor(base, each.name, each.old, each.new)
+    return base if refactorings else None

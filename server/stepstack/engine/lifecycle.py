@@ -1,0 +1,130 @@
+"""A run from its start, or from where it stopped, to the state that it is left in."""
+
+from dataclasses import replace
+
+from stepstack.checks.goals import goals_in
+from stepstack.core.changes import unified_diff
+from stepstack.core.chat import clip
+from stepstack.core.phrases import counted, listed
+from stepstack.engine import ladder
+from stepstack.engine.delivery import conflict, deliver
+from stepstack.engine.judging import judge
+from stepstack.engine.loop import Loop
+from stepstack.engine.run import Run
+from stepstack.engine.stack import Stack
+from stepstack.plan.language import parse_plan
+
+
+def carry_out(run: Run) -> str:
+    """Works until the run is done, and says how it ended. Raises Stop or Pause otherwise."""
+    stack, record, orders = Stack(run), run.record, run.orders
+    if record.last_step:
+        _pick_up(run, stack)
+    else:
+        _begin(run, stack, record.request.text)
+    if orders.unverified and not record.verified:
+        deliver(run)
+        return "Delivered at your request, without passing the checks."
+    if record.request.checks and not (record.request.plan_only or orders.accept):
+        run.services.checker.start_baseline(run.work.tree.base, run.cancel)
+    while True:
+        Loop(run, stack).drive()
+        changes = run.work.tree.changes()
+        if not changes and not run.work.log.batches("delivered"):
+            return "Answered; no file was changed." if record.answer else "No file needed a change."
+        verdict = record.verdict.reason if record.verdict else ""
+        if record.request.dry_run and not orders.accept:
+            return f"Dry run: {counted(len(changes), 'file')} would change. {verdict}".strip()
+        if not changes or deliver(run):
+            delivered = run.work.log.net("delivered")
+            return f"Changed {counted(len(delivered), 'file')}. {verdict}".strip()
+        stack.reopen_request()
+
+
+def _begin(run: Run, stack: Stack, text: str, feedback: str = "") -> None:
+    record, tree = run.record, run.work.tree
+    request = record.request
+    first = not record.last_step
+    if request.reply is None:
+        goals = tuple(dict.fromkeys([*request.goals, *goals_in(text, tree)]))
+        record.request = request = replace(request, goals=goals)
+    if first:
+        record.from_scratch = all(map(_is_groundwork, tree.paths))
+    root = stack.new_step(text, "request")
+    root.ladder.feedback = feedback
+    plan = parse_plan(request.plan) if request.plan and first else None
+    if request.reply is not None:
+        root.reply, root.phase = request.reply, "apply"
+    elif plan is None:
+        failing = judge(run, root, full=True, goals=True).errors if request.goals else ()
+        root.ladder.findings = list(dict.fromkeys([*failing, *request.findings]))
+        root.ladder.floor_findings = list(root.ladder.findings)
+    with run.saving():
+        stack.push(root)
+        if plan:
+            record.approved_steps = plan.size
+            stack.begin_plan(plan, approved=True)
+
+
+def _is_groundwork(path: str) -> bool:
+    """A file that people put in a folder before there is anything to build on."""
+    return path.startswith((".", "README", "LICENSE", "AGENTS.md", "stepstack.toml"))
+
+
+def _pick_up(run: Run, stack: Stack) -> None:
+    record, orders = run.record, run.orders
+    merged = run.work.merged_with(run.work.tree)
+    if merged.conflicts and orders.accept:
+        raise conflict(merged.conflicts)
+    lost = unified_diff(each for each in run.work.log.net("work") if each.path in merged.conflicts)
+    stack.restore()
+    with run.saving():
+        run.work.move_to(merged.tree)
+        if orders.follow_up is None:
+            _go_on(run, stack)
+    if orders.follow_up is not None:
+        _follow_up(run, stack, orders.follow_up)
+    if lost:
+        record.verified = ""
+        redo = stack.new_step(f"Make the change again in {listed(merged.conflicts)}.", "redo")
+        redo.files = list(merged.conflicts)
+        redo.ladder.feedback = (
+            "The user has edited the same lines since you made this change, so it was not applied. "
+            f"Keep the user's edits.\n{lost}"
+        )
+        stack.push(redo)
+
+
+def _go_on(run: Run, stack: Stack) -> None:
+    record = run.record
+    approved_as_it_is = record.request.plan_only
+    record.request = replace(record.request, plan_only=False)
+    if not stack.steps:
+        stack.reopen_request()
+    root = stack.steps[0]
+    if run.orders.plan is not None:
+        plan = parse_plan(run.orders.plan)
+        if len(stack.steps) > 1:
+            run.work.roll_back(stack.steps[1].mark)
+        while len(stack.steps) > 1:
+            stack.pop(done=False)
+        record.approved_steps = plan.size
+        stack.begin_plan(plan, approved=True)
+    elif approved_as_it_is and root.plan:
+        record.approved_steps, root.plan_approved = parse_plan(root.plan).size, True
+    for step in stack.steps:
+        ladder.second_wind(step.ladder)
+        run.journal.save_step(record.id, step)
+
+
+def _follow_up(run: Run, stack: Stack, text: str) -> None:
+    record, feedback = run.record, ""
+    if stack.steps and stack.steps[0].plan:
+        remaining = stack.plan_of(stack.steps[0]).execution.remaining().source
+        feedback = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
+    with run.saving():
+        while stack.steps:
+            stack.pop(done=False)
+        record.earlier_requests.append(record.request.text)
+        record.request = replace(record.request, text=text, reply=None, focus=None, findings=())
+    _begin(run, stack, text, feedback)

@@ -1,0 +1,1 @@
+"""Runs, steps, calls and contents, stored in SQLite as they happen."""

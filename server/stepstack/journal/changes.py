@@ -1,0 +1,72 @@
+"""Batches of file changes, with each content stored once."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable
+from typing import Literal
+
+from stepstack.core.changes import FileChange
+from stepstack.journal.database import Database
+
+Kind = Literal["work", "delivering", "delivered"]
+
+
+class ChangeLog:
+    def __init__(self, database: Database, run: str) -> None:
+        self._database = database
+        self._run = run
+
+    def add(self, kind: Kind, batch: int, changes: Iterable[FileChange]) -> None:
+        with self._database.transaction():
+            for change in changes:
+                self._database.rows(
+                    "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)",
+                    *(self._run, kind, batch, change.path),
+                    *(self._store(change.before), self._store(change.after)),
+                )
+
+    def net(self, kind: Kind, after: int = -1, through: int = 2**62) -> tuple[FileChange, ...]:
+        """The combined effect of a range of batches."""
+        ends: dict[str, tuple[str | None, str | None]] = {}
+        with self._database.transaction():
+            for path, old, new in self._database.rows(
+                "SELECT path, before, after FROM changes "
+                "WHERE run = ? AND kind = ? AND batch > ? AND batch <= ? ORDER BY batch",
+                *(self._run, kind, after, through),
+            ):
+                ends[path] = (ends[path][0] if path in ends else old, new)
+            return tuple(
+                FileChange(path, self._load(old), self._load(new))
+                for path, (old, new) in sorted(ends.items())
+                if old != new
+            )
+
+    def batches(self, kind: Kind) -> list[int]:
+        sql = "SELECT DISTINCT batch FROM changes WHERE run = ? AND kind = ? ORDER BY batch"
+        return [batch for (batch,) in self._database.rows(sql, self._run, kind)]
+
+    def drop(self, kind: Kind, after: int = -1) -> None:
+        sql = "DELETE FROM changes WHERE run = ? AND kind = ? AND batch > ?"
+        self._database.rows(sql, self._run, kind, after)
+
+    def confirm_delivery(self) -> None:
+        with self._database.transaction():
+            self.drop("work")
+            sql = "UPDATE changes SET kind = 'delivered' WHERE run = ? AND kind = 'delivering'"
+            self._database.rows(sql, self._run)
+
+    def _store(self, data: bytes | None) -> str | None:
+        if data is None:
+            return None
+        digest = hashlib.sha256(data).hexdigest()
+        if not self._database.rows("SELECT 1 FROM contents WHERE digest = ?", digest):
+            self._database.rows(
+                "INSERT INTO contents VALUES (?, ?)", digest, zlib.compress(data, 1)
+            )
+        return digest
+
+    def _load(self, digest: str | None) -> bytes | None:
+        if digest is None:
+            return None
+        [(data,)] = self._database.rows("SELECT data FROM contents WHERE digest = ?", digest)
+        return zlib.decompress(data)
