@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import PurePosixPath
 
 from stepstack.context.index import Index
 from stepstack.context.kinds import is_code, is_opaque, module_parts
 from stepstack.context.query import Query
-from stepstack.context.references import refers_to
+from stepstack.context.references import users_of
 from stepstack.context.scan import LARGEST_FILE, size_of
 from stepstack.context.source import Source, open_source
 from stepstack.context.targets import meant_by
@@ -87,12 +88,15 @@ def references(index: Index, tree: Snapshot, symbol: str, cancel: CancelToken) -
     definers = [s for path in index.defining(tree, name, cancel) if (s := open_source(tree, path))]
     homes = [(source.path, each) for source in definers for each in meant_by(source, parts)]
     modules = [] if homes else [p for p in tree.paths if module_parts(p)[-len(parts) :] == parts]
-    users = []
-    for path in filter(is_code, index.mentioning(tree, name, cancel)):
+    # A package may pass a name on with `import *`, and so without mentioning it.
+    packages = {f"{up}/__init__.py" for path, _ in homes for up in PurePosixPath(path).parents}
+    sources = []
+    for path in sorted({*index.mentioning(tree, name, cancel), *packages}):
         cancel.check()
-        text = _peek(tree, path)
-        if name in text and refers_to(Source(path, text), name, homes, modules):
-            users.append(path)
+        text = _peek(tree, path) if is_code(path) and path in tree.paths else ""
+        if name in text or path in packages:
+            sources.append(Source(path, text))
+    users = users_of(name, homes, modules, sources, cancel)
     if not homes and not modules and (not users or any(s.named(name) for s in definers)):
         likely = index.rank(tree, Query(" ".join(parts)), cancel)[:10]
         hint = _nearest(symbol, _full_names(tree, [*(s.path for s in definers), *likely]))

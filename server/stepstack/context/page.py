@@ -43,7 +43,7 @@ class Page:
         ):
             if not reach:
                 return False
-            reach = min(reach * 3 // 4, self.room)
+            reach = min(reach * 3 // 4, max(0, self.room))
         return True
 
     def add_signature(self, source: Source, part: Definition, limit: float = inf) -> bool:
