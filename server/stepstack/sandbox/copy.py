@@ -47,7 +47,7 @@ class Copy:
 
     @property
     def scratch(self) -> Path:
-        """A writable folder with the same path on both sides, emptied at each checkout."""
+        """A writable folder with the same path on both sides, kept between checkouts."""
         return self._place.scratch
 
     @property

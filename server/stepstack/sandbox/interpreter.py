@@ -30,7 +30,7 @@ _ASK = (
 
 
 def find_python(root: Path, settings: Settings) -> str:
-    """Links are not followed: a virtual environment's Python is a link to one without its packages."""
+    """Links are not followed: a virtual environment's Python links to one without its packages."""
     root = root.resolve()
     if settings.python:
         return _configured(root, settings.python)

@@ -65,8 +65,7 @@ class Place:
         self.folder.mkdir(mode=0o700, exist_ok=True)
         (self.folder / _OWNER).write_bytes(os.fsencode(self.root))
         (self.folder / CACHE_MARK).write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
-        erase(self.scratch)
-        self.scratch.mkdir()
+        self.scratch.mkdir(exist_ok=True)
         self.caches.mkdir(exist_ok=True)
 
     def clear_old_neighbours(self) -> None:

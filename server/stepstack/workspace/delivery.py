@@ -158,8 +158,8 @@ def _roll_back(root: Path, intent: Intent, state: Path) -> list[str]:
         (state / _INTENT).unlink()
     except OSError as error:
         raise DeliveryError(
-            f"A delivery stopped half-way and could not be rolled back: {_cause(error)}. Mend that; "
-            f"the next command will restore the files from {state / _INTENT}."
+            f"A delivery stopped half-way and could not be rolled back: {_cause(error)}. "
+            f"Mend that; the next command will restore the files from {state / _INTENT}."
         ) from error
     return edited
 

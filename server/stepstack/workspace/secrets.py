@@ -114,7 +114,7 @@ def _values_in(tree: Snapshot, path: str) -> Iterator[str]:
 
 
 def _in_common_use(tree: Snapshot, words: set[str]) -> set[str]:
-    """A word that the project's visible files hold is no secret, and hiding it would garble them."""
+    """A word that visible files hold is no secret, and hiding it would garble them."""
     unseen = {word: word.encode() for word in words}
     for path in tree.paths:
         if not unseen:
