@@ -1,0 +1,1 @@
+"""Benchmarks of `stepstack script`: writing scripts, and checking them without running."""

@@ -1,0 +1,73 @@
+"""A model that remembers its replies on disk, so that arms share calls and a run can resume."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.chat import Completion, Message, Usage
+from stepstack.core.findings import SetupNote
+from stepstack.model.protocol import Emit, Model, Stop
+
+FORMAT_VERSION = 1
+
+
+class ReplayingModel:
+    """The nth identical request gets the nth stored reply, so samples stay independent."""
+
+    def __init__(self, model: Model, folder: Path) -> None:
+        self._model = model
+        self._folder = folder
+        self._asked: Counter[str] = Counter()
+        folder.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def window(self) -> int:
+        return self._model.window
+
+    def describe(self) -> list[SetupNote]:
+        return self._model.describe()
+
+    def warm(self) -> None:
+        self._model.warm()
+
+    def close(self) -> None:
+        """The wrapped model belongs to the caller."""
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int,
+        temperature: float,
+        cancel: CancelToken,
+        emit: Emit,
+        stop: Stop | None = None,
+    ) -> Completion:
+        said = [(message.role, message.content) for message in messages]
+        request = json.dumps([FORMAT_VERSION, self.name, said, temperature])
+        self._asked[request] += 1
+        key = hashlib.sha256(f"{request}{self._asked[request]}".encode()).hexdigest()
+        path = self._folder / f"{key}.json"
+        if not path.exists():
+            reply = self._model.complete(
+                messages,
+                max_tokens=max_tokens,
+                temperature=temperature,
+                cancel=cancel,
+                emit=emit,
+                stop=stop,
+            )
+            usage = [reply.usage.prompt_tokens, reply.usage.completion_tokens]
+            record = {"asked": said, "text": reply.text, "usage": usage, "cut": reply.truncated}
+            partial = path.with_suffix(".part")
+            partial.write_text(json.dumps(record), encoding="utf-8")
+            partial.replace(path)
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        return Completion(stored["text"], Usage(*stored["usage"]), stored["cut"])

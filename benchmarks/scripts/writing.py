@@ -1,0 +1,106 @@
+"""How often a model's script does what was asked: bare, grounded, and with the whole loop.
+
+python -m benchmarks.scripts.writing [--tuning] [--arms ...] [--only PROJECT ...]
+
+The model is the one that STEPSTACK_BASE_URL and STEPSTACK_MODEL name. Replies are kept in the
+benchmark cache, so a second run resumes, and asks only the prompts that have changed.
+"""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.scripts.bare import bare_reply
+from benchmarks.scripts.cases import REPORTED, TUNING, Case, Suite, load_suites
+from benchmarks.scripts.judge import Judge
+from benchmarks.scripts.projects import open_project
+from benchmarks.scripts.replay import ReplayingModel
+from benchmarks.sdists import cache_folder
+from stepstack.app.project import Project
+from stepstack.app.script import TRIAL_SECONDS, script_writer
+from stepstack.core.cancel import CancelToken
+from stepstack.engine.scripting.candidate import script_in
+from stepstack.engine.scripting.trial import Trials
+from stepstack.engine.scripting.writer import SAMPLING_TEMPERATURE
+
+ARMS = {
+    "bare": "Bare prompt, Pass@1",
+    "grounded": "Grounding alone, Pass@1",
+    "full": "Full loop, Pass@1",
+    "five": "Grounding without running, Pass@5",
+}
+
+
+def scripts_of(
+    arm: str, project: Project, suite: Suite, case: Case, replies: Path
+) -> Iterator[tuple[str, str, dict[str, object]]]:
+    """Each script, its language, and what else is worth keeping. Later ones are asked on demand."""
+    model = ReplayingModel(project.model, replies)
+    if arm == "bare":
+        yield *(script_in(bare_reply(model, suite, case)) or ("", "bash")), {}
+        return
+    cancel = CancelToken()
+    writer = script_writer(project, case.text, None, cancel, lambda event: None)
+    writer.model = model
+    if arm == "full":
+        sources = writer.repository.sources
+        writer.trials = Trials(project.sandbox, sources, case.text, TRIAL_SECONDS, cancel)
+        report = writer.write(samples=1)
+        yield report.script, report.language, {"outcome": report.outcome, "calls": report.calls}
+        return
+    for number in range(5 if arm == "five" else 1):
+        candidate = writer.ask(SAMPLING_TEMPERATURE if number else 0)
+        yield (candidate.script, candidate.language, {}) if candidate else ("", "bash", {})
+
+
+def wilson(passed: int, total: int) -> tuple[float, float]:
+    """The 95% interval."""
+    z = 1.96
+    middle = passed + z * z / 2
+    spread = z * math.sqrt(passed * (total - passed) / total + z * z / 4)
+    return (middle - spread) / (total + z * z), (middle + spread) / (total + z * z)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tuning", action="store_true", help="use the requests for tuning")
+    parser.add_argument("--arms", nargs="*", choices=list(ARMS), default=list(ARMS))
+    parser.add_argument("--only", nargs="+", metavar="PROJECT")
+    arguments = parser.parse_args()
+    folder = cache_folder() / "scripts"
+    requests = TUNING if arguments.tuning else REPORTED
+    results: dict[str, list[bool]] = {arm: [] for arm in arguments.arms}
+    records = []
+    for suite in load_suites(requests):
+        if arguments.only and suite.name not in arguments.only:
+            continue
+        project = open_project(suite, folder / "projects")
+        for case in suite.cases:
+            judge = Judge(project, case)
+            for arm, passes in results.items():
+                for script, language, more in scripts_of(
+                    arm, project, suite, case, folder / "replies"
+                ):
+                    passed = judge.passes(script, language)
+                    records.append(
+                        {"case": case.id, "arm": arm, "passed": passed, "script": script, **more}
+                    )
+                    if passed:
+                        break
+                passes.append(passed)
+            marks = (f"{arm} {'pass' if each[-1] else 'FAIL'}" for arm, each in results.items())
+            print(f"{case.id:18}", *marks, sep="  ", flush=True)
+            saved = json.dumps({"version": 1, "records": records}, indent=1)
+            (folder / f"{requests.stem}.json").write_text(saved, encoding="utf-8")
+        project.close()
+    for arm, passes in results.items():
+        low, high = wilson(sum(passes), len(passes))
+        share = f"{sum(passes)}/{len(passes)} = {sum(passes) / len(passes):.0%}"
+        print(f"{ARMS[arm]:36} {share} (95% interval {low:.0%} to {high:.0%})")
+    print(f"Every script is in {folder / requests.stem}.json")
+
+
+if __name__ == "__main__":
+    main()

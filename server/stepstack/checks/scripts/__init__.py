@@ -1,0 +1,1 @@
+"""Checks a script against the repository without running either."""
