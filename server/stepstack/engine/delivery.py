@@ -17,7 +17,7 @@ from stepstack.workspace.snapshot import Snapshot
 MOST_MERGES = 5
 
 
-def deliver(run: Run) -> bool:
+def deliver(run: Run, attempt: int = 1) -> bool:
     """False if the user's files moved on, so that the merged tree must be checked first."""
     request, orders = run.record.request, run.orders
     fresh = run.services.workspace.snapshot()
@@ -39,10 +39,9 @@ def deliver(run: Run) -> bool:
     try:
         _hand_over(run, run.work.tree.changes())
     except StaleDelivery as stale:
-        run.merges += 1
-        if run.merges > MOST_MERGES:
+        if attempt > MOST_MERGES:
             raise Stop("conflict", f"{stale} Accept the change when the files are quiet.") from None
-        return deliver(run)
+        return deliver(run, attempt + 1)
     run.merges = 0
     return True
 
