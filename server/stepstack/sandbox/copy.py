@@ -12,10 +12,10 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
 from stepstack.sandbox.bubblewrap import Mount, confine
 from stepstack.sandbox.environment import harmless_environment, prepend
-from stepstack.sandbox.layout import Layout
+from stepstack.sandbox.interpreter import editable_pointers
+from stepstack.sandbox.layout import OUTSIDE_VENV, Layout
 from stepstack.sandbox.place import PROBE, Place
 from stepstack.sandbox.process import Result, run_process
-from stepstack.workspace.listing import read_bytes
 
 _TOOL_CACHES = {
     "GOCACHE": "go",
@@ -49,11 +49,6 @@ class Copy:
     def scratch(self) -> Path:
         """A writable folder with the same path on both sides, kept between checkouts."""
         return self._place.scratch
-
-    @property
-    def caches(self) -> Path:
-        """Like `scratch`, but kept between checkouts."""
-        return self._place.caches
 
     @property
     def left_out(self) -> Sequence[str]:
@@ -112,19 +107,12 @@ class Copy:
         words = [command] if isinstance(command, str) else command
         links = (source.stamp for source in self._layout.extras.values())
         searched = (value for name, value in env.items() if re.search("PATH|HOME|PREFIX", name))
-        needed = [*words, *searched, *links, str(place.root), sys.prefix, *self._python_needs()]
+        needed = [*words, *searched, *links, str(place.root), sys.prefix]
+        if self._python:
+            needed += [os.path.realpath(self._python), editable_pointers(self._python)]
         return confine(
             command, cwd=self.inside / cwd, mounts=mounts, needed=needed, settings=self._settings
         )
-
-    def _python_needs(self) -> list[str]:
-        """Text that names the real interpreter and the folders of editable installs."""
-        if self._python is None:
-            return []
-        prefix = Path(self._python).parent.parent
-        pointers = ("*.pth", "__editable__*.py")
-        files = (file for name in pointers for file in prefix.glob(f"lib/*/site-packages/{name}"))
-        return [os.path.realpath(self._python), *(os.fsdecode(read_bytes(f) or b"") for f in files)]
 
     def _redirected(self, command: Sequence[str] | str) -> Sequence[str] | str:
         """Without a mount, a path into the project has to be changed into one into the copy."""
@@ -145,7 +133,9 @@ class Copy:
         return os.pathsep.join(map(self._redirected_path, value.split(os.pathsep)))
 
     def _redirected_path(self, word: str) -> str:
-        root = self._place.root
+        root, venv = self._place.root, self._layout.outside_venv
+        if venv and word.startswith(str(venv)) and venv in (Path(word), *Path(word).parents[:2]):
+            return str(self.path / OUTSIDE_VENV / Path(word).relative_to(venv))
         if not word.startswith(str(root)) or not Path(word).is_relative_to(root):
             return word
         if Path(word).is_relative_to(self._place.folder):

@@ -17,7 +17,8 @@ from stepstack.core.settings import Settings
 from stepstack.core.text import readable
 from stepstack.sandbox.environment import harmless_environment
 from stepstack.sandbox.process import run_process
-from stepstack.workspace.listing import ENVIRONMENT_MARKS, read_bytes
+from stepstack.workspace.listing import ENVIRONMENT_MARKS
+from stepstack.workspace.reading import read_bytes
 
 _PROGRAMS = (
     ("Scripts/python.exe", "python.exe") if os.name == "nt" else ("bin/python", "bin/python3")
@@ -47,6 +48,14 @@ def find_python(root: Path, settings: Settings) -> str:
 
 def is_environment(folder: Path) -> bool:
     return any(os.path.exists(folder / mark) for mark in ENVIRONMENT_MARKS)
+
+
+def editable_pointers(python: str) -> str:
+    """The text of the files in which editable installs name their projects' folders."""
+    prefix = Path(python).parent.parent
+    folders = [*prefix.glob("lib/*/site-packages"), prefix / "Lib/site-packages"]
+    patterns = ("*.pth", "_*editable*.py")
+    return "\n".join(_text(file) for f in folders for name in patterns for file in f.glob(name))
 
 
 def _configured(root: Path, choice: str) -> str:

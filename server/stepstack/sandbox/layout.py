@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepstack.sandbox.bubblewrap import Mount, can_overlay
-from stepstack.sandbox.interpreter import is_environment
+from stepstack.sandbox.interpreter import editable_pointers, is_environment
 from stepstack.sandbox.place import Place
 from stepstack.sandbox.sources import Link, Mirror, Source
 from stepstack.sandbox.stand_ins import git_stand_in, venv_stand_in
@@ -25,6 +25,7 @@ BEFORE_MOUNTING = Allowance(1_000, 50e6)
 BEFORE_LEAVING_OUT = Allowance(20_000, 1e9)
 UNLIMITED = Allowance(float("inf"), float("inf"))
 
+OUTSIDE_VENV = ".stepstack-venv"
 _NEVER_COPIED = CACHES | VERSION_CONTROL
 
 
@@ -37,9 +38,11 @@ class Layout:
     """Those that must exist even if empty."""
     mounts: list[Mount] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    outside_venv: Path | None = None
+    """One that has the project installed, and so gets a stand-in at `OUTSIDE_VENV`."""
 
 
-def lay_out(tree: Snapshot, place: Place) -> Layout:
+def lay_out(tree: Snapshot, place: Place, python: str | None) -> Layout:
     layout, listing = Layout(), tree.listing
     layout.folders.update(
         prefix[:-1]
@@ -52,6 +55,12 @@ def lay_out(tree: Snapshot, place: Place) -> Layout:
     for path in (*listing.links, *sorted(listing.ignored)):
         if path.rpartition("/")[2] not in _NEVER_COPIED:
             _add_ignored(layout, place, path)
+    if python and not place.confined:
+        prefix = Path(python).parent.parent
+        outside = (prefix / "pyvenv.cfg").is_file() and not prefix.is_relative_to(place.root)
+        if outside and str(place.root) in editable_pointers(python):
+            layout.outside_venv = prefix
+            venv_stand_in(place, prefix, OUTSIDE_VENV, layout.extras)
     return layout
 
 
@@ -113,7 +122,7 @@ def _enter(part: Layout, place: Place, path: str) -> list[str]:
         if place.confined:
             _mount(part, place, path)
         else:
-            venv_stand_in(place, path, part.extras)
+            venv_stand_in(place, source, path, part.extras)
         return []
     names = os.listdir(source)
     if CACHE_MARK in names:

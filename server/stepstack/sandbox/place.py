@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
-from stepstack.workspace.listing import CACHE_MARK, read_bytes
+from stepstack.workspace.listing import CACHE_MARK
+from stepstack.workspace.reading import read_bytes
 
 PROBE = Path(__file__).resolve().parents[1] / "probe"
 KEPT_DAYS = 14

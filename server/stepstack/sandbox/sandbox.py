@@ -44,20 +44,21 @@ class Sandbox:
         """The copy, holding exactly `tree`, for this caller alone. Not re-entrant."""
         projects = self._settings.folders.cache.resolve() / "projects"
         place = Place(self.root, projects / project_key(self.root) / "sandbox", self.confined)
+        python = self._python()
         with ExitStack() as stack:
             try:
                 stack.enter_context(place.occupied(cancel))
                 if not self._has_cleared:
                     self._has_cleared = True
                     place.clear_old_neighbours()
-                layout = lay_out(tree, place)
+                layout = lay_out(tree, place, python)
                 sync(tree, layout, place, cancel)
             except OSError as error:
                 raise SetupError(
                     f"Could not make the private copy in {place.folder}: {error}. "
                     "Free some space there, or set STEPSTACK_HOME to another folder."
                 ) from error
-            yield Copy(place, layout, self._settings, self._python(), tree.listing.whole)
+            yield Copy(place, layout, self._settings, python, tree.listing.whole)
 
     def _python(self) -> str | None:
         try:

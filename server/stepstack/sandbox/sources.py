@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from stepstack.workspace.listing import content_hash, signature
+from stepstack.workspace.reading import content_hash, signature
 
 
 @dataclass(frozen=True, slots=True)

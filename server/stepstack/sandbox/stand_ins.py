@@ -13,7 +13,8 @@ from pathlib import Path
 from stepstack.sandbox.bubblewrap import Mount
 from stepstack.sandbox.place import PROBE, Place
 from stepstack.sandbox.sources import Link, Mirror, Source, Written
-from stepstack.workspace.listing import read_bytes
+from stepstack.workspace.reading import read_bytes
+from stepstack.workspace.tracked import git_folders
 
 _SHARED_GIT = (
     "packed-refs",
@@ -37,8 +38,7 @@ def git_stand_in(
     place: Place, extras: dict[str, Source], folders: set[str], mounts: list[Mount]
 ) -> None:
     """Like `git clone --shared`, with the user's index and without hooks or credentials."""
-    own = _pointed_at(place.root / ".git", place.root / ".git", "gitdir:")
-    common = _pointed_at(own / "commondir", own)
+    own, common = git_folders(place.root)
     if not (own / "HEAD").is_file() or not (common / "objects").is_dir():
         return
     indexes = [file.name for file in own.glob("sharedindex.*")]
@@ -56,13 +56,14 @@ def git_stand_in(
     folders.update((".git/refs/heads", ".git/refs/tags"))
 
 
-def venv_stand_in(place: Place, path: str, extras: dict[str, Source]) -> None:
+def venv_stand_in(place: Place, real: Path, path: str, extras: dict[str, Source]) -> None:
     """Its Python imports the copy even when a test starts it with an empty environment."""
-    real, ours = place.root / path, place.copy / path
+    ours = place.copy / path
     if not (real / "pyvenv.cfg").is_file():
         return  # A conda environment is used where it is.
-    for name in ("pyvenv.cfg", ".gitignore", "Scripts", "etc", "share", "include"):
+    for name in ("pyvenv.cfg", "Scripts", "etc", "share", "include"):
         extras.update(_mirrors(real / name, f"{path}/{name}"))
+    extras[f"{path}/.gitignore"] = Written(b"*\n")
     for program in real.glob("bin/*"):
         if program.is_file():
             extras[f"{path}/bin/{program.name}"] = _program(program, real, ours)
@@ -73,8 +74,8 @@ def venv_stand_in(place: Place, path: str, extras: dict[str, Source]) -> None:
             f"os.environ.setdefault('STEPSTACK_COPY', {str(place.copy)!a}); "
             f"sys.path.insert(0, {str(PROBE)!a})\n"
         )
-        folder = packages.relative_to(place.root).as_posix()
-        extras[f"{folder}/stepstack.pth"] = Written(line.encode())
+        folder = packages.relative_to(real).as_posix()
+        extras[f"{path}/{folder}/stepstack.pth"] = Written(line.encode())
 
 
 def _program(file: Path, real: Path, ours: Path) -> Source:
@@ -91,12 +92,6 @@ def _program(file: Path, real: Path, ours: Path) -> Source:
         launch = f"#!/bin/sh\n'''exec' {python} \"$0\" \"$@\" #'''\n"
         return Written(os.fsencode(launch) + rest)
     return Written(script.replace(os.fsencode(real), os.fsencode(ours)))
-
-
-def _pointed_at(pointer: Path, otherwise: Path, label: str = "") -> Path:
-    """In a worktree or a submodule, small files say where the repository is."""
-    text = os.fsdecode(read_bytes(pointer) or b"").removeprefix(label).strip()
-    return (pointer.parent / text).resolve() if text else otherwise
 
 
 def _mirrors(source: Path, path: str) -> Iterator[tuple[str, Mirror]]:

@@ -17,9 +17,10 @@ from stepstack.sandbox.layout import Layout
 from stepstack.sandbox.place import Place, erase
 from stepstack.sandbox.sources import Link, Mirror, Source, Written
 from stepstack.workspace.files import drop_bytecode
-from stepstack.workspace.listing import CACHE_MARK, CACHES, LARGEST_HASHED, read_bytes, signature
+from stepstack.workspace.listing import CACHE_MARK, CACHES, LARGEST_HASHED
 from stepstack.workspace.modes import creation_mode, mode_on_disk, moved_modes
 from stepstack.workspace.paths import parents_of
+from stepstack.workspace.reading import read_bytes, signature
 from stepstack.workspace.snapshot import Snapshot
 
 _VERSION = 1

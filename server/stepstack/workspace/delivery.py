@@ -9,15 +9,16 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, Refusal, StaleDelivery
 from stepstack.workspace import files
 from stepstack.workspace.delivery_record import Intent, Traces
-from stepstack.workspace.listing import read_bytes
 from stepstack.workspace.modes import mode_on_disk, moved_modes
 from stepstack.workspace.paths import parents_of, writable_path
+from stepstack.workspace.reading import read_bytes
 
 _INTENT = "delivery.json"
 _COMPLETED = "delivered.json"
@@ -103,8 +104,9 @@ def _deliver(root: Path, changes: Sequence[FileChange], state: Path) -> None:
 
 
 def _spare(root: Path, intent: Intent, path: str, role: str) -> Path:
-    """A temporary name in the nearest folder that existed, so that a rename is atomic."""
-    folder = next((f for f in reversed(parents_of(path)) if f not in intent.new_folders), "")
+    """A temporary name in the nearest folder that stays, so that a rename is atomic."""
+    lasting = takewhile(lambda folder: folder not in intent.paths_in_flux, parents_of(path))
+    folder = max(lasting, key=len, default="")
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     return root / folder / f".stepstack-{name}.{role}"
 
@@ -126,7 +128,6 @@ def _switch(root: Path, intent: Intent, change: FileChange) -> None:
     if change.after is None:
         files.remove(file)
     else:
-        file.parent.mkdir(parents=True, exist_ok=True)
         files.replace(_spare(root, intent, change.path, "new"), file)
 
 
@@ -169,7 +170,6 @@ def _restore(root: Path, intent: Intent, change: FileChange) -> None:
     files.drop_bytecode(file)
     if change.before is None:
         files.remove(file)
-        _remove_empty(root, [f for f in parents_of(change.path) if f in intent.new_folders])
         return
     old = _spare(root, intent, change.path, "old")
     if read_bytes(old) != change.before:

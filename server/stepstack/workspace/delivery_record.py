@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ class Intent:
     changes: tuple[FileChange, ...]
     old_modes: dict[str, int]
     new_folders: list[str]
+
+    @cached_property
+    def paths_in_flux(self) -> set[str]:
+        return {*self.new_folders, *(change.path for change in self.changes)}
 
     def save(self, file: Path) -> None:
         changes = [[c.path, _to_text(c.before), _to_text(c.after)] for c in self.changes]

@@ -24,6 +24,10 @@ def write_new(file: Path, content: bytes, mode: int | None, like: Path | None = 
 
 
 def replace(source: Path, target: Path) -> None:
+    """The target may be a folder that has been emptied."""
+    for folder, _, _ in os.walk(target, topdown=False):
+        os.rmdir(folder)
+    target.parent.mkdir(parents=True, exist_ok=True)
     _unprotect(target)
     os.replace(source, target)
 

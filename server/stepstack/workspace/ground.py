@@ -8,14 +8,8 @@ import hashlib
 import os
 
 from stepstack.core.changes import Contents
-from stepstack.workspace.listing import (
-    LARGEST_HASHED,
-    Listing,
-    content_hash,
-    read_bytes,
-    read_file,
-    signature,
-)
+from stepstack.workspace.listing import LARGEST_HASHED, Listing
+from stepstack.workspace.reading import content_hash, read_bytes, read_file, signature
 
 ABSENT = b"absent"
 

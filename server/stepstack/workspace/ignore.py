@@ -6,11 +6,13 @@ every path would be most of the cost of a scan.
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from stepstack.core.text import readable
+from stepstack.workspace.reading import read_bytes
+from stepstack.workspace.tracked import git_folders, index_signature, tracked_paths
 
 _TOKEN = re.compile(
     r"(?<![^/])\*\*+(?:/|\Z)|\*+|\\.|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+\]|.", re.DOTALL
@@ -52,16 +54,33 @@ class Rules:
     """Each with the length of its folder's path in the repository."""
     above: str = ""
     """The project's own path in the repository."""
+    index: tuple[Path, int] | None = None
+    """The repository's top and the signature of its index, which is read only when needed."""
+    only_tracked: bool = False
+    """In an ignored folder that holds tracked files."""
+
+    def is_current(self) -> bool:
+        return self.index is None or self.index[1] == index_signature(self.index[0])
+
+    def within(self, prefix: str) -> "Rules":
+        """For a subfolder that is not ignored."""
+        excluded = self.index and self.files and self._match(prefix[:-1], "/")
+        return replace(self, only_tracked=True) if excluded else self
 
     def plus(self, prefix: str, file: str | Path) -> "Rules":
         """With the patterns of `file`, which apply to the paths that start with `prefix`."""
         text = _text_of(file)
         if not text:
             return self
-        return Rules(((len(self.above + prefix), _compile(text)), *self.files), self.above)
+        return replace(self, files=((len(self.above + prefix), _compile(text)), *self.files))
 
     def ignores(self, path: str, *, folder: bool) -> bool:
         end = "/" if folder else ""
+        if not (self.only_tracked or self._match(path, end)):
+            return False
+        return self.index is None or self.above + path + end not in tracked_paths(*self.index)
+
+    def _match(self, path: str, end: str) -> bool:
         name, whole = path[path.rfind("/") + 1 :] + end, self.above + path + end
         for start, patterns in self.files:
             verdict = patterns.ignores(name, whole[start:])
@@ -75,14 +94,14 @@ def inherited_rules(root: Path) -> Rules:
     top = next((folder for folder in (root, *root.parents) if _is_repository(folder)), None)
     if top is None:
         return Rules()
-    rules = Rules().plus("", _user_excludes()).plus("", top / ".git/info/exclude")
+    rules = Rules().plus("", _user_excludes()).plus("", git_folders(top)[1] / "info/exclude")
     prefix = ""
     for name in root.relative_to(top).parts:
         rules = rules.plus(prefix, top / prefix / ".gitignore")
         if rules.ignores(prefix + name, folder=True):
             return Rules()  # The project merely lies in a corner that the repository ignores.
         prefix += name + "/"
-    return Rules(rules.files, prefix)
+    return Rules(rules.files, prefix, (top, index_signature(top)))
 
 
 def _is_repository(folder: Path) -> bool:
@@ -99,10 +118,7 @@ def _user_excludes() -> str:
 
 
 def _text_of(file: str | Path) -> str:
-    try:
-        return readable(Path(file).read_bytes()) if os.path.isfile(file) else ""
-    except OSError:
-        return ""
+    return readable(read_bytes(file) or b"")
 
 
 @lru_cache(maxsize=1024)

@@ -16,11 +16,8 @@ from stepstack.workspace.listing import (
     Entry,
     Folder,
     Listing,
-    content_hash,
-    is_fresh,
-    read_bytes,
-    signature,
 )
+from stepstack.workspace.reading import content_hash, is_fresh, read_bytes, signature
 
 MAX_FILES = 100_000
 MAX_BYTES = 5_000_000_000
@@ -46,7 +43,7 @@ def scan(root: Path, earlier: Listing | None, entering: Callable[[str], object])
         if ".gitignore" in items:
             rules = rules.plus(prefix, base + prefix + ".gitignore")
         folders[prefix], children = _sort_out(prefix, items, rules, before)
-        pending += [(child, rules) for child in children]
+        pending += [(child, rules.within(child)) for child in children]
         count += len(folders[prefix].files)
         if max(count, len(folders)) > MAX_FILES:
             raise _too_large(root, folders, f"{MAX_FILES:,} files", lambda _: 1)

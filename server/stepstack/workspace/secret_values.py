@@ -10,11 +10,12 @@ _SECRET_WORDS = re.compile(
 )
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([A-Za-z_][\w.-]*+)["']?[ \t]*+[=:][ \t]*+"""
-    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|(?![{\[/]{2}|[{\[])([^\n]*))"""
+    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|(?![{\[/]{2}|[{\[])(-?\d+(?=,)|[^\n]*))"""
 )
 _NETRC_PASSWORD = re.compile(r"\b(password)[ \t]+([^\s=:]\S*)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*+:([^\s/]+)@")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
+_NAMES_A_PLACE = re.compile(r"(ur[il]|file|path|dir|host|endpoint|domain|module)$", re.IGNORECASE)
 _BARE_LINE = re.compile(r"^[ \t]*([\w+/=.~-]{16,})[ \t]*$", re.MULTILINE)
 _ADDRESS = re.compile(r"[\w+.-]+:/+\S*|[~.]*/[\w./-]*|[\w@-]+(?:[./][\w-]+)+(?::\d+)?")
 _PLACEHOLDER = re.compile(
@@ -32,8 +33,9 @@ def is_secret_name(name: str) -> bool:
 
 def looks_random(value: str) -> bool:
     for run in _RUN.findall(value):
-        changes_of_kind = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", run))
-        if changes_of_kind >= 4 or (len(run) >= 16 and not run.isdigit()):
+        pieces = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", run))
+        in_words = run.isalpha() and len(run) / pieces >= 4
+        if (pieces >= 4 and not in_words) or (len(run) >= 16 and pieces <= 3 and not run.isdigit()):
             return True
     return False
 
@@ -54,17 +56,21 @@ def secrets_in(text: str) -> Iterator[str]:
         if _is_secret(name, value):
             yield value
             yield value.replace('\\"', '"').replace("\\\\", "\\")
-        # The parts of a key that spans lines, or the token in a webhook's address.
+        # The lines of a key, or the token in a webhook's address.
         parts = re.split(r"\\n|[\s?&]|(?<=\w)=(?=\w)", value)
-        yield from (part for part in parts if len(part) >= 16 and _is_secret("", part))
+        if "://" in value:
+            parts = re.split(r"[/.:@?&=]", value)
+        yield from (part for part in parts if len(part) >= 16 and looks_random(part))
     for password in _URL_PASSWORD.findall(text):
         yield from (password, unquote(password))
+    if re.fullmatch(r"[^\s=:{\[#]+", text.strip()):
+        yield text.strip()
     yield from (value for _, value in _NETRC_PASSWORD.findall(text))
     yield from (line for line in _BARE_LINE.findall(text) if "=" not in line.rstrip("="))
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if _ADDRESS.fullmatch(value) and not is_secret_name(name):
+    if _ADDRESS.fullmatch(value) and (_NAMES_A_PLACE.search(name) or not is_secret_name(name)):
         return any(len(part) >= 16 and looks_random(part) for part in re.split(r"[/.]", value))
     if is_secret_name(name) or looks_random(value):
         return True

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from stepstack.core.text import is_binary, readable
-from stepstack.workspace.listing import ALWAYS_IGNORED, Listing, read_bytes
+from stepstack.workspace.listing import ALWAYS_IGNORED, Listing
+from stepstack.workspace.reading import read_bytes
 from stepstack.workspace.secret_files import is_secret_file
 from stepstack.workspace.secret_values import is_placeholder, is_wordlike, secrets_in
 from stepstack.workspace.snapshot import Snapshot

@@ -7,8 +7,8 @@ from pathlib import Path
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import Refusal
 from stepstack.core.text import decode, printable
-from stepstack.workspace.listing import read_bytes
 from stepstack.workspace.paths import inside
+from stepstack.workspace.reading import read_bytes
 
 
 @dataclass(frozen=True)

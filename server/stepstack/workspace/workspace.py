@@ -54,7 +54,7 @@ class Workspace:
         if self._only is not None:
             return scan_only(self.root, self._only, earlier)
         touched = self._watch.touched_folders()
-        if earlier is None or touched is None:
+        if earlier is None or touched is None or not earlier.folders[""].rules.is_current():
             self._watch.restart()
             return scan(self.root, earlier, self._watch.add)
         return rescan(earlier, touched) if touched else earlier
