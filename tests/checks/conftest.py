@@ -6,6 +6,12 @@ import pytest
 from tests.checks.bench import Bench
 
 
+@pytest.fixture(autouse=True)
+def bare_pytest(monkeypatch):
+    """Our own plugins would double the time that each project's pytest takes to start."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
 @pytest.fixture
 def bench(tmp_path):
     """Makes a project from its files, with a checker for it."""

@@ -127,7 +127,7 @@ def _type_arguments(name: str, tree: Snapshot, python: str, copy: Copy) -> list[
     if name == "ty":
         return ["check", "--output-format=concise", "--python", python]
     arguments = ["--no-pretty", "--no-color-output", "--show-column-numbers"]
-    arguments += [f"--cache-dir={copy.caches / 'mypy'}", f"--python-executable={python}"]
+    arguments += [f"--cache-dir={copy.scratch / 'mypy-cache'}", f"--python-executable={python}"]
     has_targets = re.search(r"'(files|packages|modules)':", str(configuration(tree, "mypy")))
     has_src = any(path.startswith("src/") and is_python(path) for path in tree.paths)
     return arguments if has_targets else [*arguments, "src" if has_src else "."]

@@ -20,7 +20,7 @@ from stepstack.checks.trial import Trial
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
 from stepstack.core.events import Activity, Event
-from stepstack.core.findings import Finding, SetupNote, Span, Verdict
+from stepstack.core.findings import ALL_TESTS, Finding, SetupNote, Span, Verdict
 from stepstack.core.settings import Settings
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.snapshot import Snapshot
@@ -94,7 +94,7 @@ class Checker:
             judgement.announce("Checking the project as it was")
             baseline = self._trial_of(tree.base)
             baseline.start(cancel)
-            baseline.wait(cancel, patient=False)
+            baseline.wait(cancel, patient=not tree.overlay and ALL_TESTS in goals)
             tally.add(judgement.analyse(reported))
             tally.add(judge_tests(judgement, already_red=bool(tally.errors)))
         return tally.verdict(confined=self._sandbox.confined, final=full)
@@ -103,7 +103,7 @@ class Checker:
         runner = next((r for r in runners_of(tree, self._settings) if r.uses_pytest), None)
         if runner is None or not tests:
             return []
-        known = self._trial_of(tree).finished(runner) or self._trial_of(tree.base).finished(runner)
+        known = self._trial_of(tree).known(runner) or self._trial_of(tree.base).known(runner)
         return rank(trace(tree, runner, tests, known, self._executor, cancel), tree)
 
     def commands(self, tree: Snapshot) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepstack.checks.environment import missing_module_in, needs_outside
-from stepstack.checks.formats import Reported, distinct, read_junit, read_output, tests_counted
+from stepstack.checks.formats import Reported, count_in_summary, distinct, read_junit, read_output
 from stepstack.checks.output import Output
 from stepstack.checks.results import CaseResult, SuiteRun
 
@@ -36,8 +36,8 @@ def run_from_output(output: Output, reports: Iterable[Path]) -> SuiteRun:
     results = {each.test: _case(each, output) for each in _named(reported, output)}
     run = SuiteRun(
         results,
-        itemised=bool(results) or "running 0 tests" in output.text,
-        counted=tests_counted(output.text),
+        itemised=bool(reported) or "running 0 tests" in output.text,
+        counted=count_in_summary(output.text),
         silent=not output.text.strip(),
     )
     if output.timed_out:
@@ -55,7 +55,9 @@ def run_from_output(output: Output, reports: Iterable[Path]) -> SuiteRun:
 
 
 def _named(reported: list[Reported], output: Output) -> Iterable[Reported]:
-    return distinct([each._replace(test=output.folder + each.test) for each in reported])
+    named = [each._replace(test=output.folder + each.test) for each in reported]
+    # Node counts a file as a passing test when it declares none, or exits before it can.
+    return distinct([e for e in named if e.status == "failed" or e.test not in output.tree.paths])
 
 
 def _case(reported: Reported, output: Output) -> CaseResult:

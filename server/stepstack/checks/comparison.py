@@ -35,7 +35,7 @@ class Comparison:
 
     def tally(self) -> Tally:
         tally = count_tests(self.runner, self.new)
-        tally.doubts += wrong_origins(self.new, self.tree, self.tree.overlay)
+        tally.add(audit(self.new, self.tree, self.tree.overlay))
         self._failures(tally)
         if self.new.stopped:
             self._stopped(self.new.stopped, tally)
@@ -186,8 +186,8 @@ def count_tests(runner: Runner, run: SuiteRun) -> Tally:
     return Tally(passed=run.counted, found_tests=run.counted)
 
 
-def wrong_origins(run: SuiteRun, tree: Snapshot, paths: Iterable[str]) -> list[str]:
-    """Reasons to think that the tests ran other code than the copy's."""
+def audit(run: SuiteRun, tree: Snapshot, paths: Iterable[str]) -> Tally:
+    """Did the tests run on the copy's code, and was the copy whole?"""
     doubts = []
     if real := {path for path in run.real_modules if path in tree.paths or path in tree.base.paths}:
         doubts.append(
@@ -199,7 +199,8 @@ def wrong_origins(run: SuiteRun, tree: Snapshot, paths: Iterable[str]) -> list[s
             f"The tests imported an installed {some_of(shadowed)} instead of the project's source. "
             "Install the project as editable: `pip install -e .`."
         )
-    return doubts
+    lacking = f"The private copy lacks {some_of(run.left_out)}: too large without bubblewrap."
+    return Tally(doubts=doubts, notes=[lacking] if run.left_out else [])
 
 
 def missing_package(module: str, needer: str) -> str:

@@ -29,7 +29,8 @@ _QUIET_PYTEST = ("-q", "--tb=native", "--show-capture=no", "--color=no", "-rN")
 _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 _NO_TESTS_COLLECTED = 5
 _GRACE = 1.0  # For the probe to say where a test hung, before its process is killed.
-_GIGABYTE = 2**30
+SPARE_MEMORY = 2 * 2**30
+"""Bytes that a run may take beyond twice the baseline's peak."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Order:
 
     selection: Selection | None = None
     like: SuiteRun | None = None
-    """A finished run of the baseline, from which the limits on time and memory follow."""
+    """A run of the same suite, from which the limits on time and memory follow."""
     collect_only: bool = False
     trace: tuple[str, ...] = ()
     """Failing tests, whose lines are recorded first; then those of the others."""
@@ -97,7 +98,6 @@ class Executor:
             "CI": "true",  # Turns off watch modes and the writing of snapshots.
             "NO_COLOR": "1",
             "RUST_BACKTRACE": "0",
-            "CARGO_TARGET_DIR": str(attempt.copy.caches / "cargo"),
             "npm_config_update_notifier": "false",
         }
         if attempt.runner.kind == "test_command":
@@ -155,7 +155,9 @@ class _Attempt:
             excused = False
         if result.status and not run.red and not excused:
             run = replace(run, unexplained=output.finding())
-        return replace(run, seconds=result.seconds), events, output
+        run = replace(run, left_out=tuple(self.copy.left_out))
+        hung = run.selectable and run.stopped
+        return run if hung else replace(run, seconds=result.seconds), events, output
 
     def _stall(self) -> float | None:
         """Seconds of computing after which one test counts as hung."""
@@ -187,7 +189,7 @@ class _Attempt:
                 "trace": self.order.trace,
                 "deadline": time.time() + timeout,
                 "stall": self._stall(),
-                "memory": like and 2 * _GIGABYTE + 2 * like.memory,
+                "memory": like and SPARE_MEMORY + 2 * like.memory,
             }
             (folder / "job.json").write_text(json.dumps(job), "utf-8")
             yield folder
@@ -203,9 +205,9 @@ def _lent_pytest(copy: Copy) -> str:
     """Our own pytest, which is pure Python, for a project that needs only unittest."""
     from importlib.metadata import version
 
-    folder = copy.caches / f"pytest-{version('pytest')}"
+    folder = copy.scratch / f"pytest-{version('pytest')}"
     if not folder.is_dir():
-        staging = Path(tempfile.mkdtemp(dir=copy.caches))
+        staging = Path(tempfile.mkdtemp(dir=copy.scratch))
         for spec in filter(None, map(importlib.util.find_spec, _PYTEST_PACKAGES)):
             origin = Path(spec.origin or "")
             if spec.submodule_search_locations:

@@ -36,7 +36,8 @@ def explain(test: str, failure: Failure, clean: Callable[[str], str]) -> Finding
     # The test's own line is where people look; the deepest frame is the likeliest cause.
     place = next((frame for frame in frames if frame["path"] == file_of(test)), None)
     place = place or (frames[-1] if frames else {"path": file_of(test), "line": 0})
-    likeliest = sorted(reversed(frames), key=lambda frame: is_test_side(frame["path"]))
+    deepest_first = frames[::-1]
+    likeliest = sorted(deepest_first, key=lambda frame: is_test_side(frame["path"]))
     name = test.partition("::")[2] or test
     return Finding(
         place["path"],

@@ -63,7 +63,7 @@ def read_output(text: str) -> list[Reported]:
     return list(_go(text)) or list(_cargo(text)) or list(_tap(text))
 
 
-def tests_counted(text: str) -> int | None:
+def count_in_summary(text: str) -> int | None:
     """How many tests a runner's closing summary says it ran."""
     for pattern in _SUMMARIES:
         if counts := re.findall(pattern, text, re.MULTILINE):

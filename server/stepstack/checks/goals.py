@@ -10,22 +10,29 @@ from stepstack.core.findings import ALL_TESTS
 from stepstack.core.grammars import language_of
 from stepstack.workspace.snapshot import Snapshot
 
-_THE_TESTS = r"(?:tests?|test[ -]?suite|suite|specs|pytest|ci)\b"
 _WANTS_GREEN = re.compile(
-    rf"\b{_THE_TESTS}(?: (?:in|of|under|for) \S+)?"
-    r"(?: (?:should|must|will|needs?|has|have|to|all|now|is|are|go|turn|be))* (?:pass(?:es|ing)?|green)\b"
-    rf"(?! (?:an?|the|in an?|\w+=))"
-    rf"|\b(?:fix|repair|mend|pass|satisfy)(?: (?:all|the|of|any|my|our|these|this|failing|broken|red|unit))* {_THE_TESTS}"
-    r"(?! (?:name|doc|comment|helper|fixture|config|file|data|runner|workflow)\w*)"
-    rf"|\b{_THE_TESTS} (?:(?:is|are|keeps?) )?(?:fail(?:s|ing)?|red|broken)\b.*\b(?:fix|repair|mend)",
-    re.IGNORECASE | re.DOTALL,
+    r"""
+    # make the tests pass; the suite should be green
+    \b(tests?|suite|specs|pytest|ci) (\ (in|of|under|for)\ \S+)?
+      (\ (should|must|will|needs?|has|have|to|all|now|is|are|go|turn|be))*
+      \ (pass(es|ing)?|green)\b (?!\ (an?|the|in\ an?)\b)
+    # fix the failing tests
+    | \b(fix|repair|mend|pass|satisfy)
+      (\ (all|the|of|any|my|our|its|these|this|remaining|failing|broken|red|unit))*
+      \ (tests?|suite|specs|pytest|ci)\b
+      (?!\ (name|doc|comment|helper|fixture|config|file|data|runner|workflow))
+    # the tests fail; fix it
+    | \b(tests?|suite|specs|pytest|ci)\ ((is|are|keeps?)\ )?(fail(s|ing)?|red|broken)\b
+      .* \b(fix|repair|mend)
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _WORD = re.compile(r"[\w./-]+(?:::\w+)*(?:\[[^\]\n]*\])?")
 _CLAUSE_END = re.compile(r"[.!?;,](?:\s|$)|\n|\bbut\b")
-# A test that the request changes, or sets aside, is its subject and not its goal.
+# A test that the request changes, sets aside or asks about is its subject and not its goal.
 _NOT_A_GOAL = re.compile(
     r"\b(delete|remove|drop|skip|xfail|rename|move|split|merge|ignore|leave|except|never mind"
-    r"|do not|don't|no need)\b(?!.*\b(so|until|make|get)\b)",
+    r"|do not|don't|no need|without|why|what|how|explain|describe)\b(?!.*\b(so|until|make|get|fix)\b).*",
     re.IGNORECASE,
 )
 _ABOUT_PASSING = re.compile(
@@ -34,14 +41,12 @@ _ABOUT_PASSING = re.compile(
 
 
 def goals_in(request: str, tree: Snapshot) -> tuple[str, ...]:
-    clauses = [clause for clause in _CLAUSE_END.split(request) if not _NOT_A_GOAL.search(clause)]
-    wanted = ". ".join(clauses)
+    wanted = ". ".join(_NOT_A_GOAL.sub("", clause) for clause in _CLAUSE_END.split(request))
     named = tuple(dict.fromkeys(_named(wanted, tree)))
     if not _WANTS_GREEN.search(wanted):
         return named
     everything = re.search(r"\b(all|every|whole)( \w+){0,2} (tests?|suite)\b(?! in )", wanted)
-    spares_some = len(clauses) < len(_CLAUSE_END.split(request)) and _spares_tests(request, tree)
-    return named if (named and not everything) or spares_some else (ALL_TESTS,)
+    return named if (named and not everything) or _spares_tests(request, tree) else (ALL_TESTS,)
 
 
 def meets(test: str, goal: str) -> bool:

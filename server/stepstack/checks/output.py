@@ -1,5 +1,6 @@
 """What a command printed, and the few lines of it that explain a failure."""
 
+import itertools
 import posixpath
 import re
 from dataclasses import dataclass
@@ -17,8 +18,9 @@ _TROUBLE = re.compile(
 )
 _CHATTER = re.compile(
     r"^\s*(at .*(node:|node_modules)|[\w .<>]+\(node:|node:internal|npm (ERR!|error)|[-=_~^*.| ]+$"
-    r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |duration_ms|=== (RUN|CONT|PAUSE)"
-    r"|(type|failureType|code|name|location|operator|stack): |For more information about|> )"
+    r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |duration_ms"
+    r"|=== (RUN|CONT|PAUSE)"
+    r"|\[[\d,]+ bytes of output|(type|failureType|code|name|location|operator|stack): |For more information about|> )"
 )
 _MOST_LINES = 14
 _LONGEST_DETAIL = 900
@@ -56,7 +58,8 @@ class Output:
     def finding(self, test: str = "", text: str | None = None) -> Finding:
         """The failure that `text` tells of; by default, the whole output."""
         lines = (self.text if text is None else self.clean(text)).split("\n")
-        lines = [line[:400] for line in lines if line.strip() and not _CHATTER.match(line)]
+        unrepeated = (line[:400] for line, _ in itertools.groupby(lines))
+        lines = [line for line in unrepeated if line.strip() and not _CHATTER.match(line)]
         excerpt = _excerpt(lines)
         frames = self._frames(excerpt) or self._frames(lines[-200:])
         quoted = [
@@ -80,7 +83,7 @@ class Output:
         )
 
     def _frames(self, lines: list[str]) -> list[Span]:
-        frames = {}
+        frames: dict[Span, None] = {}
         for line in lines:
             for found in _PLACE.finditer(line):
                 if path := self.project_path(found[1] or found[3]):

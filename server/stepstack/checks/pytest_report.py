@@ -40,6 +40,7 @@ def run_from_events(events: Sequence[Event], stacks: str, output: Output) -> Sui
         results,
         frozenset(pending),
         selectable=True,
+        seconds=max((event["after"] for event in of("start")), default=0),
         real_modules=tuple(path for event in of("origins") for path in event["real"]),
         installed_packages=frozenset(n for event in of("origins") for n in event["installed"]),
         memory=max((event["memory"] for event in of("finish")), default=0),

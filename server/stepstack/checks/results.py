@@ -30,7 +30,7 @@ class Selection:
     """None is every test in `files`."""
 
     @staticmethod
-    def of(tests: "frozenset[str] | set[str]") -> "Selection":
+    def of(tests: set[str]) -> "Selection":
         return Selection(frozenset(map(file_of, tests)), frozenset(tests))
 
     def covers(self, test: str) -> bool:
@@ -57,8 +57,11 @@ class SuiteRun:
     """Why the runner could not start, with the cure."""
     real_modules: tuple[str, ...] = ()
     """Files that were imported from the user's tree instead of the copy."""
+    left_out: tuple[str, ...] = ()
+    """Ignored paths that the copy had no room for."""
     installed_packages: frozenset[str] = frozenset()
     seconds: float = 0
+    """Without the time of a test that hung."""
     memory: int = 0
 
     @property

@@ -140,7 +140,9 @@ class _Suite:
         now, rename = run.tests, self._judgement.renaming.test
         names = {test: test if test in now else rename(test) for test in self._old.tests}
         wanted = {test for test, name in names.items() if name in needed}
-        old = self._baseline.including(self._runner, wanted, self._cancel) if wanted else self._old
+        old = self._old
+        if wanted:
+            old = self._baseline.including(self._runner, wanted, run, self._cancel)
         results = {names.get(test, test): case for test, case in old.results.items()}
         return replace(old, results=results, pending=frozenset(names[t] for t in old.pending))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stepstack.checks.analysers import analysers_of, is_real_error, own_program
-from stepstack.checks.comparison import blocked_tests, count_tests, missing_package, wrong_origins
+from stepstack.checks.comparison import audit, blocked_tests, count_tests, missing_package
 from stepstack.checks.environment import is_third_party, missing_module_in
 from stepstack.checks.execution import Executor, Order
 from stepstack.checks.results import SuiteRun
@@ -49,7 +49,7 @@ def survey(
 
 def _tally(runner: Runner, run: SuiteRun, tree: Snapshot, cut_off: bool) -> Tally:
     tally = count_tests(runner, run)
-    tally.doubts += wrong_origins(run, tree, tree.paths)
+    tally.add(audit(run, tree, tree.paths))
     blocked = []
     for test, finding in run.failures.items():
         case = run.results[test]

@@ -56,12 +56,10 @@ class Trial:
 
     def run(self, runner: Runner, order: Order, cancel: CancelToken) -> SuiteRun:
         known = self._runs.get((runner, None)) or self._runs.get((runner, order.selection))
-        return known or self.rerun(runner, order, cancel)
-
-    def rerun(self, runner: Runner, order: Order, cancel: CancelToken) -> SuiteRun:
-        run = self._executor.run(self.tree, runner, order, cancel)
-        self.keep(runner, run)
-        return run
+        if known is None:
+            known = self._executor.run(self.tree, runner, order, cancel)
+            self.keep(runner, known)
+        return known
 
     def keep(self, runner: Runner, run: SuiteRun) -> None:
         if not run.not_set_up:  # The user may mend that at any moment.
@@ -77,13 +75,15 @@ class Trial:
             self._unfinished[runner] = unfinished
         return unfinished
 
-    def including(self, runner: Runner, tests: set[str], cancel: CancelToken) -> SuiteRun:
+    def including(
+        self, runner: Runner, tests: set[str], like: SuiteRun, cancel: CancelToken
+    ) -> SuiteRun:
         """The inventory, with results for these tests."""
         known = self.inventory(runner, cancel)
         wanted = (tests & known.pending) - {known.stopped.test if known.stopped else ""}
         if not wanted:
             return known
-        more = self.run(runner, Order(Selection.of(wanted)), cancel).results
+        more = self.run(runner, Order(Selection.of(wanted), like), cancel).results
         merged = replace(
             known, results={**known.results, **more}, pending=known.pending - more.keys()
         )
@@ -94,8 +94,12 @@ class Trial:
         return merged
 
     def finished(self, runner: Runner) -> SuiteRun | None:
+        """The whole run, if it says how long the tests take."""
         run = self._runs.get((runner, None))
-        return run if run and not run.stopped else None
+        return run if run and (run.selectable or not run.stopped) else None
+
+    def known(self, runner: Runner) -> SuiteRun | None:
+        return self._runs.get((runner, None)) or self._unfinished.get(runner)
 
     def analysis(
         self, analyser: Analyser, paths: Collection[str] | None, cancel: CancelToken

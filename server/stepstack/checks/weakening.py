@@ -13,8 +13,10 @@ from stepstack.core.outline import definitions, walk
 from stepstack.workspace.snapshot import Snapshot
 
 _SUPPRESSION = re.compile(
-    r"#\s*((?:(?:ruff|flake8):\s*)?noqa|(?:type|pyright|ty):\s*ignore|mypy:|pyright:|pragma: no cover"
-    r"|(?:pylint|ruff):\s*(?:disable|ignore|file-ignore))|@(?:typing\.)?(no_type_check)"
+    r"#\s*((?:(?:ruff|flake8):\s*)?noqa(?::[ ,]*[A-Z]+\d+(?:[ ,]+[A-Z]+\d+)*)?"
+    r"|(?:type|pyright|ty):\s*ignore(?:\[[^\]]*\])?|mypy:|pyright:"
+    r"|pragma: no cover|(?:pylint|ruff):\s*(?:disable|ignore|file-ignore))"
+    r"|@(?:typing\.)?(no_type_check)"
     r"|(?://|/\*)\s*(eslint-disable|@ts-(?:ignore|nocheck|expect-error)|nolint)|#!?\[(allow)\(",
     re.IGNORECASE,
 )
@@ -123,7 +125,9 @@ def _configuration(before: Snapshot, tree: Snapshot, folder: str) -> Iterator[st
         overrides = tool == "stepstack" or (folder and configuration(before, tool))
         if old != new and (old or overrides):
             yield f"The change edits the {tool} configuration{where}."
-    if _pytest_limits(tree, folder) != _pytest_limits(before, folder):
+    if _pytest_limits(tree, folder) != _pytest_limits(before, folder) and any(
+        map(is_python_test, before.paths)
+    ):
         yield f"The change narrows the pytest configuration{where}."
     old_script = npm_scripts(before, folder).get("test")
     edited = old_script and old_script != npm_scripts(tree, folder).get("test")

@@ -129,11 +129,11 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 
 def _statement(filename: str, line: int) -> str:
-    """The line, with those that follow while a bracket is open."""
+    """The whole statement. Of a block, the heading; but a `with` says little without its body."""
     lines = [linecache.getline(filename, line + offset) for offset in range(8)]
     for count in range(1, len(lines) + 1):
         text = textwrap.dedent("".join(lines[:count])).strip()
-        for ending in ("", " pass"):
+        for ending in ("",) if text.startswith("with ") else ("", " pass"):
             try:
                 ast.parse(text + ending)
             except (SyntaxError, ValueError):
@@ -191,7 +191,8 @@ def _contrast(left: object, right: object) -> tuple[str, str]:
 def _around_difference(left: str, right: str) -> tuple[str, str]:
     start = 0
     if max(len(left), len(right)) > _LONGEST_VALUE:
-        start = max(len(os.path.commonprefix([left, right])) - _LONGEST_VALUE // 3, 0)
+        alike = sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, left, right)))
+        start = max(alike - _LONGEST_VALUE // 3, 0)
     end = start + _LONGEST_VALUE
     first, second = (
         ("..." if start else "") + text[start:end] + ("..." if len(text) > end else "")

@@ -31,6 +31,7 @@ class Guard:
         self._stall: float | None = job["stall"]
         self._memory: int | None = job["memory"]
         self._now = time.time  # Kept here, where clock-freezing libraries do not look.
+        self._started = self._now()
         self._deadline: float = job["deadline"]
         self._stacks = open(job["stacks"], "a", encoding="utf-8")  # noqa: SIM115
         self._spent = 0.0
@@ -42,6 +43,9 @@ class Guard:
                 # This clock counts computing only, and leaves SIGALRM to the project.
                 signal.signal(signal.SIGVTALRM, self._tick)
                 signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
+
+    def elapsed(self) -> float:
+        return self._now() - self._started
 
     def arm(self) -> None:
         """Starts the allowance afresh."""

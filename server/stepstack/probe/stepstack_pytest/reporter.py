@@ -126,7 +126,7 @@ class Reporter:
         self._write("collected", ids=[self._id(nodeid) for nodeid in ids])
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._write("start", id=self._id(nodeid))
+        self._write("start", id=self._id(nodeid), after=self._guard.elapsed())
         self._describer.comparison = None
         self._guard.arm()
 

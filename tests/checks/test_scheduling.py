@@ -1,0 +1,104 @@
+"""What runs, and how often. Each test of the project writes its name to a log."""
+
+import socket
+
+import pytest
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import Cancelled
+from tests.checks.bench import BROKEN, HARMLESS, PROJECT
+
+FILES = {**PROJECT, "tests/test_other.py": "def test_other():\n    assert True\n"}
+EVERY_TEST = ["test_add", "test_double", "test_other"]
+
+
+@pytest.fixture
+def logged(bench, tmp_path):
+    log = tmp_path / "log"
+    conftest = (
+        f"def pytest_runtest_setup(item):\n    print(item.name, file=open({str(log)!r}, 'a'))\n"
+    )
+
+    def ran():
+        names = log.read_text().split() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return names
+
+    return lambda files, **settings: (
+        bench({**files, "conftest.py": conftest}, sandbox=False, **settings),
+        ran,
+    )
+
+
+def test_one_tree_is_run_once(logged, monkeypatch):
+    monkeypatch.setattr("stepstack.checks.suites.FAST_SUITE", 999)
+    project, ran = logged(FILES)
+    project.checker.start_baseline(project.tree({}), CancelToken())
+    project.survey()
+    assert ran() == EVERY_TEST
+    project.judge({"calc.py": HARMLESS}, full=False)
+    project.judge({"calc.py": HARMLESS})
+    assert ran() == EVERY_TEST
+    (project.root / "calc.py").write_text(HARMLESS)
+    project.judge({"notes.txt": "The delivered tree is the next baseline."})
+    assert ran() == EVERY_TEST
+
+
+def test_affected_tests_run_first_and_the_whole_suite_decides(logged, monkeypatch):
+    monkeypatch.setattr("stepstack.checks.suites.FAST_SUITE", 0)
+    project, ran = logged(FILES)
+    project.survey()
+    ran()
+    assert project.judge({"calc.py": HARMLESS}, full=False).approvals == ()
+    assert ran() == ["test_add", "test_double"]
+    assert project.judge({"calc.py": HARMLESS}).tests_passed == 3
+    assert ran() == EVERY_TEST
+    assert project.judge({"calc.py": BROKEN}).outcome == "failed"
+    assert "test_other" not in ran()
+
+
+def test_only_affected_tests_make_a_partial_verdict(logged):
+    project, _ = logged(FILES, tests="affected")
+    verdict = project.judge({"calc.py": HARMLESS})
+    assert (verdict.outcome, verdict.tests_passed) == ("partial", 2)
+
+
+@pytest.fixture
+def stuck_baseline(logged):
+    """A project whose first test waits on us until calc.py has `halve`, in mid-baseline."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        slow = (
+            "import socket, calc\n\n\ndef test_slow():\n    if not hasattr(calc, 'halve'):\n"
+            f"        socket.create_connection({server.getsockname()}).recv(1)\n"
+        )
+        project, ran = logged({**FILES, "calc.py": BROKEN, "tests/test_a.py": slow})
+        yield project, ran, server
+
+
+def test_of_a_slow_baseline_only_the_failures_are_run(stuck_baseline, monkeypatch):
+    monkeypatch.setattr("stepstack.checks.trial.PATIENCE", 0)
+    project, ran, server = stuck_baseline
+    project.checker.start_baseline(project.tree({}), CancelToken())
+    with server.accept()[0]:
+        verdict = project.judge({"calc.py": HARMLESS.replace("a + b", "a - b")})
+    assert (verdict.outcome, verdict.still_failing) == ("passed", ("tests/test_calc.py::test_add",))
+    assert ran() == [
+        "test_slow",
+        "test_slow",
+        "test_add",
+        "test_double",
+        "test_add",
+        "test_slow",
+        *EVERY_TEST,
+    ]
+
+
+def test_a_cancel_ends_the_baseline(stuck_baseline):
+    project, _, server = stuck_baseline
+    cancel = CancelToken()
+    project.checker.start_baseline(project.tree({}), cancel)
+    with server.accept()[0] as connection:
+        cancel.cancel()
+        assert connection.recv(1) == b""
+    with pytest.raises(Cancelled):
+        project.checker.judge(project.tree({"calc.py": HARMLESS}), cancel, full=True)
