@@ -90,7 +90,6 @@ def test_check_apply_context_and_doctor(scenario):
         (["run", "Fix it"], {"STEPSTACK_CONTEXT_TOKENS": "many"}, "context_tokens"),
         (["run", "Fix it"], {"STEPSTACK_PYTHON": "/no/such/python"}, "/no/such/python"),
         (["run", "Fix it", "calcs.py"], {}, "Did you mean calc.py"),
-        (["run", "Fix it", "--goal", "test_calc.py::test_none"], {}, "test_none"),
         (["run", "--plan", "absent.md"], {}, "absent.md"),
         (["run", "Fix it", "-C", "absent"], {}, "not a folder"),
         (["resume"], {}, "no run"),

@@ -51,7 +51,7 @@ def show_document(report: RunReport) -> str:
 
 def located(finding: Finding) -> str:
     place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-    return ": ".join(filter(None, [place, finding.test.partition("::")[2], finding.message]))
+    return f"{place}: {finding.message}" if place else finding.message
 
 
 def spending(report: RunReport) -> str:

@@ -42,6 +42,7 @@ class Job:
         """Blocks. However the run ends, the report says so."""
         try:
             try:
+                self._cancel.check()
                 self._end("done", self._task(self._record, front, self._cancel))
             except (Stop, Pause, StepstackError) as ending:
                 self._end_early(ending)

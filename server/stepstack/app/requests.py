@@ -50,6 +50,6 @@ def _named_file(name: str, workspace: Workspace) -> str:
     # A file that does not exist is one to create, unless it looks like a slip.
     if path not in tree.paths and (close := difflib.get_close_matches(path, tree.paths, 1, 0.9)):
         raise UsageError(
-            f"There is no file {name}. Did you mean {close[0]}? To create it, name it in the request."
+            f"{name} is not there. Did you mean {close[0]}? To make it, say so in the request."
         )
     return path

@@ -92,7 +92,7 @@ def _project_table(root: Path) -> tuple[str, Mapping[str, object]]:
     for name in sorted(os.listdir(root)):
         if name.lower() == "stepstack.toml":
             table = read_toml(root / name) or {}
-            return name, table.get("tool", {}).get("stepstack", table)
+            return name, _inside(table, "tool", "stepstack") or _inside(table, "stepstack") or table
     try:
         project = read_toml(root / "pyproject.toml") or {}
     except UsageError:
@@ -100,8 +100,14 @@ def _project_table(root: Path) -> tuple[str, Mapping[str, object]]:
         if b"stepstack" in (root / "pyproject.toml").read_bytes().lower():
             raise
         project = {}
-    tools = {name.lower(): table for name, table in project.get("tool", {}).items()}
-    return "[tool.stepstack] of pyproject.toml", tools.get("stepstack", {})
+    return "[tool.stepstack] of pyproject.toml", _inside(project, "tool", "stepstack")
+
+
+def _inside(table: Mapping[str, object], *names: str) -> Mapping[str, object]:
+    for name in names:
+        found = next((value for key, value in table.items() if key.lower() == name), None)
+        table = found if isinstance(found, dict) else {}
+    return table
 
 
 def _use_openai_variables(values: dict[str, Any]) -> None:

@@ -47,6 +47,8 @@ def validated(
 
 
 def _converted(value: object, annotation: Any, label: str, secret: bool) -> object:
+    if isinstance(value, bool) and annotation is not bool:
+        raise UsageError(f"The setting {label} takes a number or text, not true or false.")
     if isinstance(value, str):
         value = value.strip()
         if get_origin(annotation) is Literal:

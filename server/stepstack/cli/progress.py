@@ -61,7 +61,7 @@ class Progress:
                 self._spent = f"{counted(calls, 'call')}, {counted(usage.total, 'token')}"
             case Checked(verdict) if verdict.errors:
                 first, more = verdict.errors[0], len(verdict.errors) - 1
-                text = headline(f"{first.test or first.path}: {first.message}".lstrip(": "), 140)
+                text = headline(f"{first.path}: {first.message}".lstrip(": "), 140)
                 suffix = f" (and {more} more)" if more else ""
                 self._console.print(f"  red: {text}{suffix}", style="dim", soft_wrap=True)
 

@@ -8,6 +8,7 @@ from stepstack.core.events import Checked
 from stepstack.core.findings import Finding, Verdict
 from stepstack.engine.ladder import key_of
 from stepstack.engine.run import Run
+from stepstack.engine.stops import Stop
 from stepstack.journal.records import Refactoring, StepRecord
 from stepstack.workspace.snapshot import Snapshot
 
@@ -30,7 +31,9 @@ def judge_step(run: Run, step: StepRecord) -> list[Finding]:
         verdict = judge(run, step, full=False, goals=True)
         if not verdict.errors:
             verdict = judge(run, step, full=True, goals=True)
-        return problems_in(verdict)
+        if not (verdict.green or verdict.errors):
+            raise Stop("checks", verdict.reason)  # Nothing that an edit could mend.
+        return list(verdict.errors)
     if record.settled != run.work.mark:
         errors = judge(run, step, full=False).errors
         own = [finding for finding in errors if key_of(finding) not in step.inherited]
@@ -73,13 +76,6 @@ def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Ver
         run.journal.add_verdict(record.id, step.id, replace(verdict, tolerated=()))
     run.front.emit(Checked(verdict, tree.changes()))
     return verdict
-
-
-def problems_in(verdict: Verdict) -> list[Finding]:
-    if verdict.green or verdict.errors:
-        return list(verdict.errors)
-    failing = [finding for finding in verdict.tolerated if finding.test]
-    return [Finding("", 0, verdict.outcome, verdict.reason), *failing]
 
 
 def refactor(tree: Snapshot, name: str, old: str, new: str) -> tuple[Snapshot, tuple[str, ...]]:

@@ -242,7 +242,6 @@ class Loop:
 def _why_stuck(step: StepRecord) -> str:
     if step.ladder.findings:
         first, more = step.ladder.findings[0], len(step.ladder.findings) - 1
-        place = first.test or first.path
-        reason = f"{place}: {first.message}" if place else first.message
+        reason = f"{first.path}: {first.message}" if first.path else first.message
         return f"The checks fail: {reason}" + (f" (and {more} more)" if more else "")
     return step.ladder.feedback.split("\nThe steps before it")[0]

@@ -12,7 +12,7 @@ from stepstack.core.errors import Refusal
 from stepstack.core.events import Activity
 from stepstack.core.phrases import headline, listed
 from stepstack.core.runs import Question
-from stepstack.engine.judging import judge, problems_in, refactor
+from stepstack.engine.judging import judge, refactor
 from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run
 from stepstack.engine.stops import Stop
@@ -59,8 +59,8 @@ def perform(run: Run, step: StepRecord, call: Call) -> Effect:
         case "run":
             return Effect(_command_output(run, given["command"]))
         case "check":
-            problems = problems_in(judge(run, step, full=True))
-            return Effect([f"{each.test or each.path}: {each.message}" for each in problems])
+            problems = judge(run, step, full=True, goals=True).errors
+            return Effect([f"{each.path}: {each.message}" for each in problems])
         case "ask":
             return Effect(_answer(run, Question(given["question"])))
     return Effect()

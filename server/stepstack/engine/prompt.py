@@ -147,18 +147,17 @@ def _query(run: Run, step: StepRecord, findings: Sequence[Finding]) -> Query:
 
 
 def _described(findings: Sequence[Finding], most: int) -> str:
-    distinct = list({finding.message: finding for finding in reversed(findings)}.values())[::-1]
-    lines = [_finding(finding) for finding in distinct[:most]]
+    lines = [_finding(finding) for finding in findings[:most]]
     if len(findings) > len(lines):
         lines.append(f"And {len(findings) - len(lines)} more.")
     return "\n\n".join(lines)
 
 
 def _finding(finding: Finding) -> str:
-    if finding.test:
+    if finding.test.rpartition("::")[2] not in finding.detail:
         return f"{finding.test} fails:\n{finding.detail or finding.message}"
     place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-    return "\n".join(filter(None, [f"{place}: {finding.message}".lstrip(": "), finding.detail]))
+    return finding.detail or f"{place}: {finding.message}".lstrip(": ")
 
 
 def _arguments(step: StepRecord) -> str:

@@ -1,0 +1,1 @@
+"""A service built in an empty folder, scored by a hidden test for each feature."""

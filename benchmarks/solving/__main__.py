@@ -1,0 +1,96 @@
+"""python -m benchmarks.solving {humaneval,planted} [--contenders …] [--tuning] [--limit N]
+
+Uses the endpoint in STEPSTACK_BASE_URL and STEPSTACK_MODEL. Each result is appended to a file as
+it comes, and a task that has one is not run again.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import openai
+
+from benchmarks.sdists import cache_folder
+from benchmarks.solving import humaneval, planted
+from benchmarks.solving.contenders import CONTENDERS, is_test
+from benchmarks.solving.meter import Meter
+from benchmarks.solving.scores import print_scores
+from benchmarks.solving.tasks import Task, passes, run_tests, write_files
+from tests.support.projects import read_project
+
+SETS = {"humaneval": humaneval.tasks, "planted": planted.tasks}
+AIDER_SUBSET = 12
+
+
+def attempt(task: Task, contender: str, meter: Meter, scratch: Path) -> dict[str, object]:
+    folder = task.write(scratch / "work")
+    before, began = read_project(folder), time.monotonic()
+    CONTENDERS[contender](task, folder, meter)
+    seconds = time.monotonic() - began
+    changed = {
+        path: data.decode()
+        for path, data in read_project(folder).items()
+        if path.endswith(".py") and data != before.get(path)
+    }
+    # Scored on the task's own tests, whatever was done to them.
+    scored = task.write(scratch / "scored")
+    write_files(scored, {path: text for path, text in changed.items() if not is_test(path)})
+    green = solved = bool(changed) and passes(run_tests(scored, "-x"))
+    if green and task.hidden:
+        write_files(scored, task.hidden)
+        solved = passes(run_tests(scored, "-x"))
+    return {
+        "task": task.name,
+        "contender": contender,
+        "solved": solved,
+        "wrong": bool(changed) and not solved,
+        "red": bool(changed) and not green,
+        "calls": meter.calls,
+        "tokens": meter.tokens,
+        "seconds": round(seconds, 1),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("set", choices=SETS)
+    parser.add_argument("--contenders", nargs="*", choices=CONTENDERS, default=[*CONTENDERS])
+    parser.add_argument("--tuning", action="store_true", help="other tasks than the reported ones")
+    parser.add_argument("--limit", type=int, default=30)
+    parser.add_argument("--window", type=int, default=8192)
+    parser.add_argument("--results", type=Path, help="the default is in the benchmarks' cache")
+    options = parser.parse_args()
+    model = os.environ["STEPSTACK_MODEL"]
+    key = os.environ.get("STEPSTACK_API_KEY", "none")
+    client = openai.OpenAI(base_url=os.environ["STEPSTACK_BASE_URL"], api_key=key, timeout=1800)
+    kept = cache_folder() / "solving" / model.replace("/", "-")
+    file = options.results or kept / f"{options.set}{'-tuning' * options.tuning}.jsonl"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch()
+    results = [json.loads(line) for line in file.read_text().splitlines()]
+    tasks = itertools.islice(SETS[options.set](tuning=options.tuning), options.limit)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["STEPSTACK_HOME"] = home
+        for (number, task), contender in (
+            (t, c) for t in enumerate(tasks) for c in options.contenders
+        ):
+            done = any((r["task"], r["contender"]) == (task.name, contender) for r in results)
+            if done or (contender == "aider" and number >= AIDER_SUBSET):
+                continue
+            log = kept / "transcripts" / f"{task.name.replace('/', '-')}-{contender}.txt"
+            with (
+                tempfile.TemporaryDirectory() as scratch,
+                Meter(client, model, options.window, log) as meter,
+            ):
+                results.append(attempt(task, contender, meter, Path(scratch)))
+            with file.open("a") as out:
+                print(json.dumps(results[-1]), file=out)
+            print(json.dumps(results[-1]), flush=True)
+    print_scores(results)
+
+
+main()

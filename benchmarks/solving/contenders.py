@@ -1,0 +1,89 @@
+"""The ways to attempt a task. Each works in a folder, through an endpoint that counts its calls."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import stepstack
+from benchmarks import aider_peer
+from benchmarks.solving.meter import MOST_CALLS, Meter
+from benchmarks.solving.tasks import PYTEST, TEST_SECONDS, Task, passes, run_tests
+from stepstack.app.project import Project
+from stepstack.context.query import Query
+from stepstack.context.selection import select
+from stepstack.core.chat import Message, clip
+from stepstack.core.errors import Refusal
+from stepstack.core.findings import Span
+from stepstack.edits.apply import Scope, apply_reply
+from stepstack.edits.reply import parse_reply
+from stepstack.engine.appetite import SMALL
+from stepstack.workspace.delivery import deliver_to_disk
+
+PLAIN_RULES = (
+    "You are a careful programmer. Reply with the file's path on a line, then a code block with "
+    "each function that you change, complete. Do not change the tests. Give no explanation."
+)
+
+
+def with_stepstack(task: Task, folder: Path, meter: Meter) -> None:
+    stepstack.run(task.request, root=folder, settings=_settings(meter), max_calls=MOST_CALLS)
+
+
+def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
+    """One prompt, asked until an answer passes. It borrows our file selection and edit parser."""
+    failure = run_tests(folder, "-x").output
+    frames = re.findall(r"^(\S+\.py):(\d+): in ", failure, re.MULTILINE)
+    spans = [Span(path, int(line), int(line)) for path, line in reversed(frames)]
+    cancel = stepstack.CancelToken()
+    with closing(Project(folder, _settings(meter))) as project:
+        tree = project.workspace.snapshot()
+        seen = select(project.index, tree, Query(task.request, spans=spans), SMALL.code, cancel)
+        prompt = f"{seen.text}\n\npytest says:\n{clip(failure, 400)}\n\n{task.request}"
+        for sample in range(MOST_CALLS):
+            completion = project.model.complete(
+                [Message("system", PLAIN_RULES), Message("user", prompt)],
+                max_tokens=SMALL.reply,
+                temperature=0.8 if sample else 0.1,
+                cancel=cancel,
+                emit=lambda _: None,
+            )
+            with suppress(Refusal):
+                edits = apply_reply(
+                    parse_reply(completion.text), tree, Scope(seen.files, seen.whole)
+                )
+                code = {path: data for path, data in edits.contents.items() if not is_test(path)}
+                changes = tree.with_changes(code).changes()
+                deliver_to_disk(folder, changes, project.state_folder)
+                if passes(run_tests(folder, "-x")):
+                    return
+                deliver_to_disk(folder, [each.reversed() for each in changes], project.state_folder)
+
+
+def with_aider(task: Task, folder: Path, meter: Meter) -> None:
+    """Aider is handed the file with the fault, which the other contenders have to find."""
+    aider_peer.commit_all(folder)
+    tests = shlex.join(["timeout", str(TEST_SECONDS), *PYTEST, "-x"])
+    failure = clip(run_tests(folder, "-x").output, 400)
+    options = ["--edit-format=whole", "--map-tokens=0", "--auto-test", f"--test-cmd={tests}"]
+    message = f"--message={task.request}\n\npytest says:\n{failure}"
+    with tempfile.TemporaryDirectory() as home:
+        aider = aider_peer.prepare(Path(home), meter.url, meter.model, meter.window)
+        command = [*aider.command, *options, message, next(iter(task.files))]
+        subprocess.run(command, cwd=folder, env=aider.env, input=b"", capture_output=True)
+
+
+def is_test(path: str) -> bool:
+    return bool(re.search(r"(^|/)(tests?/|test_|conftest\.py)", path))
+
+
+def _settings(meter: Meter) -> dict[str, object]:
+    endpoint = {"base_url": meter.url, "model": meter.model, "context_tokens": meter.window}
+    return {**endpoint, "python": sys.executable, "api_key": os.environ.get("STEPSTACK_API_KEY")}
+
+
+CONTENDERS = {"resampling": by_resampling, "stepstack": with_stepstack, "aider": with_aider}

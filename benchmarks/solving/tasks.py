@@ -1,0 +1,70 @@
+"""What every kind of task has in common."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepstack.app.project import Project
+from stepstack.core.cancel import CancelToken
+from stepstack.sandbox.process import Result
+
+PYTEST = (
+    sys.executable,
+    "-m",
+    "pytest",
+    "-q",
+    "--tb=short",
+    "--no-header",
+    "-p",
+    "no:cacheprovider",
+)
+TEST_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    request: str
+    files: Mapping[str, str]
+    """Written over the source, if there is one."""
+    source: Path | None = None
+    hidden: Mapping[str, str] = field(default_factory=dict)
+    """Tests that only score."""
+
+    def write(self, folder: Path) -> Path:
+        if self.source:
+            shutil.copytree(self.source, folder)
+        write_files(folder, self.files)
+        return folder
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def run_tests(folder: Path, *options: str, seconds: float = TEST_SECONDS) -> Result:
+    """Plain pytest, in the sandbox because a model wrote the code."""
+    project, cancel = Project(folder, {"python": sys.executable}), CancelToken()
+    try:
+        with project.sandbox.checkout(project.workspace.snapshot(), cancel) as copy:
+            return copy.run([*PYTEST, *options], timeout=seconds, cancel=cancel)
+    finally:
+        project.close()
+
+
+def passes(result: Result) -> bool:
+    return result.status == 0 and not result.timed_out and " passed" in result.output
+
+
+def fetch_wheel(requirement: str, folder: Path) -> Path:
+    if not folder.exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+        subprocess.run([*pip, f"{folder}.part", requirement], check=True)
+        os.replace(f"{folder}.part", folder)
+    return folder
