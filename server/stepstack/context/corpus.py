@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepstack.context.kinds import is_opaque
-from stepstack.context.scan import LARGEST_FILE, scan, size_of
+from stepstack.context.scan import LARGEST_FILE, scan
 from stepstack.context.segment import (
     COUNT_BITS,
     LARGEST_COUNT,
@@ -153,7 +153,7 @@ class Corpus:
 
         As in a binary counter, that leaves few segments and reads each file again only rarely.
         """
-        weight = sum(20 + size_of(tree, path) // 8 for path in pending[:100])
+        weight = sum(20 + tree.size(path) // 8 for path in pending[:100])
         for shelf in sorted(self._shelves, key=lambda shelf: shelf.weight):
             stale = len(shelf.current) * 2 < len(shelf.segment.paths)
             if stale or shelf.weight <= min(2 * weight, _MERGED_LENGTH - weight):
@@ -165,7 +165,7 @@ class Corpus:
         for path in paths:
             cancel.check()
             stamp = tree.stamp(path)  # Before the read, so a write in between is seen next time.
-            data = tree.peek(path) if size_of(tree, path) <= LARGEST_FILE else None
+            data = tree.peek(path) if tree.size(path) <= LARGEST_FILE else None
             builder.add(path, stamp, scan(path, data))
             full = builder.length >= _FULL_LENGTH or len(builder.paths) == MOST_FILES
             if full or path is paths[-1]:

@@ -9,7 +9,7 @@ from stepstack.context.index import Index
 from stepstack.context.kinds import is_code, is_opaque, module_parts
 from stepstack.context.query import Query
 from stepstack.context.references import users_of
-from stepstack.context.scan import LARGEST_FILE, size_of
+from stepstack.context.scan import LARGEST_FILE
 from stepstack.context.source import Source, open_source
 from stepstack.context.targets import meant_by
 from stepstack.core.cancel import CancelToken
@@ -119,7 +119,7 @@ def _source(tree: Snapshot, written: str) -> Source:
 
 
 def _peek(tree: Snapshot, path: str) -> str:
-    if is_opaque(path) or size_of(tree, path) > LARGEST_FILE or not tree.visible(path):
+    if is_opaque(path) or tree.size(path) > LARGEST_FILE or not tree.visible(path):
         return ""
     data = tree.peek(path)
     return "" if not data or is_binary(data) else readable(data, path)

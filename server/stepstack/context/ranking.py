@@ -28,24 +28,27 @@ _RANKED = 50
 _LONGEST_QUERY = 20_000
 _MOST_TERMS = 300
 _MOST_NAMESAKES = 3
+_ANCHORS = 5
 _FEW_FILES = 100
 """A term that is in no more files than this is cheap to score, however little it says."""
 
-_SATURATION = 1.2
-_LENGTH_PENALTY = 0.6
-_FIRST_LINE = 2.0
+_SATURATION = 1.5
+_LENGTH_PENALTY = 0.75
+_TOPICALITY = 0.3
+_FIRST_LINE = 3.0
+_PASTED = 0.4
 _BACKGROUND = 0.3
 
 # Each kind of evidence is scaled so that its best file has 1. These weigh them against the words.
-_PATH_WORDS = 0.2
-_DEFINITIONS = 0.3
+_PATH_WORDS = 0.3
+_DEFINITIONS = 0.2
 _PLACES = 0.4
 _MODULES = 0.25
-_NEIGHBOURS = 0.1
-_POPULARITY = 0.1
+_NEIGHBOURS = 0.2
 _RECENT = 0.3
 
 _PRIORS = {Kind.SOURCE: 1.0, Kind.TEST: 0.45, Kind.BORROWED: 0.5, Kind.PROSE: 0.45, Kind.DATA: 0.6}
+_PASTED_LINE = re.compile(r'(?m)^(?:[ \t].*|File ".*)$')
 _ASKS_FOR = {
     Kind.TEST: re.compile(r"(?i)\b(?:add|write|update|more|new)\b(?: \w+){0,3} tests?\b"),
     Kind.PROSE: re.compile(r"(?i)\b(?:docs|document(?:ation)?|readme|changelog|chapter|manual)\b"),
@@ -65,7 +68,8 @@ class Ranking:
 def rank(corpus: Corpus, query: Query) -> Ranking:
     text, background = _shortened(query.text), _shortened(query.background)
     title = text.strip().partition("\n")[0]
-    texts = [(text, 1.0), (title, _FIRST_LINE - 1)]
+    own_words = _PASTED_LINE.sub("", text)
+    texts = [(text, _PASTED), (own_words, 1 - _PASTED), (title, _FIRST_LINE - 1)]
     if background != text:
         texts.append((background, _BACKGROUND))
     wanted = _wanted_terms(texts)
@@ -88,7 +92,9 @@ def rank(corpus: Corpus, query: Query) -> Ranking:
 
     priors = _PRIORS | {kind: 0.9 for kind, asks in _ASKS_FOR.items() if asks.search(title)}
     best = _best({p: s * priors[kind_of(p)] for p, s in scores.items() if p in corpus.paths})
-    anchors = [*query.files, *(span.path for span in query.spans)]
+    tests = _best({path: score for path, score in scores.items() if kind_of(path) is Kind.TEST})
+    anchors = [*query.files, *(span.path for span in query.spans)][:_ANCHORS]
+    anchors += list(tests)[:_ANCHORS]
     places = [places[0] for places in located if len(places) == 1]
     return Ranking(_best(_with_imports(corpus, best, anchors)), places, weights)
 
@@ -127,7 +133,10 @@ def _by_words(corpus: Corpus, weights: Mapping[Term, float]) -> dict[str, float]
     damping: dict[str, float] = {}
     per_term = _LENGTH_PENALTY / corpus.mean_length
     for term, weight in weights.items():
-        for path, count in corpus.counts(term).items():
+        counts = corpus.counts(term)
+        # A word that files repeat is a topic. One that they use once each is only English.
+        weight *= (sum(counts.values()) / len(counts)) ** _TOPICALITY
+        for path, count in counts.items():
             if path not in damping:
                 damping[path] = _SATURATION * (1 - _LENGTH_PENALTY + per_term * corpus.length(path))
             scores[path] += weight * count / (count + damping[path])
@@ -213,15 +222,14 @@ def _by_modules(corpus: Corpus, names: Iterable[Name]) -> dict[str, float]:
 
 
 def _with_imports(corpus: Corpus, best: dict[str, float], anchors: list[str]) -> dict[str, float]:
-    """Raises what the leading files import, and what much of the project imports."""
-    leaders = {*anchors[:10], *list(best)[:3]}
+    """Raises what named files and matching tests import, unless everything else imports it too."""
     most = log(2 + len(corpus.paths))
     raised = {}
     for path, score in best.items():
         terms = import_terms_for(path)
-        importers = sum(map(corpus.frequency, terms))
-        near = any(corpus.has(leader, term) for leader in leaders - {path} for term in terms)
-        raised[path] = score * (1 + _NEIGHBOURS * near + _POPULARITY * log(1 + importers) / most)
+        popularity = log(1 + sum(map(corpus.frequency, terms))) / most
+        near = any(corpus.has(anchor, term) for anchor in anchors for term in terms)
+        raised[path] = score * (1 + _NEIGHBOURS * near * (1 - popularity))
     return raised
 
 

@@ -20,7 +20,6 @@ from stepstack.context.terms import (
 )
 from stepstack.core.grammars import suffix_of
 from stepstack.core.text import is_binary, readable
-from stepstack.workspace.snapshot import Snapshot
 
 LARGEST_FILE = 8_000_000
 """Bytes. A larger file is known by its path alone."""
@@ -77,12 +76,6 @@ def scan(path: str, data: bytes | None) -> Entry:
         counts.update({import_term(module) for module in imported_modules(path, data)})
     counts.update(_path_terms(path))
     return Entry(counts, length)
-
-
-def size_of(tree: Snapshot, path: str) -> int:
-    """In bytes, without reading the disk. Unsaved text counts as the file that it came from."""
-    listed = None if path in tree.overlay else tree.listing.files.get(path)
-    return listed.size if listed else len(tree.peek(path) or b"")
 
 
 def searchable(path: str, data: bytes) -> bytes:

@@ -12,7 +12,6 @@ from stepstack.context.mentions import names_in
 from stepstack.context.page import Page
 from stepstack.context.query import Query
 from stepstack.context.ranking import Ranking
-from stepstack.context.scan import size_of
 from stepstack.context.source import FUNCTIONS, Source, open_source
 from stepstack.context.targets import Target, at_place, at_span, by_name, used_by
 from stepstack.core.cancel import CancelToken
@@ -75,8 +74,8 @@ def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
     if len(tree.paths) > _SMALL_PROJECT:
         return []
     paths = [path for path in order if path in tree.paths and not _is_instructions(path)]
-    paths += sorted(p for p in tree.paths if is_code(p) and size_of(tree, p) and p not in order)
-    if sum(size_of(tree, path) for path in paths) > 4 * limit:
+    paths += sorted(p for p in tree.paths if is_code(p) and tree.size(p) and p not in order)
+    if sum(map(tree.size, paths)) > 4 * limit:
         return []
     sources = _opened(tree, paths)
     return sources if sum(source.tokens + 35 for source in sources) <= limit else []

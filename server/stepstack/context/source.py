@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from math import log
 
-from stepstack.context.scan import LARGEST_FILE, size_of
+from stepstack.context.scan import LARGEST_FILE
 from stepstack.context.terms import Term, count_terms
 from stepstack.core.chat import estimate_tokens
 from stepstack.core.grammars import language_of
@@ -161,7 +161,7 @@ def words_of(text: str) -> list[str]:
 
 def open_source(tree: Snapshot, path: str) -> Source | None:
     """None for a file that is missing, hidden from models, binary or too large to work on."""
-    if path not in tree.paths or not tree.visible(path) or size_of(tree, path) > LARGEST_FILE:
+    if path not in tree.paths or not tree.visible(path) or tree.size(path) > LARGEST_FILE:
         return None
     data = tree.read(path)
     return None if data is None else _source(path, data)
