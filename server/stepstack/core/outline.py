@@ -19,8 +19,8 @@ _NODES = {
     "preproc_function_def",
     "method": "method_definition method_declaration method_signature abstract_method_signature "
     "constructor_declaration compact_constructor_declaration",
-    "class": "class_declaration abstract_class_declaration interface_declaration record_declaration "
-    "trait_item class_specifier struct_specifier annotation_type_declaration",
+    "class": "class_declaration abstract_class_declaration interface_declaration "
+    "record_declaration trait_item class_specifier struct_specifier annotation_type_declaration",
     "impl": "impl_item",
     "module": "mod_item namespace_definition internal_module",
     "type": "type_alias_declaration enum_declaration type_declaration struct_item enum_item "

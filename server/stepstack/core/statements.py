@@ -5,6 +5,7 @@ syntax newer than this interpreter.
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from stepstack.core.text import with_lf
@@ -65,7 +66,7 @@ def bare_lines(text: str) -> list[str]:
 def statements(text: str) -> list[Statement]:
     top: list[Statement] = []
     open_: list[tuple[int, Statement]] = []
-    for statement in _logical_lines(text):
+    for statement in _logical_lines(bare_lines(text)):
         width = len(statement.indent.expandtabs(8))
         while open_ and (open_[-1][0] >= width or len(open_) > _DEEPEST):
             open_.pop()
@@ -87,27 +88,37 @@ def _emptied(found: re.Match[str]) -> str:
     return "" if token[0] == "#" else '""' + "\\\n" * token.count("\n") + " " * ("\n" in token)
 
 
-def _logical_lines(text: str) -> list[Statement]:
+def _logical_lines(lines: list[str], unclosed: Collection[int] = ()) -> list[Statement]:
+    """Statements that start on the `unclosed` lines end where the indentation says."""
     found: list[Statement] = []
     parts: list[list[str]] = []
+    left_open = set()
     depth = 0
     continued = False
-    for number, line in enumerate(bare_lines(text), 1):
+    for number, line in enumerate(lines, 1):
         code = line.strip()
         if not code and not continued:
             continue
-        # A definition cannot be inside brackets, so one was left open: carry on from here.
-        if continued or (depth and not _DEFINITION.match(code)):
+        indent = line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
+        if depth and not continued:
+            outside = found[-1].first in unclosed and len(indent) <= len(found[-1].indent)
+            # A definition cannot be inside brackets, so one was left open.
+            if _DEFINITION.match(code) or (outside and code[0] not in ")]}"):
+                left_open.add(found[-1].first)
+                depth = 0
+        if continued or depth:
             found[-1].header = found[-1].last = number
         else:
-            depth = 0
-            indent = line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
             found.append(Statement(number, number, number, number, indent, ""))
             parts.append([])
         continued = code.endswith("\\")
         parts[-1].append(code.removesuffix("\\"))
         opened = code.count("(") + code.count("[") + code.count("{")
         depth = max(0, depth + opened - code.count(")") - code.count("]") - code.count("}"))
+    if depth:
+        left_open.add(found[-1].first)
+    if left_open and not unclosed:
+        return _logical_lines(lines, left_open)
     for statement, pieces in zip(found, parts, strict=True):
         statement.code = " ".join(pieces).strip()
     return found

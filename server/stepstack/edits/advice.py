@@ -21,14 +21,7 @@ def quoted(lines: Sequence[str]) -> str:
 
 def not_found(path: str, wanted: Sequence[str], new: Sequence[str], lines: Sequence[str]) -> str:
     present = set(map(str.strip, lines))
-    absent = next(
-        (
-            line.strip()
-            for line in wanted
-            if line.strip() not in {""} and line.strip() not in present
-        ),
-        "",
-    )
+    absent = next((line for line in map(str.strip, wanted) if line and line not in present), "")
     message = f"The lines to replace were not found in {path}"
     message += f": it has no line `{absent[:_WIDEST]}`." if absent else " in that order."
     if any(map(str.strip, new)) and places_of(new, lines):
@@ -73,6 +66,6 @@ def _closest(wanted: Sequence[str], lines: Sequence[str]) -> Place | None:
     totals = [0.0, *accumulate(map(likeness, lines))]
     size = min(len(wanted), len(lines))
     start = max(range(len(lines) - size + 1), key=lambda n: totals[n + size] - totals[n])
-    if not totals[-1] and len(lines) > _MOST_LINES or not lines:
+    if not lines or (not totals[-1] and len(lines) > _MOST_LINES):
         return None
     return Place(max(start - 2, 0), min(start + size + 2, len(lines)))

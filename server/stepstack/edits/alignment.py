@@ -2,12 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 _WINDOW = 200  # difflib is quadratic or worse, so it sees this much at a time.
 
 
-def shared_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
-    """The index in `old` for each line of `new` that was there already, in order."""
+class Origin(NamedTuple):
+    line: int
+    """The old line that a new one repeats, rewrites or follows."""
+    kept: bool
+
+
+def origins(old: Sequence[str], new: Sequence[str]) -> list[Origin]:
+    shared = _shared_lines(old, new)
+    taken = set(shared.values())
+    found = []
+    position = 0
+    for number in range(len(new)):
+        if number in shared:
+            position = shared[number] + 1
+        elif position < len(old) and position not in taken:
+            position += 1
+        found.append(Origin(position - 1, number in shared))
+    return found
+
+
+def _shared_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
+    """The index in `old` for each line of `new` that was there already."""
     shortest = min(len(old), len(new))
     head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
     tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of, suffix_of
-from stepstack.edits import homes, labels, sources
+from stepstack.edits import homes, labels, reasoning, sources
 from stepstack.edits.draft import Draft
 from stepstack.edits.drafts import Drafts
 from stepstack.edits.examples import is_constant
@@ -65,6 +65,9 @@ def unnamed_parts(blocks: Sequence[Block], drafts: Drafts) -> list[tuple[Block, 
 
 def apply_block(block: Block, lines: Sequence[str], draft: Draft, drafts: Drafts) -> list[str]:
     """Returns notes for the model."""
+    first = next(filter(str.strip, lines), "")
+    if reasoning.OPENING.match(first) and not reasoning.OPENING.search(draft.text):
+        raise Refusal(f"The block for {draft.path} starts with reasoning. Send only its content.")
     if draft.is_blank:
         draft.replace(0, len(draft.lines), lines)
         return []

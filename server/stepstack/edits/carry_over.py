@@ -61,6 +61,23 @@ def carried_over(file: Source, old: Item, new: Item, lines: list[str]) -> tuple[
     return lines, kept
 
 
+def class_header(file: Source, old: Item, snippet: Source, new: Item) -> list[str]:
+    """A bare `class Name` line only says where the members go, so the old one stays."""
+    sent = [
+        old.indent + line.removeprefix(new.indent) for line in snippet.lines[new.start : new.body]
+    ]
+    decorators = sent[: new.opening - new.start] or list(file.lines[old.start : old.opening])
+    heading, old_heading = sent[new.opening - new.start :], file.lines[old.opening : old.body]
+    words, old_words = (re.findall(r"\w+", " ".join(lines)) for lines in (heading, old_heading))
+    is_bare = words[-1:] == [new.name] and set(words) <= set(old_words)
+    has_body = not "".join(bare_lines("\n".join(heading))).rstrip().endswith((":", "{"))
+    if is_bare or (has_body and not new.children):
+        return [*decorators, *old_heading]
+    if old_words[:1] == ["export"] and "export" not in words:
+        heading[0] = f"{old.indent}export {heading[0].lstrip()}"
+    return decorators + heading
+
+
 def _with_gap(function: Item) -> int:
     """The docstring's end, with a blank line after it if there was one."""
     docstring, *rest = function.children

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from stepstack.core.chat import WITHHELD
 from stepstack.core.errors import Refusal
 from stepstack.core.text import decode, is_binary, printable, split_lines, with_lf
-from stepstack.edits import reasoning
-from stepstack.edits.alignment import shared_lines
+from stepstack.edits.alignment import origins
 
 LARGEST_FILE = 10 * 1024 * 1024
 _UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
@@ -48,24 +47,17 @@ class Draft:
         return self._decoded.encode(text)
 
     def replace(self, start: int, stop: int, lines: Sequence[str]) -> None:
-        kept = shared_lines(self.lines[start:stop], lines)
-        self._check([line for number, line in enumerate(lines) if number not in kept])
-        taken = {start + old for old in kept.values()}
-        unreadable = _UNREADABLE.findall(
-            "".join(self._raw[n] for n in range(start, stop) if n not in taken)
-        )
-        raw: list[str] = []
-        position = start
-        for number, line in enumerate(lines):
-            if number in kept:
-                position = start + kept[number] + 1
-                raw.append(self._raw[position - 1])
-                continue
-            # A rewritten line keeps its ending; an added one takes that of the line above.
-            position += position < stop and position not in taken
-            restored = self._restored(line, unreadable)
-            raw.append(restored + self._ending(max(position - 1, 0)))
-        self._raw[start:stop] = raw
+        traced = list(zip(lines, origins(self.lines[start:stop], lines), strict=True))
+        self._check("\n".join(line for line, origin in traced if not origin.kept))
+        kept = {start + origin.line for _, origin in traced if origin.kept}
+        gone = "".join(self._raw[number] for number in range(start, stop) if number not in kept)
+        unreadable = set(_UNREADABLE.findall(gone))
+        self._raw[start:stop] = [
+            self._raw[start + origin.line]
+            if origin.kept
+            else self._restored(line, unreadable) + self._ending(max(start + origin.line, 0))
+            for line, origin in traced
+        ]
         self.lines[start:stop] = lines
         self.exists = True
 
@@ -74,19 +66,18 @@ class Draft:
             return self._newline
         return "\r\n" if self._raw[number].endswith("\r\n") else self._raw[number][-1]
 
-    def _restored(self, line: str, unreadable: list[str]) -> str:
+    def _restored(self, line: str, unreadable: set[str]) -> str:
         """The model saw U+FFFD for each undecodable byte. Puts the bytes back."""
         if "\ufffd" not in line or not unreadable:
             return line
-        if len(set(unreadable)) > 1:
+        if len(unreadable) > 1:
             raise Refusal(
                 f"{self.path} has bytes that are not text on the line `{line.strip()[:100]}`. "
                 "Leave that line as it is, or write the real characters."
             )
-        return line.replace("\ufffd", unreadable[0])
+        return line.replace("\ufffd", min(unreadable))
 
-    def _check(self, added: list[str]) -> None:
-        text = "\n".join(added)
+    def _check(self, text: str) -> None:
         if WITHHELD in text:
             raise Refusal(
                 f"The edit would write `{WITHHELD}` into {self.path}. That text stands for a "
@@ -94,5 +85,3 @@ class Draft:
             )
         if "\0" in text:
             raise Refusal(f"The edit would write a NUL character into {self.path}. Use an escape.")
-        if reasoning.OPENING.match(text.lstrip()) and not reasoning.OPENING.search(self.text):
-            raise Refusal(f"The text for {self.path} starts with reasoning. Send only its content.")

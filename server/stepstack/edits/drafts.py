@@ -13,7 +13,7 @@ from stepstack.workspace.snapshot import Snapshot
 @dataclass(frozen=True)
 class Scope:
     shown: Sequence[str] | None = None
-    """The files that the model saw, best first. None when that is unknown, as for a pasted reply."""
+    """The files that the model saw, best first. None for a pasted reply."""
     whole: Collection[str] = ()
     """Those that it saw in full."""
 
@@ -95,9 +95,10 @@ class Drafts:
         for path in paths:
             if path in self.open:
                 yield path, self.open[path].text
-            elif self.tree.visible(path) and (data := self.tree.peek(path)) is not None:
-                if len(data) <= LARGEST_FILE and not is_binary(data):
-                    yield path, readable(data)
+                continue
+            data = self.tree.peek(path) if self.tree.visible(path) else None
+            if data is not None and len(data) <= LARGEST_FILE and not is_binary(data):
+                yield path, readable(data)
 
     def contents(self) -> Contents:
         written = {path: draft.encode() for path, draft in self.open.items() if draft.exists}

@@ -43,6 +43,10 @@ _COMMENT = re.compile(
 )
 _EMPTY_BODY = re.compile(rf".*[{{\[]\s*(?:/\*(.*)\*/|({_DOTS}))\s*[}}\]][;,]?")
 _IN_A_LIST = re.compile(r"[\w.: \[\]]+= *[\[{](?: *\.\.\. *,.*|[^\[\]]*, *\.\.\. *[\]}])")
+_PLAIN_ASIDE = re.compile(
+    rf"(?:the )?rest of (?:\w+ ){{1,2}}{_THINGS} {_UNTOUCHED}\.*", re.IGNORECASE
+)
+_FUNCTION = re.compile(r"\bdef (\w+)")
 _BRACKETED = re.compile(rf"[*_]*(?:[\[(<].*[\])>]|{_DOTS}.+)[*_]*")
 
 
@@ -56,13 +60,12 @@ def is_elision_comment(line: str) -> bool:
 
 def refuse_elisions(path: str, old: Sequence[str], new: Sequence[str]) -> None:
     """Lines that the file had already are its own business."""
-    had = Counter(map(str.strip, old))
-    added = Counter(map(str.strip, new)) - had
-    if not any(_is_dots(line) or _is_suspect(line) for line in added):
+    had, has = Counter(map(str.strip, old)), Counter(map(str.strip, new))
+    added = has - had
+    if not any(map(_is_suspect, added)):
         return
-    lost = bool(had - Counter(map(str.strip, new)))
-    excused = Counter(_elisions(path, old, lost))
-    for line in Counter(_elisions(path, new, lost)) - excused:
+    lost = old if had - has else ()
+    for line in Counter(_elisions(path, new, lost)) - Counter(_elisions(path, old, lost)):
         if line in added:
             raise Refusal(elision_advice(path, line))
 
@@ -79,16 +82,15 @@ def _is_dots(line: str) -> bool:
 
 
 def _is_suspect(line: str) -> bool:
-    return len(line) <= _LONGEST and bool(
-        is_elision_comment(line) or _is_aside(line) or _IN_A_LIST.fullmatch(line) or ": ..." in line
-    )
+    return "..." in line or _is_dots(line) or is_elision_comment(line) or _is_aside(line)
 
 
 def _is_aside(line: str) -> bool:
     """In any kind of file: `[rest of the chapter unchanged]`."""
-    return (
-        len(line) <= _LONGEST and bool(_BRACKETED.fullmatch(line)) and _stands_for_text(line, True)
-    )
+    if len(line) > _LONGEST:
+        return False
+    is_bracketed = _BRACKETED.fullmatch(line) and _stands_for_text(line, strict=True)
+    return bool(is_bracketed or _PLAIN_ASIDE.fullmatch(line))
 
 
 def _stands_for_text(remark: str, strict: bool = False) -> bool:
@@ -105,35 +107,37 @@ def _stands_for_text(remark: str, strict: bool = False) -> bool:
     return stands_alone or (trails and (leads or (brief and bool(_HINTS.search(words)))))
 
 
-def _elisions(path: str, lines: Sequence[str], lost: bool) -> Iterator[str]:
+def _elisions(path: str, lines: Sequence[str], replaced: Sequence[str]) -> Iterator[str]:
+    """`replaced` is the old text if the edit removes any of it, which makes bare dots suspect."""
     if language_of(path) == "python":
-        return _in_python(path, lines)
+        return _in_python(lines, () if suffix_of(path) == "pyi" else replaced)
     if is_prose(path):
-        return _in_prose(lines, lost)
-    dots_count = bool(language_of(path)) or (lost and suffix_of(path) not in ("yaml", "yml"))
+        return _in_prose(lines, bool(replaced))
+    dots_count = bool(language_of(path) or replaced)
     return (
-        line.strip()
-        for line in lines
-        if is_elision_comment(line)
-        or _is_aside(line.strip())
-        or (_is_dots(line.strip()) and (dots_count or line[0] in " \t"))
+        line
+        for line in map(str.strip, lines)
+        if is_elision_comment(line) or _is_aside(line) or (dots_count and _is_dots(line))
     )
 
 
-def _in_python(path: str, lines: Sequence[str]) -> Iterator[str]:
+def _in_python(lines: Sequence[str], replaced: Sequence[str]) -> Iterator[str]:
     bare = bare_lines("\n".join(lines))
-    above = ""
+    old_functions = set(_FUNCTION.findall("\n".join(replaced)))
+    above = function = ""
     for number, line in enumerate(lines):
         if number and bare[number - 1].endswith("\\"):
             continue
         code = bare[number].strip()
-        # Alone under a header or its docstring, `...` is a stub's real body.
-        is_stub = above.endswith(":") or suffix_of(path) == "pyi"
-        if is_elision_comment(line) or _IN_A_LIST.fullmatch(code[:_LONGEST]):
+        if defined := _FUNCTION.search(code):
+            function = "" if re.search("overload|abstract", above) else defined[1]
+        # Alone under a header or its docstring, `...` is the real body of a new stub.
+        is_misplaced = _is_dots(code) and (not above.endswith(":") or _body_goes_on(bare, number))
+        empties = (_is_dots(code) or code.endswith(": ...")) and function in old_functions
+        is_gap = is_elision_comment(line) or _IN_A_LIST.fullmatch(code[:_LONGEST])
+        if is_misplaced or empties or is_gap:
             yield line.strip()
-        elif _is_dots(code) and (not is_stub or _body_goes_on(bare, number)):
-            yield line.strip()
-        above = above if code.strip('"\\') == "" else code
+        above = code if code.strip('"\\') else above
 
 
 def _body_goes_on(bare: list[str], number: int) -> bool:

@@ -5,7 +5,7 @@ import re
 from stepstack.edits.items import Item, Source
 
 _EXAMPLE_COMMENT = re.compile(
-    r"\s*(?:#|//)+\s*(?:examples?\b|usage\b|sample usage|demo\b|test(?:ing)? (?:the|it|cases?|code)\b)",
+    r"\s*(?:#|//)+\s*(?:examples?|(?:sample )?usage|demo|test(?:ing)? (?:the|it|cases?|code))\b",
     re.IGNORECASE,
 )
 

@@ -39,6 +39,9 @@ def homes_by_name(block: Block, drafts: Drafts, paths: Sequence[str]) -> Parts:
                 homes[item.start, item.name].add(path)
     if not homes:
         return {}
+    tagged = language_of(sample_path(block.language))
+    for key, found in homes.items():
+        homes[key] = {path for path in found if language_of(path) == tagged} or found
     common = set.intersection(*homes.values())
     if len(common) == 1:
         return {common.pop(): block.lines}

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice, pairwise
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of
 from stepstack.edits import advice
-from stepstack.edits.alignment import shared_lines
+from stepstack.edits.alignment import origins
 from stepstack.edits.draft import Draft
 from stepstack.edits.forms import Hunk, SearchBlock
 from stepstack.edits.indentation import indent_of, moved, unit_of, units_between
@@ -14,6 +15,7 @@ from stepstack.edits.labels import is_prose
 from stepstack.edits.matching import Place, narrowed, places_of, region_of
 
 _MOST_DIVIDERS = 20
+_REACH = 30
 _MAKEFILE = re.compile(r"makefile$|\.mk$", re.IGNORECASE)
 
 
@@ -79,48 +81,49 @@ def _insertion_point(draft: Draft, hunk: Hunk) -> Place:
 def _rewritten(hunk: Hunk, draft: Draft, place: Place) -> list[str]:
     """The lines for the place. Those that the hunk only quotes stay as the file has them."""
     found = draft.lines[place.start : place.stop]
-    before, after = hunk.before, hunk.after
-    if tuple(found) == before:
+    if tuple(found) == hunk.before:
         return _with_files_tabs(hunk, draft)
-    solid = [n for n, line in enumerate(before) if line.strip()]
-    real = dict(zip(solid, (n for n, line in enumerate(found) if line.strip()), strict=True))
-    if len(found) == len(before) and all(ours == theirs for ours, theirs in real.items()):
-        real = {n: n for n in range(len(before))}
+    before, after = _with_files_blank_lines(hunk, found)
     units = units_between([*before, *after], draft.lines[max(place.start - 500, 0) :])
-    first = next(filter(str.strip, after), "")
-    fits_already = (
-        indent_of(first) == indent_of(found[real[solid[0]]]) != indent_of(before[solid[0]])
-    )
-    kept = shared_lines(before, after)
-    quoted = set(kept.values())
-    lines: list[str] = []
-    position = copied = 0
-    for number, line in enumerate(after):
-        if number not in kept:
-            position += position < len(before) and position not in quoted
-            model = _model_line(line, before, max(position - 1, 0), solid)
-            base, target = indent_of(before[model]), indent_of(found[real[model]])
-            lines.append(line if fits_already else moved(line, base, target, units))
-            copied = real.get(position - 1, copied - 1) + 1
-            continue
-        position = kept[number] + 1
-        if kept[number] in real:
-            here = real[kept[number]]
-            blank_from = here
-            while blank_from > copied and not found[blank_from - 1].strip():
-                blank_from -= 1
-            lines += found[here if lines and not lines[-1].strip() else blank_from : here + 1]
-            copied = here + 1
-        elif solid[0] < kept[number] < solid[-1] and number + 1 not in kept:
-            lines.append(line)
+    solid = next(number for number, line in enumerate(before) if line)
+    first = indent_of(next(filter(None, after), ""))
+    fits_already = first == indent_of(found[solid]) != indent_of(before[solid])
+    lines = []
+    for line, origin in zip(after, origins(before, after), strict=True):
+        if origin.kept or fits_already:
+            lines.append(found[origin.line] if origin.kept else line)
+        else:
+            model = _model_line(line, before, max(origin.line, solid))
+            lines.append(moved(line, indent_of(before[model]), indent_of(found[model]), units))
     return lines
 
 
-def _model_line(line: str, before: Sequence[str], near: int, solid: list[int]) -> int:
+def _with_files_blank_lines(hunk: Hunk, found: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The hunk as it would be if the model had quoted the blank lines right."""
+    before, after = (
+        [line if line.strip() else "" for line in side] for side in (hunk.before, hunk.after)
+    )
+    quoted, real = ([n for n, line in enumerate(side) if line.strip()] for side in (before, found))
+    if quoted == real and len(before) == len(found):
+        return before, after
+    omitted = {b: (d - c) - (b - a) for (a, c), (b, d) in pairwise(zip(quoted, real, strict=True))}
+    invented = {*range(quoted[0]), *range(quoted[-1] + 1, len(before))}
+    invented.update(n for line, count in omitted.items() for n in range(line + count, line))
+    mended: list[str] = []
+    for line, origin in zip(after, origins(before, after), strict=True):
+        if mended and mended[-1] and line:
+            mended += [""] * omitted.pop(origin.line, 0)
+        if not (origin.kept and origin.line in invented):
+            mended.append(line)
+    solid = filter(None, before)
+    return [next(solid) if line.strip() else "" for line in found], mended
+
+
+def _model_line(line: str, before: Sequence[str], near: int) -> int:
     """The quoted line whose indentation a new line follows: a nearby one at the same depth."""
-    nearby = [*range(near, max(near - 30, -1), -1), *range(near + 1, min(near + 30, len(before)))]
-    nearby = [number for number in nearby if before[number].strip()] or solid
-    return next((n for n in nearby if indent_of(before[n]) == indent_of(line)), nearby[0])
+    above = list(islice((n for n in range(near, -1, -1) if before[n]), _REACH))
+    below = [n for n in range(near + 1, min(near + _REACH, len(before))) if before[n]]
+    return next((n for n in above + below if indent_of(before[n]) == indent_of(line)), above[0])
 
 
 def _with_files_tabs(hunk: Hunk, draft: Draft) -> list[str]:

@@ -46,6 +46,8 @@ class Source:
     items: tuple[Item, ...]
     literal: frozenset[int] = frozenset()
     """Lines inside strings, which must not be indented anew. Python finds its own."""
+    broken: bool = False
+    """The parser had to guess, so the items may be wrong."""
 
     def of(self, item: Item) -> Sequence[str]:
         return self.lines[item.start : item.stop]

@@ -24,8 +24,8 @@ _INTRODUCTION = re.compile(
 _WHOLE = re.compile(r"[(\[] *(?:whole|full|entire|complete) file *[)\]]", re.IGNORECASE)
 _REMARK = re.compile(r" +(?:\([^()]*\)|[-–—] .*)$|:\d+(?:-\d+)?$")
 _WRAPPED = re.compile(
-    r"\[([^\]]+)\](?:\([^)]*\))?|<\w+ +(?:path|name)=[\"']([^\"']+)[\"'] */?>|[-=]{3,} (.+) [-=]{3,}"
-    r"|[\"']([^\"']+)[\"']|__(.+\.\w+)__"
+    r"\[([^\]]+)\](?:\([^)]*\))?|<\w+ +(?:path|name)=[\"']([^\"']+)[\"'] */?>"
+    r"|[-=]{3,} (.+) [-=]{3,}|[\"']([^\"']+)[\"']|__(.+\.\w+)__"
 )
 _COMMENT = re.compile(r"\s*(?:#|//|--|;|/\*|<!--) *(.*?) *(?:\*/|-->)?")
 _EXAMPLE = re.compile(
@@ -62,11 +62,14 @@ def label_in(line: str) -> Label:
     text = re.sub(r"[`*]", "", text).replace("\\_", "_").strip(" :")
     text = text[_end_of(_LEADER, text) :]
     text = _REMARK.sub("", text[_end_of(_INTRODUCTION, text) :]).strip(" :")
+    if re.search(r"\bcreate\b", line, re.IGNORECASE):
+        text = re.sub(r"^(?:called|named) | (?:with|containing)\b.*", "", text)
     if wrapped := _WRAPPED.fullmatch(text):
         text = next(filter(None, wrapped.groups()))
     # Spaces are part of a path only where it cannot be a sentence.
-    spaced = "/" in text.partition(" ")[0] or (text, "") in quoted
-    if _PATH.fullmatch(text.replace(" ", "_") if spaced and suffix_of(text) else text):
+    may_hold_spaces = "/" in text.partition(" ")[0] or (text, "") in quoted
+    is_spaced = may_hold_spaces and suffix_of(text).isalnum() and not re.search(r"\.\w+ ", text)
+    if _PATH.fullmatch(text.replace(" ", "_") if is_spaced else text):
         return Label(text, whole, sentence=line)
     words = (word.strip("`*\"'(),:;!?").rstrip(".`*") for word in line.split())
     mentions = dict.fromkeys(word for word in words if _PATH.fullmatch(word))

@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of, suffix_of
+from stepstack.core.statements import bare_lines
 from stepstack.core.text import printable, with_lf
 from stepstack.edits import diffs, labels, reasoning
+from stepstack.edits.fenced import REPLACE, SEARCH, blocks_in, content_kind, may_edit, wraps_edits
 from stepstack.edits.fences import Fence, closing_line, fence_in, unindented
-from stepstack.edits.forms import Block, Edit, Label, SearchBlock
+from stepstack.edits.forms import Edit, Label, SearchBlock
 
 LARGEST_REPLY = 2 * 1024 * 1024
-SEARCH = re.compile(r"\s*+(<{4,9}) *SEARCH>?\s*", re.IGNORECASE)
-REPLACE = re.compile(r"\s*+>{4,9} *REPLACE\s*(?:`{3,}\s*)?", re.IGNORECASE)
 _DIVIDER = re.compile(r"\s*+={4,9}\s*")
 _FENCE_AFTER_TEXT = re.compile(r"([^`]*+(?:`[^`]++`[^`]*+)*+)(```\w+)\s*")
-_DEFINITION = re.compile(r"\s*(?:(?:async|export|pub) +)*(?:def|class|function|func|fn) ")
 _LABEL_REACH = 4  # Lines of prose between a heading that names a file and its block.
 _MISSING_SEARCH = "A block ends with `>>>>>>> REPLACE` but has no `<<<<<<< SEARCH` line"
 
@@ -60,6 +59,8 @@ class _Reader:
         self.recent: list[str] = []
         """The lines of prose since the last block."""
         self.in_wrapper = False
+        self.in_markdown = False
+        """Some models fence the entire reply."""
 
     def read(self) -> Reply:
         while self.number < len(self.lines):
@@ -69,7 +70,7 @@ class _Reader:
                 self.faults.append(str(refusal))
         self._check_ending()
         plan = self.plans[-1] if self.plans else None
-        edits = tuple(edit for edit in self.edits if _may_edit(edit, beside_plan=plan is not None))
+        edits = tuple(edit for edit in self.edits if may_edit(edit, beside_plan=plan is not None))
         if self.stray_replace and not any(map(names_its_file, edits)):
             self.faults.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")
         if self.faults:
@@ -116,6 +117,8 @@ class _Reader:
                     self.prose.append(before)
                     self.number, self.lines[number] = number, self.lines[number][closing.end() :]
                     return True
+        if before.strip() and line[opening.end() :].startswith(" "):
+            return False  # A sentence about the tag.
         self.number = len(self.lines)
         raise Refusal("The reply was cut off inside its reasoning. Think less, then send the edit.")
 
@@ -166,14 +169,18 @@ class _Reader:
 
     def _find(self, start: int, closer: re.Pattern[str], unless: re.Pattern[str]) -> int | None:
         """Moves past the closing line, or to where the block broke off."""
-        for self.number in range(start, len(self.lines)):  # noqa: B020
-            line = self.lines[self.number]
+        reasoning_ends = None
+        for number in range(start, len(self.lines)):
+            line = self.lines[number]
             if closer.match(line):
-                self.number += 1
-                return self.number - 1
-            if unless.match(line) or reasoning.CLOSING.fullmatch(line.strip()):
+                self.number = number + 1
+                return number
+            if unless.match(line):
+                self.number = reasoning_ends or number
                 return None
-        self.number = len(self.lines)
+            if reasoning.CLOSING.fullmatch(line.strip()):
+                reasoning_ends = number
+        self.number = reasoning_ends or len(self.lines)
         return None
 
     def _read_unfenced_diff(self) -> None:
@@ -183,7 +190,8 @@ class _Reader:
             self.lines[start : self.number], self._label(), ends_reply=ends_reply
         )
         mid_line = ends_reply and self.lines[-1]
-        if mid_line and found and found[-1].hunks and found[-1].hunks[-1].short:
+        is_short = found and found[-1].hunks and found[-1].hunks[-1].short
+        if mid_line and (is_short or self.lines[-1].rstrip() == "+"):
             raise Refusal("The reply was cut off inside a diff. Send the complete diff.")
         self.edits += found
 
@@ -192,18 +200,21 @@ class _Reader:
         start = self.number
         language, inline = labels.read_info(fence.info)
         outer = labels.label_in(self.recent[-1]) if self.recent else Label()
-        if self.in_wrapper and not fence.info and not outer.path:
+        if (self.in_wrapper or self.in_markdown) and not fence.info and not outer.path:
+            self.in_markdown &= self.in_wrapper
             self.in_wrapper = False
             return
-        self.in_wrapper = self._wraps_edits(start, inline.path or outer.path)
+        self.in_wrapper = wraps_edits(self.lines, start, inline.path or outer.path)
         if self.in_wrapper:
+            if language in ("markdown", "md") and not (outer.path or inline.path):
+                self.in_wrapper, self.in_markdown = False, True
             self.recent += [inline.path] if inline.path else []
             return
         label = self._label()
         label = replace(inline, whole=inline.whole or label.whole) if inline.path else label
         is_diff = self._holds_diff(start, language, label)
         stop = closing_line(
-            self.lines, start, fence, "diff" if is_diff else _content(language, label)
+            self.lines, start, fence, "diff" if is_diff else content_kind(language, label)
         )
         if self._skip_broken_draft(start, stop):
             return
@@ -225,26 +236,7 @@ class _Reader:
         elif any(map(REPLACE.fullmatch, lines)) and not any(map(SEARCH.fullmatch, lines)):
             self.stray_replace = True
         else:
-            self.edits += _blocks(label, language, lines)
-
-    def _wraps_edits(self, start: int, path: str) -> bool:
-        """Is the fence only decoration, around edits that have markers or fences of their own?"""
-        text_lines = paths = 0
-        quotes_markers = False
-        for number in range(start, len(self.lines)):
-            line = self.lines[number]
-            if SEARCH.fullmatch(line) or diffs.PATCH_START.match(line):
-                return not (path and text_lines and (quotes_markers or labels.is_prose(path)))
-            if inner := fence_in(line):
-                return bool(inner.info and paths and not text_lines and not path)
-            if not text_lines and (
-                labels.label_in(line).path or labels.label_in_comment(line).path
-            ):
-                paths += 1
-            elif line.strip():
-                text_lines += 1
-                quotes_markers |= any(quote in line for quote in ('"""', "'''", "`"))
-        return False
+            self.edits += blocks_in(label, language, lines)
 
     def _holds_diff(self, start: int, language: str, label: Label) -> bool:
         if suffix_of(label.path) in ("diff", "patch") or start == len(self.lines):
@@ -257,6 +249,9 @@ class _Reader:
             if reasoning.OPENING.search(self.lines[number]):
                 return False
             if reasoning.CLOSING.fullmatch(self.lines[number].rstrip()):
+                above = bare_lines("\n".join([*self.lines[start:number], '"""', "'''"]))
+                if number > start and above[-3].endswith("\\"):
+                    return False  # In a string.
                 self.number = number
                 return True
         return False
@@ -271,49 +266,3 @@ class _Reader:
 
 def _candidates(label: Label) -> tuple[str, ...]:
     return (label.path,) if label.path else tuple(dict.fromkeys(label.mentions))[-8:]
-
-
-def _content(language: str, label: Label) -> str:
-    path = label.path or labels.sample_path(language)
-    if labels.is_prose(path):
-        return "prose"
-    return "python" if language_of(path) == "python" else "code"
-
-
-def _blocks(label: Label, language: str, lines: list[str]) -> list[Block]:
-    """One fence may hold several files, each under a comment that names it."""
-    first = next((n for n, line in enumerate(lines) if line.strip()), None)
-    if first is None:
-        return [Block(label, language, ())]
-    bare = labels.label_in(lines[first])
-    is_bare_path = bare.path and lines[first].startswith((bare.path, "File:"))
-    if is_bare_path and (bare.path == label.path or (not label.path and language_of(bare.path))):
-        named = replace(bare, whole=bare.whole or label.whole)
-        return [Block(named, language, tuple(lines[first + 1 :]), lines[first])]
-    if label.path or not labels.label_in_comment(lines[first]).path:
-        return [Block(label, language, tuple(lines))]
-    starts = [first]
-    for number in range(first + 2, len(lines)):
-        is_heading = lines[number].startswith(("# ", "// ")) and not lines[number - 1].strip()
-        if is_heading and language_of(labels.label_in_comment(lines[number]).path):
-            starts.append(number)
-    blocks = []
-    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
-        named = labels.label_in_comment(lines[start])
-        body = "\n".join(lines[start + 1 : stop]).strip("\n")
-        named = replace(named, whole=named.whole or label.whole)
-        blocks.append(Block(named, language, tuple(body.split("\n")) if body else (), lines[start]))
-    return blocks
-
-
-def _may_edit(edit: Edit, *, beside_plan: bool) -> bool:
-    if not isinstance(edit, Block):
-        return True
-    if labels.is_transcript(edit.language):
-        return False
-    if edit.label.path:
-        return True
-    if beside_plan:
-        return any(map(_DEFINITION.match, edit.lines))
-    is_command = labels.sample_path(edit.language) == labels.sample_path("sh")
-    return bool(edit.lines) and (not is_command or edit.lines[0].startswith("#!"))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of
+from stepstack.core.syntax import new_syntax_errors
 from stepstack.edits import carry_over, placement, sources
 from stepstack.edits.draft import Draft
 from stepstack.edits.elision import elision_advice, is_elision_comment, refuse_elisions
@@ -20,6 +21,12 @@ _FILLER = ("pass", "...")
 
 def splice_definitions(draft: Draft, file: Source, snippet: Source) -> list[str]:
     """Returns notes for the model."""
+    if snippet.broken:
+        for error in new_syntax_errors(draft.path, draft.text, "\n".join(snippet.lines)):
+            raise Refusal(
+                f"The block for {draft.path} has a syntax error on its line {error.line}: "
+                f"{error.message}. Send complete definitions, or use a search block."
+            )
     merge = _Merge(draft.path, file, snippet)
     merge.run()
     # From the bottom up, so that line numbers hold. The sort is stable.
@@ -39,6 +46,7 @@ class _Merge:
         self.notes: list[str] = []
         self.sent: set[int] = set()
         self.elided = ""
+        self._last_added: tuple[int, Item | None, str] | None = None
 
     def run(self) -> None:
         examples = example_items(self.snippet, self.file)
@@ -83,14 +91,17 @@ class _Merge:
         following: list[Item | None] = []
         for old in reversed(matches):
             following.append(old if old and old.defines else next(reversed(following), None))
-        after = None
+        previous = previous_definition = None
         for new, old, before in zip(items, matches, reversed(following), strict=True):
             if old is None:
+                after = previous_definition if new.defines else previous
                 self._add(new, siblings, owner, after, before)
                 continue
             self.sent.add(old.start)
-            is_anchor = old.defines or old.kind == "section" or (old.kind == "variable" and before)
-            after = old if is_anchor and old.kind != "main" else after
+            if old.kind not in ("main", "docstring"):
+                previous = old
+            if old.defines or old.kind == "section":
+                previous_definition = old
             if self.snippet.gist(new) != self.file.gist(old) or self._reindents(new, old):
                 self._update(new, old, siblings)
             elif new.kind != "class" and new.lead < new.start:
@@ -107,9 +118,7 @@ class _Merge:
 
     def _match(self, new: Item, beside: Sequence[Item], siblings: Sequence[Item]) -> Item | None:
         if new.kind in ("loose", "import"):
-            gist = self.snippet.gist(new)
-            same_kind = (old for old in siblings if old.kind == new.kind)
-            return next((old for old in same_kind if self.file.gist(old) == gist), None)
+            return next((old for old in siblings if _opening(old) == _opening(new)), None)
         found = self.namesakes.among(new, siblings)
         if found and (new.kind == "section" or (new.kind == "class" and not self.is_python)):
             names = {member.name for member in new.children}
@@ -118,13 +127,16 @@ class _Merge:
 
     def _update(self, new: Item, old: Item, siblings: Sequence[Item]) -> None:
         has_room = old.children and not any(m.shares_line for m in (*old.children, *new.children))
-        if new.kind == old.kind == "class" and has_room and not self._is_empty(self.file, old):
-            self._update_header(new, old)
+        if new.kind == old.kind == "class" and has_room and not _is_empty(old):
+            header = carry_over.class_header(self.file, old, self.snippet, new)
+            self.splices["header", old.start] = Splice(old.start, old.body, header)
             # Rust spreads one type's methods over several blocks.
             parts = [old] if self.is_python else self.namesakes.among(new, siblings)
             members = old.children if len(parts) == 1 else [m for p in parts for m in p.children]
             self._merge([m for m in new.children if m.signature not in _FILLER], members, old)
             self._note_kept(old.children, False)
+        elif new.kind == "loose" and new.signature.startswith("if ") and old.children:
+            self._merge(new.children, old.children, old)
         elif marker := self._stub_marker(new, old):
             self.elided = marker
         else:
@@ -132,14 +144,14 @@ class _Merge:
             lines = sources.indented(self.path, self.snippet, new, old.indent, self.file)
             refuse_elisions(self.path, self.file.of(old), lines)
             lines, kept = carry_over.carried_over(self.file, old, new, lines)
+            if new.kind == old.kind == "class" and has_room and new.children:
+                header = carry_over.class_header(self.file, old, self.snippet, new)
+                lines = header + lines[len(lines) - (new.stop - new.body) :]
             self._replace(new, old, lines)
             if kept:
                 self.notes.append(
                     f"{self.path}: `{old.name}` keeps its {kept}. A search block can remove that."
                 )
-
-    def _is_empty(self, source: Source, item: Item) -> bool:
-        return all(member.signature in _FILLER for member in item.children)
 
     def _stub_marker(self, new: Item, old: Item) -> str:
         """The line by which a function says only that it stays as it is."""
@@ -157,7 +169,7 @@ class _Merge:
 
     def _check_replaceable(self, new: Item, old: Item) -> None:
         lost = sorted(old.holds - new.holds - {new.name})
-        if old.kind == "class" and not self._is_empty(self.file, old):
+        if old.kind == "class" and not _is_empty(old):
             kept = {member.name for member in new.children}
             lost = [m.name for m in old.children if m.name not in kept and m.kind != "loose"]
         if lost or old.shares_line or new.shares_line:
@@ -171,25 +183,6 @@ class _Merge:
         )
         self.splices["replace", old.start] = Splice(old.lead, old.stop, comments + lines)
 
-    def _update_header(self, new: Item, old: Item) -> None:
-        """A bare `class Name` line only says where the members go."""
-        moved = [old.indent + line.removeprefix(new.indent) for line in self.snippet.of(new)]
-        decorators, heading = new.opening - new.start, new.body - new.start
-        if decorators:
-            self.splices["decorators", old.start] = Splice(
-                old.start, old.opening, moved[:decorators]
-            )
-        words = re.findall(r"\w+", " ".join(moved[decorators:heading]))
-        old_words = re.findall(r"\w+", " ".join(self.file.lines[old.opening : old.body]))
-        if not set(words) <= set(old_words) and (new.children or not self.is_python):
-            lines = moved[decorators:heading]
-            if (
-                self.file.lines[old.opening].lstrip().startswith("export ")
-                and "export" not in words
-            ):
-                lines[0] = f"{old.indent}export {lines[0].lstrip()}"
-            self.splices["header", old.start] = Splice(old.opening, old.body, lines)
-
     def _add(
         self,
         new: Item,
@@ -200,7 +193,7 @@ class _Merge:
     ) -> None:
         place = placement.neighbour_above(new, self.snippet, siblings, after, before)
         neighbour = siblings[max(place, 0)]
-        if new.shares_line or neighbour.shares_line and not self.is_python:
+        if new.shares_line or (neighbour.shares_line and not self.is_python):
             raise Refusal(f"`{new.name}` shares a line in {self.path}. Use a search block.")
         indent = self._indent_in(owner, new)
         lines = carry_over.comments_above(self.snippet, new, indent)
@@ -223,8 +216,6 @@ class _Merge:
         key = owner and owner.start, new.name, new.kind, new.role, overload, repeats and new.start
         self.splices[key] = Splice(start, start, lines)
 
-    _last_added: tuple[int, Item | None, str] | None = None
-
     def _indent_in(self, owner: Item | None, new: Item) -> str:
         if owner is None or new.kind == "section":
             return owner.indent if owner else ""
@@ -236,9 +227,19 @@ class _Merge:
         defined = [item for item in siblings if item.defines]
         kept = [item.name for item in defined if item.start not in self.sent]
         repeated = len(defined) - len(kept)
-        looks_whole = repeated >= len(kept) and (repeated > 1 or has_imports or len(defined) == 2)
+        looks_whole = repeated >= len(kept) and (repeated > 1 or has_imports)
         if kept and looks_whole and not any(map(is_elision_comment, self.snippet.lines)):
             self.notes.append(
                 f"{self.path}: kept {', '.join(f'`{name}`' for name in kept[:12])}, which the block "
                 "left out. To delete code, use a search block or put `(whole file)` after the path."
             )
+
+
+def _is_empty(container: Item) -> bool:
+    return all(member.signature in _FILLER for member in container.children)
+
+
+def _opening(item: Item) -> str:
+    """Identifies a statement that has no name. Every `try` starts alike, so look inside."""
+    inner = item.children[:1] if item.signature == "try:" else ()
+    return " ".join(part.signature for part in (item, *inner))

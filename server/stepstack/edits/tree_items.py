@@ -41,15 +41,17 @@ def read_tree(path: str, lines: Sequence[str]) -> Source:
 
 def read_tree_snippet(path: str, lines: Sequence[str]) -> Source:
     """Methods that come without their class parse only inside one."""
-    root, offset = parse(path, "\n".join(lines)), 0
+    code = "\n".join("" if line.strip() in ("...", "…") else line for line in lines)
+    root, offset = parse(path, code), 0
     if root.has_error and language_of(path) in ("javascript", "typescript", "java", "cpp"):
-        wrapped = parse(path, "\n".join(["class _ {", *lines, "};"]))
+        wrapped = parse(path, f"class _ {{\n{code}\n}};")
         if not wrapped.has_error and (body := wrapped.children[0].child_by_field_name("body")):
             root, offset = body, 1
     items = _Reader(path, lines, offset).items(root, 0)
     if offset:
         items = tuple(replace(item, needs_class=True) for item in items)
-    return Source(lines, items, frozenset(row - offset for row in _rows_in_strings(root)))
+    literal = frozenset(row - offset for row in _rows_in_strings(root))
+    return Source(lines, items, literal, root.has_error)
 
 
 class _Reader:
