@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 
-import { chooseRun, runActions } from "./actions";
+import { chooseRun, plannedRun, runActions } from "./actions";
 import { announce } from "./announce";
 import { Connection } from "./connection";
 import { currentPlace, Requests } from "./requests";
@@ -53,7 +53,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
   for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
     register(action, async (from, value) => {
-      const named = runs.get(from?.run ?? review.active ?? "");
+      const named = runs.get(from?.run ?? review.active ?? plannedRun() ?? "");
       const run = named ?? (await chooseRun(runs, action as Action));
       await act(run, typeof value === "string" ? value : undefined);
     });

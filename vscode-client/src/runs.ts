@@ -38,7 +38,7 @@ export class Runs {
   /** A run has just ended, or begun to wait. */
   readonly onDidSettle = this.settled.event;
 
-  /** Newest first. */
+  /** The run that was last set to work comes first. */
   get all(): readonly Status[] {
     return this.runs;
   }
@@ -49,7 +49,9 @@ export class Runs {
 
   update(run: Status): void {
     const before = this.get(run.run);
-    this.reset(before ? this.runs.map((old) => (old === before ? run : old)) : [run, ...this.runs]);
+    const others = this.runs.filter((old) => old !== before);
+    const stays = before && (before.status === "running" || run.status !== "running");
+    this.reset(others.toSpliced(stays ? this.runs.indexOf(before) : 0, 0, run));
     if (run.status !== "running" && (!before || phase(before) !== phase(run))) {
       this.settled.fire(run);
     }

@@ -127,7 +127,8 @@ end
 
 function M.act(action, run, given)
   client.when_ready(function()
-    run = run or review.active() or default_run(action)
+    local planned = runs.get(vim.fn.expand("%:t"):match("^plan%-(.+)%.md$"))
+    run = run or review.active() or planned or default_run(action)
     if not run then
       return messages.refuse("There has been no run yet. Start one with :Stepstack run.")
     end
@@ -188,9 +189,7 @@ local function candidates(name, lead)
   elseif PROMPTS[name] then
     return vim.fn.getcompletion(lead, "file")
   end
-  return vim.tbl_map(function(run)
-    return run.run
-  end, actions[name] and runs.all or {})
+  return actions[name] and runs.ids() or {}
 end
 
 ---@param line string The command line up to the cursor.

@@ -37,10 +37,13 @@ local function obstacle(changes)
     local uri = change.newUri or change.uri or change.textDocument.uri
     local problem
     if change.kind == "create" or change.kind == "rename" then
-      local harmless = vim.tbl_get(change, "options", "ignoreIfExists") == true
-      problem = not harmless and (exists(uri) or has_unsaved_text(uri)) and "already exists"
+      problem = (exists(uri) or has_unsaved_text(uri)) and "already exists"
       made[uri] = true
-    elseif not change.kind then
+    elseif change.kind == "delete" then
+      -- A deletion has no version, and the last keys may not have reached the server.
+      local typing = loaded_buffer(uri) == vim.fn.bufnr() and vim.fn.mode():find("^[iR]")
+      problem = typing and "is being edited"
+    else
       problem = edit_obstacle(change.textDocument, made)
     end
     if problem then

@@ -1,7 +1,7 @@
 -- The recent runs, as the server last reported them.
 local KEPT = 20
 
---- `all` is newest first.
+--- `all` has the run that was last set to work first.
 local M = { all = {} }
 
 function M.is_active(run)
@@ -20,6 +20,12 @@ function M.get(id)
   return vim.iter(M.all):find(function(run)
     return run.run == id
   end)
+end
+
+function M.ids()
+  return vim.tbl_map(function(run)
+    return run.run
+  end, M.all)
 end
 
 function M.reset(runs)
@@ -48,15 +54,15 @@ end
 ---@return "started"|"settled"|nil # settled: it has just ended, or begun to wait
 function M.update(run)
   local before = M.get(run.run)
-  local runs = vim.tbl_map(function(old)
-    return old == before and run or old
-  end, M.all)
-  if not before then
-    table.insert(runs, 1, run)
+  local starting = run.status == "running" and not (before and before.status == "running")
+  local place = vim.fn.index(M.ids(), run.run) + 1
+  if before then
+    table.remove(M.all, place)
   end
-  M.reset(runs)
+  table.insert(M.all, before and not starting and place or 1, run)
+  M.reset(M.all)
   if run.status == "running" then
-    return not before and "started" or nil
+    return starting and not (before and M.is_active(before)) and "started" or nil
   end
   return not (before and vim.deep_equal(phase(before), phase(run))) and "settled" or nil
 end

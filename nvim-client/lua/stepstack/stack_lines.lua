@@ -59,6 +59,9 @@ return function(run)
   gap()
   add("none", wording.standing(run), { highlight = MARKS[run.status][2] })
   add("none", run.question and run.question.text or run.status ~= "running" and run.reason or "")
+  for number, choice in ipairs(run.question and run.question.choices or {}) do
+    add("none", number .. ". " .. choice)
+  end
   add("none", run.answer)
   for _, note in ipairs(run.notes) do
     add("none", note, { highlight = "Comment" })
