@@ -48,12 +48,14 @@ class Diagnostics:
         """Replaces the group. The findings' lines are those of the files after `changes`."""
         by_name = defaultdict(list)
         for finding in findings:
+            if group == PROPOSAL and changes:
+                finding = replace(finding, message=f"{finding.message} (with the proposed change)")
             by_name[finding.path].append(finding)
         checked = {change.path: change.after for change in changes}
         marks = {}
         for name, found in by_name.items():
             if (lines := self._documents.lines(folder.root / name)) is not None:
-                marks[folder.root / name] = _pinned(found, lines, checked.get(name), group)
+                marks[folder.root / name] = _pinned(found, lines, checked.get(name))
         with self._publishing:
             touched = self.marks.replace((folder, group), marks)
             for path in touched:
@@ -62,7 +64,9 @@ class Diagnostics:
             self._editor.refresh_lenses()
 
     def shown(self, folder: Folder, group: str) -> list[Finding]:
-        return self.marks.group((folder, group))
+        """At the lines that typing has moved them to."""
+        marks = self.marks.group((folder, group))
+        return [replace(mark.subject, line=mark.first + 1) for mark in marks]
 
     def diagnostic(self, mark: Mark[Finding], lines: Lines) -> types.Diagnostic:
         finding = mark.subject
@@ -103,15 +107,11 @@ def message_of(diagnostic: types.Diagnostic) -> str:
     return str(getattr(diagnostic.message, "value", diagnostic.message)).strip()
 
 
-def _pinned(
-    findings: list[Finding], lines: Lines, checked: bytes | None, group: str
-) -> list[Mark[Finding]]:
+def _pinned(findings: list[Finding], lines: Lines, checked: bytes | None) -> list[Mark[Finding]]:
     changed = [] if checked is None else hunks(line_bodies(checked), [*map(body, lines)])
     marks = []
     for finding in findings:
         line = moved(max(finding.line - 1, 0), changed)
-        if group == PROPOSAL and not finding.old:
-            finding = replace(finding, message=f"{finding.message} (with the proposed change)")
         marks.append(Mark(line, line, replace(finding, column=0) if changed else finding))
     return marks
 

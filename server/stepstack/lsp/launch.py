@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from stepstack.core.errors import Cancelled, EndpointError, StepstackError
 from stepstack.core.runs import RunReport, StopCode
-from stepstack.lsp.diagnostics import PROPOSAL
+from stepstack.lsp.diagnostics import PROJECT, PROPOSAL
 from stepstack.lsp.front import EditorFront
 from stepstack.lsp.pages import page_path
 from stepstack.lsp.progress import refresh_plan, report_progress
@@ -73,6 +73,11 @@ def _present(session: Session, task: Task, report: RunReport) -> None:
     offer(session, task.folder, report)
     if report.status in ("done", "cancelled"):
         session.diagnostics.show(task.folder, PROPOSAL, ())
+    if report.status == "done" and report.verdict == "passed" and not report.undone:
+        # Work that is accepted later comes with no new check that would clear them.
+        shown = session.diagnostics.shown(task.folder, PROJECT)
+        left = [each for each in shown if each.test in ("", *report.still_failing)]
+        session.diagnostics.show(task.folder, PROJECT, left)
     plan = page_path(task.folder, "plan", task.id)
     if report.waiting_for == "plan" or (report.waiting_for == "step" and not plan.exists()):
         session.pages.write_plan(plan, lambda: task.folder.project.plan_document(task.id))

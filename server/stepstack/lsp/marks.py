@@ -35,9 +35,9 @@ class Marks(Generic[Subject]):
         self._lock = threading.Lock()
         self._groups: dict[Hashable, dict[Path, Sequence[Mark[Subject]]]] = {}
 
-    def group(self, key: Hashable) -> list[Subject]:
+    def group(self, key: Hashable) -> list[Mark[Subject]]:
         with self._lock:
-            return [mark.subject for marks in self._groups.get(key, {}).values() for mark in marks]
+            return [mark for marks in self._groups.get(key, {}).values() for mark in marks]
 
     def replace(self, key: Hashable, marks: Mapping[Path, Sequence[Mark[Subject]]]) -> set[Path]:
         """Returns the files that had or have marks of this group."""

@@ -9,7 +9,7 @@ from lsprotocol import types
 from stepstack.core.errors import UsageError
 from stepstack.lsp.connection import Connection
 
-_PLAIN: dict[str, tuple[type, str]] = {
+_PLAIN: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("request", "uri", "run", "plan", "ask", "output", "value"), (str, "a string")),
     **dict.fromkeys(("review", "unverified", "open"), (bool, "true or false")),
     **dict.fromkeys(("goals", "diagnostics"), (list, "a list")),

@@ -12,6 +12,7 @@ from stepstack.lsp.session import Session
 from stepstack.lsp.tasks import Task
 
 _REQUEST = "Check the project"
+_TOO_SLOW_SECONDS = 60
 
 
 def check(session: Session, arguments: Arguments) -> object:
@@ -23,8 +24,12 @@ def check(session: Session, arguments: Arguments) -> object:
 
 def check_again(session: Session, folder: Folder) -> None:
     """Never asks, and never gets in the way of work that the user started."""
-    busy = any(task.folder is folder and not task.quiet for task in session.tasks.live())
-    if not busy and (session.editor.options.trusted or folder.project.trust_question() is None):
+    tasks = [task for task in session.tasks.newest_first() if task.folder is folder]
+    checks = [task.report for task in tasks if task.kind == "check" and task.report]
+    slow = any(report.seconds > _TOO_SLOW_SECONDS for report in checks)
+    if slow or any(task.live and not task.quiet for task in tasks):
+        return
+    if session.editor.options.trusted or folder.project.trust_question() is None:
         prepare(session, folder)
         _launch(session, Task(folder, "check", _REQUEST, quiet=True))
 

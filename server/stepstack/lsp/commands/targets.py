@@ -60,7 +60,7 @@ def live_tasks(session: Session, arguments: Arguments) -> list[Task]:
 
 def _holder(session: Session, run: str, first: Folder | None) -> tuple[Folder, RunReport]:
     task = session.tasks.get(run)
-    for folder in filter(None, [task and task.folder, first, *session.folders.all()]):
+    for folder in filter(None, [task.folder if task else None, first, *session.folders.all()]):
         if report := folder.project.report(run):
             return folder, report
     raise UsageError(f"No open folder has a run {run}. stepstack.runs lists the runs.")
