@@ -174,7 +174,7 @@ def _slices(tensor: _Tensor) -> Iterator[NDArray[np.float32]]:
             data = stream.read(min(step, rows - row) * width * storage.itemsize)
             raw = np.frombuffer(data, storage).reshape(-1, width)
             if tensor.rotary_heads:
-                # Hugging Face keeps a head's rotary pairs in two halves; llama.cpp interleaves them.
+                # A head's rotary pairs come in two halves, and llama.cpp interleaves them.
                 raw = raw.reshape(2, -1, width).swapaxes(0, 1).reshape(-1, width)
             if tensor.dtype == "BF16":
                 yield (raw.astype(np.uint32) << 16).view(np.float32)

@@ -80,8 +80,8 @@ class EndpointModel:
         self._discover()
 
     def close(self) -> None:
-        if self._wire:
-            self._wire.add_done_callback(lambda wire: wire.exception() or wire.result().close())
+        if self._wire and not (self._wire.done() and self._wire.exception()):
+            self._wire.add_done_callback(lambda wire: wire.result().close())
 
     def describe(self) -> list[SetupNote]:
         found = self._discover(again=True).result()

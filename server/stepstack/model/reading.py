@@ -91,8 +91,8 @@ def _take_text(delta: dict[str, Any], transcript: Transcript) -> None:
         match part:
             case str(text) | {"type": "text", "text": str(text)}:
                 transcript.add(text)
-            case {"type": "thinking"}:
-                transcript.add_reasoning(str(part.get("thinking")))
+            case {"thinking": thought}:
+                transcript.add_reasoning(str(thought))
 
 
 def _count(fields: Any, name: str) -> int:

@@ -116,7 +116,9 @@ _METHOD_NAMES = {
     list: "append copy count extend index insert pop remove reverse sort",
     dict: "copy get items keys pop setdefault update values",
 }
-METHODS = {kind: frozenset(names.split()) for kind, names in _METHOD_NAMES.items()}
+METHODS: dict[type, frozenset[str]] = {
+    kind: frozenset(names.split()) for kind, names in _METHOD_NAMES.items()
+}
 
 
 def call_method(owner: Any, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:

@@ -1,0 +1,90 @@
+"""The files that one refactoring reads and edits, and the places that it is unsure of."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import libcst as cst
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.changes import Contents
+from stepstack.core.grammars import language_of
+from stepstack.core.text import is_binary, readable
+from stepstack.edits.refactor.modules import Modules
+from stepstack.edits.refactor.source import Source, has_word
+from stepstack.workspace.snapshot import Snapshot
+
+_LARGEST_FILE = 10 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Refactored:
+    contents: Contents
+    uncertain: tuple[str, ...]
+    """`path:line: text` for each possible reference that was left alone."""
+
+
+class Codebase:
+    def __init__(self, tree: Snapshot, cancel: CancelToken | None) -> None:
+        self.tree = tree
+        self.modules = Modules(tree.paths)
+        self._cancel = cancel or CancelToken()
+        self._sources: dict[str, Source | None] = {}
+        self._doubts: dict[tuple[str, int], str] = {}
+
+    def source(self, path: str) -> Source | None:
+        self._cancel.check()
+        if path not in self._sources:
+            data = self.tree.read(path)
+            try:
+                usable = data is not None and len(data) <= _LARGEST_FILE
+                self._sources[path] = Source(path, data or b"") if usable else None
+            except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+                self._sources[path] = None
+        return self._sources[path]
+
+    def module(self, location: str) -> Source | None:
+        path = self.modules.files.get(location)
+        return self.source(path) if path else None
+
+    def mentioning(self, word: str, elsewhere: re.Pattern[str]) -> Iterator[Source]:
+        """Parses only the Python files that hold the word. Other text is matched and reported."""
+        for path in sorted(self.tree.paths):
+            self._cancel.check()
+            data = self.tree.peek(path) or b""
+            if (word.isascii() and word.encode() not in data) or is_binary(data):
+                continue
+            text = readable(data, path)
+            if not has_word(text, word):
+                continue
+            if language_of(path) != "python":
+                if found := elsewhere.search(text):
+                    self.doubt(path, text.count("\n", 0, found.start()) + 1)
+            elif source := self.source(path):
+                yield source
+            else:
+                self.doubt_unparsed(path)
+
+    def doubt_unparsed(self, path: str) -> None:
+        self._doubts[path, 1] = "this file cannot be parsed"
+
+    def doubt_node(self, source: Source, node: cst.CSTNode, lines_below: int = 0) -> None:
+        self.doubt(source.path, source.line(node) + lines_below)
+
+    def doubt(self, path: str, line: int) -> None:
+        self._doubts.setdefault((path, line), "")
+
+    def edits(self) -> dict[str, bytes | None]:
+        parsed = (source for source in self._sources.values() if source)
+        return {source.path: data for source in parsed if (data := source.edited()) is not None}
+
+    def uncertain(self, moved: dict[str, str] | None = None) -> tuple[str, ...]:
+        """Code first."""
+        told, lines = [], dict[str, list[str]]()
+        for path, line in sorted(self._doubts, key=lambda at: (language_of(at[0]) is None, at)):
+            if self.tree.visible(path):
+                if path not in lines:
+                    lines[path] = readable(self.tree.peek(path) or b"", path).split("\n")
+                text = self._doubts[path, line] or lines[path][line - 1].strip()[:120]
+                told.append(f"{(moved or {}).get(path, path)}:{line}: {text}")
+        return tuple(told)

@@ -1,0 +1,107 @@
+"""Which file an import means.
+
+A module's location is its path without `.py` or `/__init__.py`. Unlike a dotted name, it does not
+depend on who imports it.
+"""
+
+import posixpath
+import sys
+from collections.abc import Iterable
+
+from stepstack.core.grammars import language_of
+
+_USUAL_ROOTS = ("", "src")
+
+
+def location_of(path: str) -> str:
+    stem = posixpath.splitext(path)[0]
+    return posixpath.dirname(stem) if is_package_file(path) else stem
+
+
+def is_package_file(path: str) -> bool:
+    return posixpath.basename(path).startswith("__init__.")
+
+
+def is_within(location: str, folder: str) -> bool:
+    return not folder or f"{location}/".startswith(f"{folder}/")
+
+
+def joined(location: str, *names: str) -> str:
+    return "/".join(part for part in (location, *names) if part)
+
+
+class Modules:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.files: dict[str, str] = {}
+        """By location."""
+        self._packages: set[str] = set()
+        self._folders: set[str] = set()
+        # Backwards, so that a module wins over its stub.
+        for path in sorted((each for each in paths if language_of(each) == "python"), reverse=True):
+            self.files[location_of(path)] = path
+            folder = posixpath.dirname(path)
+            if is_package_file(path) and folder:
+                self._packages.add(folder)
+            while folder and folder not in self._folders:
+                self._folders.add(folder)
+                folder = posixpath.dirname(folder)
+        self._package_roots = sorted({self._root_above(package) for package in self._packages})
+
+    def __contains__(self, location: str) -> bool:
+        return location in self.files or location in self._folders
+
+    def locate(self, importer: str, dotted: str) -> str | None:
+        """`dotted` may start with dots. None for a module from outside the project."""
+        name = dotted.lstrip(".")
+        base = self.root_of(importer, name) if name == dotted else importer
+        for _ in range(len(dotted) - len(name)):
+            if not base:
+                return None
+            base = posixpath.dirname(base)
+        if base is None:
+            return None
+        location = joined(base, *name.split("."))
+        return location if location in self or not name else None
+
+    def root_of(self, importer: str, dotted: str) -> str | None:
+        """The folder in which an absolute import finds its first name."""
+        first = dotted.partition(".")[0]
+        near = [self._root_above(importer), *_USUAL_ROOTS]
+        found = [root for root in near if joined(root, first) in self.files]
+        if not found and first not in sys.stdlib_module_names:
+            found = [root for root in self._package_roots if joined(root, first) in self._packages]
+            found.sort(key=lambda root: not is_within(importer, root))
+            found += [root for root in near if joined(root, first) in self._folders]
+        return found[0] if found else None
+
+    def absolute_name(self, importer: str, location: str, usual_root: str | None = None) -> str:
+        roots = [root for root in (usual_root, "") if root is not None]
+        if is_within(location, "src") and not usual_root and "src" not in self._packages:
+            roots.insert(0, "src")
+        if usual_root is None or not is_within(location, usual_root):
+            own = self._root_above(location)
+            if own != posixpath.dirname(location) or location in self._packages:
+                roots.insert(0, own)
+            elif own == self._root_above(importer):
+                roots.append(own)
+        root = next(root for root in roots if is_within(location, root))
+        return location.removeprefix(root).strip("/").replace("/", ".")
+
+    def relative_name(self, importer: str, location: str, root: str) -> str | None:
+        """None if the two share no package below `root`."""
+        folder, dots = posixpath.dirname(importer), "."
+        while not is_within(location, folder):
+            folder, dots = posixpath.dirname(folder), dots + "."
+        if folder not in self._packages and (folder == root or not is_within(folder, root)):
+            return None
+        return dots + location.removeprefix(folder).strip("/").replace("/", ".")
+
+    def import_root(self, location: str) -> str:
+        name = self.absolute_name("", location).replace(".", "/")
+        return location.removesuffix(name).strip("/")
+
+    def _root_above(self, location: str) -> str:
+        folder = posixpath.dirname(location)
+        while folder in self._packages:
+            folder = posixpath.dirname(folder)
+        return folder

@@ -1,0 +1,228 @@
+"""Renames a Python function, class, method, attribute or module variable across the project."""
+
+import keyword
+import re
+from collections.abc import Iterable, Sequence
+
+import libcst as cst
+from libcst import metadata
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import Refusal
+from stepstack.edits.refactor.codebase import Codebase, Refactored
+from stepstack.edits.refactor.resolver import UNKNOWN, Resolver, Symbol, has_decorator
+from stepstack.edits.refactor.source import DOTTED, Source, dotted, has_word, last_name
+from stepstack.edits.refactor.targets import (
+    family_of,
+    find_target,
+    members_named,
+    owner_of,
+    parts_of,
+)
+from stepstack.workspace.snapshot import Snapshot
+
+_BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
+"""Calls that take an object and then its attribute's name. `object` is `patch.object`."""
+
+
+def rename(
+    tree: Snapshot, symbol: str, new_name: str, cancel: CancelToken | None = None
+) -> Refactored:
+    *prefix, old = parts_of(symbol) or [""]
+    *new_prefix, new = parts_of(new_name) or [""]
+    if not old:
+        raise Refusal("Name the symbol to rename, such as `shop.cart.total`.")
+    if not new.isidentifier() or keyword.iskeyword(new):
+        raise Refusal(f"`{new_name}` is not a valid Python name.")
+    if new_prefix and new_prefix != prefix[-len(new_prefix) :]:
+        raise Refusal("A rename changes only the last name. It does not move a definition.")
+    if new == old:
+        raise Refusal(f"`{symbol}` already has that name.")
+    codebase = Codebase(tree, cancel)
+    resolver = Resolver(codebase)
+    # In prose a plain word such as `total` is seldom the symbol, unless it is written like code.
+    marked = rf"[`.:]{re.escape(old)}\b|\b{re.escape(old)}\("
+    in_prose = re.compile(marked if old.isalpha() and old.islower() else rf"\b{re.escape(old)}\b")
+    try:
+        sources = list(codebase.mentioning(old, in_prose))
+        target = find_target(codebase, resolver, sources, symbol)
+        _Rename(codebase, resolver, sources, target, new).apply()
+    except RecursionError:
+        raise Refusal(f"Code that uses `{old}` is nested too deeply. Edit it yourself.") from None
+    return Refactored(codebase.edits(), codebase.uncertain())
+
+
+class _Rename:
+    def __init__(
+        self,
+        codebase: Codebase,
+        resolver: Resolver,
+        sources: Sequence[Source],
+        target: Symbol,
+        new: str,
+    ) -> None:
+        self._codebase, self._resolver, self._sources = codebase, resolver, sources
+        self._old, self._new = target.names[-1], new
+        self._is_member = len(target.names) > 1
+        self._namesakes = members_named(resolver, sources, self._old)
+        self._family = family_of(resolver, target, self._namesakes)
+        self._is_fixture = any(has_decorator(n, "fixture") for n in resolver.definitions[target])
+
+    def apply(self) -> None:
+        if self._is_member:
+            self._check_classes()
+        for source in self._sources:
+            for node in source.every(cst.Name):
+                if node.value == self._old:
+                    self._name(source, node)
+            for string, text, start in source.strings(self._old):
+                self._string(source, string, text, start)
+
+    def _check_classes(self) -> None:
+        resolver, owners = self._resolver, set(map(owner_of, self._family))
+        for source in self._sources:
+            for node in source.every(cst.ClassDef):
+                each = resolver.class_of(source, node)
+                related = owners.intersection(resolver.lineage(each))
+                if related and resolver.member(each, self._new) != {UNKNOWN}:
+                    raise Refusal(f"{node.name.value} already has a `{self._new}`. Choose another.")
+                if each in owners and "Protocol" in (last_name(base.value) for base in node.bases):
+                    self._doubt_definitions(self._namesakes - self._family)
+
+    def _doubt_definitions(self, symbols: Iterable[Symbol]) -> None:
+        for symbol in symbols:
+            for node, source in self._resolver.definitions[symbol].items():
+                self._codebase.doubt_node(source, node)
+
+    def _name(self, source: Source, node: cst.Name) -> None:
+        parent = source.parent(node)
+        if statement := source.enclosing(node, cst.Import, cst.ImportFrom):
+            self._import(source, statement, node)
+        elif isinstance(parent, cst.Attribute) and parent.attr is node:
+            if self._is_ours(source, node, self._resolver.owners(source, parent.value)):
+                source.replace(node, self._new)
+        elif isinstance(parent, cst.Arg) and parent.keyword is node:
+            self._keyword(source, node, getattr(source.parent(parent), "func", None))
+        elif isinstance(parent, cst.MatchKeywordElement) and parent.key is node:
+            owners = self._resolver.owners(source, getattr(source.parent(parent), "cls", None))
+            if self._is_member and self._is_ours(source, node, owners):
+                source.replace(node, self._new)
+        elif isinstance(parent, cst.Param) and parent.name is node:
+            if self._is_fixture:
+                self._codebase.doubt_node(source, node)
+        elif self._is_our_variable(source, node):
+            source.replace(node, self._new)
+
+    def _is_our_variable(self, source: Source, at: cst.CSTNode) -> bool:
+        if not self._resolver.name(source, at, self._old) & self._family:
+            return False
+        scope = source.scope(at)
+        if self._is_member and isinstance(scope, metadata.ClassScope):
+            taken = bool(scope.accesses[self._new])
+        else:
+            bound = any(isinstance(each, metadata.Assignment) for each in scope[self._new])
+            taken = bound or bool(scope.globals.accesses[self._new])
+        if taken:
+            raise Refusal(
+                f"`{self._new}` already means something else at {source.path}:{source.line(at)}. "
+                "Choose another name."
+            )
+        return True
+
+    def _is_ours(self, source: Source, at: cst.CSTNode, owners: Iterable[Symbol]) -> bool:
+        """For an attribute of any of the owners. If that is not certain, it is reported."""
+        meanings = [self._resolver.member(owner, self._old) for owner in owners]
+        ours = [bool(each & self._family) for each in meanings]
+        if ours and all(ours):
+            return True
+        if any(ours) or {UNKNOWN} in meanings:
+            self._codebase.doubt_node(source, at)
+        return False
+
+    def _import(self, source: Source, statement: cst.CSTNode, node: cst.Name) -> None:
+        alias = source.parent(node)
+        if isinstance(alias, cst.AsName):
+            if self._is_our_variable(source, node):
+                source.replace(node, self._new)
+        elif isinstance(alias, cst.ImportAlias) and isinstance(statement, cst.ImportFrom):
+            meanings = self._resolver.imported(source, statement, alias)
+            binds_ours = not alias.asname and self._is_our_variable(source, node)
+            if meanings & self._family:
+                source.replace(node, self._new)
+            elif binds_ours:  # A fallback for the same variable, as under `except ImportError`.
+                source.replace(node, f"{self._old} as {self._new}")
+            elif meanings == {UNKNOWN} and not self._is_member:
+                self._codebase.doubt_node(source, node)
+
+    def _keyword(self, source: Source, node: cst.Name, function: cst.CSTNode | None) -> None:
+        """A dataclass takes its fields as keywords."""
+        if not self._is_member or function is None:
+            return
+        resolver = self._resolver
+        owners = resolver.owners(source, function)
+        has_field = resolver.members(owners, self._old) & self._family
+        if last_name(function) in ("replace", "_replace"):
+            self._codebase.doubt_node(source, node)
+        elif has_field and resolver.members(owners, "__init__") == {UNKNOWN}:
+            source.replace(node, self._new)
+
+    def _string(self, source: Source, node: cst.SimpleString, text: str, start: int) -> None:
+        annotation = source.enclosing(node, cst.Annotation)
+        subscript = source.enclosing(node, cst.Subscript)
+        if annotation and not (
+            subscript and last_name(subscript.value) in ("Literal", "Annotated")
+        ):
+            for chain in DOTTED.finditer(text):
+                self._chain(source, node, chain[0], start + chain.start(), is_code=True)
+        elif text == self._old:
+            if self._names_ours(source, node):
+                source.replace_span(start, start + len(text), self._new)
+        elif DOTTED.fullmatch(text):
+            self._chain(source, node, text, start, is_code=False)
+        else:
+            for number, line in enumerate(text.split("\n")):
+                if ">>>" in line and has_word(line, self._old):
+                    self._codebase.doubt_node(source, node, number)
+
+    def _names_ours(self, source: Source, node: cst.SimpleString) -> bool:
+        """For a string that is just the name."""
+        statement = source.enclosing(node, cst.SimpleStatementLine)
+        head = source.module.code_for_node(statement.body[0]) if statement else ""
+        if head.startswith(("__all__", "__slots__", "__match_args__")):
+            return self._is_our_variable(source, node) or (
+                self._is_member and self._in_our_class(source, node)
+            )
+        call = source.call_around(node)
+        if call and last_name(call.func) in _BY_NAME and call.args[0].value is not node:
+            if call.args[1].value is node:
+                return self._is_ours(
+                    source, node, self._resolver.owners(source, call.args[0].value)
+                )
+        elif call and dotted(call.func).endswith(("TypeVar", "NewType", "namedtuple", "cast")):
+            return call.args[0].value is node and self._is_our_variable(source, node)
+        self._codebase.doubt_node(source, node)
+        return False
+
+    def _in_our_class(self, source: Source, node: cst.CSTNode) -> bool:
+        around = source.enclosing(node, cst.ClassDef)
+        owners = [self._resolver.class_of(source, around)] if around else []
+        return bool(self._resolver.members(owners, self._old) & self._family)
+
+    def _chain(
+        self, source: Source, node: cst.CSTNode, chain: str, start: int, *, is_code: bool
+    ) -> None:
+        """A quoted annotation, or a full name such as `mock.patch` takes."""
+        resolver = self._resolver
+        first, *rest = re.finditer(r"\w+", chain)
+        if is_code and first[0] == self._old and self._is_our_variable(source, node):
+            source.replace_span(start, start + first.end(), self._new)
+        found = (
+            resolver.name(source, node, first[0])
+            if is_code
+            else {resolver.module(source, first[0])}
+        )
+        for part in rest:
+            owners = resolver.namespaces(found)
+            if part[0] == self._old and self._is_ours(source, node, owners):
+                source.replace_span(start + part.start(), start + part.end(), self._new)
+            found = resolver.members(owners, part[0])

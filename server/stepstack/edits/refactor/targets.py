@@ -1,0 +1,86 @@
+"""From the symbol that a plan names to the definitions that a rename must change together."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+import libcst as cst
+
+from stepstack.core.errors import Refusal
+from stepstack.core.outline import definitions, walk
+from stepstack.core.text import readable
+from stepstack.edits.refactor.codebase import Codebase
+from stepstack.edits.refactor.resolver import LOCAL, Resolver, Symbol
+from stepstack.edits.refactor.source import Source
+
+_FILES_FOR_HINTS = 300
+
+
+def parts_of(symbol: str) -> list[str]:
+    """Of `shop.cart.total`, `shop/cart.py:total` or `shop/cart.py::Cart.add()`."""
+    name = re.sub(r"(/__init__)?\.pyi?(?=:)", "", symbol.strip().removesuffix("()"))
+    return [part for part in re.split(r"[./\\:]", name) if part]
+
+
+def find_target(
+    codebase: Codebase, resolver: Resolver, sources: Sequence[Source], symbol: str
+) -> Symbol:
+    parts = parts_of(symbol)
+    name = parts[-1]
+    found = {each for each in members_named(resolver, sources, name) if _ends_with(each, parts)}
+    for source in sources:
+        if source.scope(source.module).assignments[name]:
+            spelt_here = _ends_with(Symbol(source.location, (name,)), parts)
+            for each in resolver.name(source, source.module, name):
+                if spelt_here and each in resolver.definitions and each.names[-1] == name:
+                    found.add(each)
+    # `total` means the function, even if some class also has a `total`.
+    exact = {each for each in found if len(each.names) <= len(parts)} or found
+    if len(exact) == 1:
+        return exact.pop()
+    if exact:
+        names = sorted(_full_name(codebase, each) for each in exact)
+        raise Refusal(f"`{symbol}` could mean {', '.join(names[:8])}. Give one of those in full.")
+    if any(_ends_with(Symbol(each), parts) for each in codebase.modules.files) or name == "py":
+        raise Refusal(f"`{symbol}` is a module. Use move(path, to).")
+    raise Refusal(
+        f"No Python function, class, method or module variable is named `{symbol}`."
+        f"{_hint(codebase, name)} To rename anything else, edit the code."
+    )
+
+
+def members_named(resolver: Resolver, sources: Sequence[Source], name: str) -> set[Symbol]:
+    classes = [resolver.class_of(s, node) for s in sources for node in s.every(cst.ClassDef)]
+    return {member for each in classes if (member := resolver.own_member(each, name))}
+
+
+def owner_of(member: Symbol) -> Symbol:
+    return Symbol(member.location, member.names[:-1])
+
+
+def family_of(resolver: Resolver, target: Symbol, namesakes: set[Symbol]) -> set[Symbol]:
+    """The member, with those that it overrides and those that override it."""
+    lines = [set(resolver.lineage(owner_of(member))) for member in namesakes]
+    groups = [{member for member in namesakes if owner_of(member) in line} for line in lines]
+    family = {target}
+    while joining := [group for group in groups if group & family and group - family]:
+        family = family.union(*joining)
+    return family
+
+
+def _ends_with(symbol: Symbol, parts: list[str]) -> bool:
+    whole = [*symbol.location.split("/"), *symbol.names]
+    return LOCAL not in whole and whole[-len(parts) :] == parts
+
+
+def _full_name(codebase: Codebase, symbol: Symbol) -> str:
+    return f"{codebase.modules.files[symbol.location]}:{'.'.join(symbol.names)}"
+
+
+def _hint(codebase: Codebase, name: str) -> str:
+    known = {}
+    for path in sorted(codebase.modules.files.values())[:_FILES_FOR_HINTS]:
+        for each in walk(definitions(path, readable(codebase.tree.peek(path) or b"", path))):
+            known[each.name] = f"{path}:{each.qualified}"
+    close = difflib.get_close_matches(name, known, 3)
+    return f" The nearest: {', '.join(known[each] for each in close)}." if close else ""
