@@ -224,6 +224,9 @@ class Reading:
         if interface.style == "fire":
             absent = [each for each in absent if not each.final][len(self._plain) :]
         missing = [each.label for each in absent if each.required]
+        for group in [] if interface.open else interface.one_of:
+            if group and all(each in absent for each in group):
+                missing.append(" or ".join(each.label for each in group))
         if interface.style in ("argparse", "click"):
             missing += self._place_positionals()
         if missing:
@@ -268,4 +271,6 @@ def _wanted_instead(option: Option, text: str, style: str) -> str:
             text == choice or (option.any_case and text.lower() == choice.lower())
             for choice in option.choices
         )
-    return "" if fits or not option.choices else f"one of {listed(option.choices)}"
+    return (
+        "" if fits or option.converted or not option.choices else f"one of {listed(option.choices)}"
+    )

@@ -106,7 +106,7 @@ class ScriptChecker:
         paths = [path for path in places if sources.exists(path)]
         if not paths:
             if places and target.text.endswith((".py", ".sh")):
-                self._missing(seen, command, target, places[-1])
+                self._missing(seen, command, target, places[0])
             return
         interfaces: list[Interface | None] = []
         for path in paths:
@@ -223,7 +223,10 @@ class ScriptChecker:
         namesakes = sorted((each for each in others if f"/{each}".endswith(f"/{name}")), key=len)
         close = namesakes[0] if namesakes else nearest(path, others)
         message = f"{path} does not exist." + (f" Did you mean {close}?" if close else "")
-        doubtful = _FOR_THE_READER.search(target.text) or (command.guarded and suffix == ".sh")
+        is_sourced = command.words[0].text in ("source", ".")
+        # Under a condition, a script may use what a separate installation step fetches.
+        is_optional = command.guarded and posixpath.dirname(path) not in self._sources.folders
+        doubtful = _FOR_THE_READER.search(target.text) or is_sourced or is_optional
         seen.findings.append(
             target.finding("missing-file", message, "warning" if doubtful else "error")
         )

@@ -73,6 +73,7 @@ class _Walker:
         parts = path.split("/")
         self._folders = tuple("/".join(parts[:depth]) for depth in range(len(parts)))
         self._pushed: list[tuple[str, ...]] = []
+        self._previous: tuple[str, ...] = ()
         self._functions: dict[str, Node] = {}
         self._clones: set[str] = set()
         self._guards = 0
@@ -181,7 +182,8 @@ class _Walker:
             self._variables.pop(name, None)
         else:
             self._children([value] if value else [])
-            text = joined(value, self._variables, self._folder)
+            # A bare `NAME=` is often left for the reader to fill in.
+            text = joined(value, self._variables, self._folder) if value else HOLE
             self._variables[name] = [" ".join(old) * adds + text]
 
     @property
@@ -225,13 +227,12 @@ class _Walker:
         """The effect of a command on the commands after it."""
         name, *arguments = [word for word in words if word not in ("--", "-P", "-L")] or [""]
         if name in ("cd", "pushd"):
-            self._pushed.append(self._folders)
-            if arguments == ["-"]:
-                self._folders = self._pushed[-2] if len(self._pushed) > 1 else ()
-            else:
-                self._folders = self._entered(arguments[0] if arguments else "~")
+            self._pushed += [self._folders] * (name == "pushd")
+            target = arguments[0] if arguments else "~"
+            entered = self._previous if target == "-" else self._entered(target)
+            self._previous, self._folders = self._folders, entered
         elif name == "popd":
-            self._folders = self._pushed.pop() if len(self._pushed) == 1 else ()
+            self._folders = self._pushed.pop() if self._pushed else ()
         elif name in ("source", ".", "eval") and not "".join(arguments).endswith("activate"):
             self._variables = {
                 k: v for k, v in self._variables.items() if k in ("0", "BASH_SOURCE")

@@ -51,9 +51,9 @@ def expand(node: "Node", variables: Variables, folder: str | None) -> list[str]:
     return [word for word in words if word or keeps_empty]
 
 
-def joined(node: "Node | None", variables: Variables, folder: str | None) -> str:
+def joined(node: "Node", variables: Variables, folder: str | None) -> str:
     """As in an assignment, where nothing is split."""
-    return _text(node, variables, folder, quoted=True).replace(_BREAK, " ") if node else ""
+    return _text(node, variables, folder, quoted=True).replace(_BREAK, " ")
 
 
 def _text(node: "Node", variables: Variables, folder: str | None, *, quoted: bool) -> str:

@@ -70,11 +70,14 @@ class Parser(LibraryObject):
     def __init__(self, program: Program, interface: Interface) -> None:
         self._program = program
         self.interface = interface
+        self._members: list[Option] = []
 
     def attribute(self, name: str) -> Value:
+        if name == "add_mutually_exclusive_group":
+            return Native(self._add_exclusive_group)
         if name in ("add_argument", "add_option", "add"):
             return Native(self._add_argument)
-        if name in ("add_argument_group", "add_mutually_exclusive_group", "add_option_group"):
+        if name in ("add_argument_group", "add_option_group"):
             return Native(lambda _: self)
         if name == "add_subparsers":
             return Native(self._add_subparsers)
@@ -106,6 +109,7 @@ class Parser(LibraryObject):
             earlier.required = False
             option = _uncounted(option)
         self.interface.options.append(option)
+        self._members.append(option)
         action = arguments.get("action")
         if action is not None and not isinstance(action, str):
             negations = [f"--no-{flag[2:]}" for flag in option.flags if flag.startswith("--")]
@@ -114,6 +118,12 @@ class Parser(LibraryObject):
             else:
                 self.interface.tolerated.update(negations)
         return UNKNOWN
+
+    def _add_exclusive_group(self, arguments: Arguments) -> Value:
+        group = Parser(self._program, self.interface)
+        if arguments.get("required") is True and not self._program.doubt:
+            self.interface.one_of.append(group._members)
+        return group
 
     def _add_subparsers(self, arguments: Arguments) -> Value:
         self.interface.command_required = arguments.get("required") is True
@@ -166,15 +176,15 @@ def _option(names: list[str], arguments: Arguments) -> Option:
         default=shown(arguments.get("default")),
         required=arguments.get("required") is True,
         help=text_in(arguments.get("help")),
+        placeholder=text_in(arguments.get("metavar")),
         takes_rest=count in ("...", External("argparse.REMAINDER")),
         final=action in ("help", "version"),
     )
     kind = library_name(kind) or kind
     option.kind = kind if kind in ("int", "float", "file") else ""
-    # Choices are compared after conversion, so with an unknown type any spelling may be right.
-    if kind in (None, "str", "int", "float", "choice", "str.lower", "str.upper"):
-        option.choices = choices_in(arguments.get("choices"))
-        option.any_case = kind in ("str.lower", "str.upper")
+    option.choices = choices_in(arguments.get("choices"))
+    option.any_case = kind in ("str.lower", "str.upper")
+    option.converted = not option.any_case and kind not in (None, "str", "int", "float", "choice")
     if action in _SWITCHES or library_name(action) == "argparse.BooleanOptionalAction":
         option.least = option.most = 0
     elif arguments.partial or action not in (None, "store", "append", "extend"):

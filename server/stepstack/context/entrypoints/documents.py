@@ -64,7 +64,7 @@ def passages(sources: Sources) -> Iterator[Passage]:
         for found in _BLOCK.finditer(sources.text(path)):
             is_code = found[0].startswith(("  ", "\t", ">>>")) or "```" in found[0]
             if not is_code and len(pending) > 80:
-                yield Passage(path, pending.strip())
+                yield Passage(path, re.sub(r"\n{3,}", "\n", pending.strip()))
                 pending = ""
             pending += textwrap.dedent(_DECORATION.sub("", found[0])).strip() + "\n"
         if pending.strip():
@@ -86,5 +86,5 @@ def _caption(before: str) -> str:
     for line in reversed(before[-600:].splitlines()):
         words = line.strip(" \t#*:-=")
         if len(words.split()) > 1 and not words.startswith(("```", "..", "$")):
-            return words
+            return words if words[0].isupper() else ""
     return ""

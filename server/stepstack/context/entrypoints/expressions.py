@@ -11,6 +11,7 @@ from stepstack.context.entrypoints import operations
 from stepstack.context.entrypoints.operations import items_of, truth
 from stepstack.context.entrypoints.values import (
     ARGV,
+    ELLIPSIS,
     UNKNOWN,
     Arguments,
     Bound,
@@ -80,6 +81,8 @@ class Expressions(ABC):
         match node:
             case None:
                 return None
+            case ast.Constant(value) if value is ...:
+                return ELLIPSIS
             case ast.Constant(value):
                 return value if is_constant(value) else UNKNOWN
             case ast.Name(name):
@@ -231,6 +234,8 @@ class Expressions(ABC):
             # These texts often call far into the project, and decide nothing.
             skipped = keyword.arg in ("version", "epilog", "usage")
             value = UNKNOWN if skipped else self.value(keyword.value, scope)
+            if keyword.arg in ("help", "description") and value is UNKNOWN:
+                value = _literal_parts(keyword.value)
             if keyword.arg:
                 arguments.named[keyword.arg] = value
             else:
@@ -321,6 +326,12 @@ class Expressions(ABC):
             else:
                 found.append(self.value(node, scope))
         return found
+
+
+def _literal_parts(node: ast.expr) -> str:
+    found = [each for each in ast.walk(node) if isinstance(each, ast.Constant)]
+    found.sort(key=lambda each: (each.lineno, each.col_offset))
+    return " ".join(each.value for each in found if isinstance(each.value, str))
 
 
 def parameters(spec: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:

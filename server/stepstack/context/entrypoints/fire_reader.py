@@ -72,4 +72,5 @@ def _add_parameters(program: Program, interface: Interface, function: Function, 
     for parameter, default in parameters(spec)[skip:]:
         option = Option((f"--{parameter.arg}",), parameter.arg, least=0, required=default is None)
         option.default = shown(program.value(default, function.scope))
+        option.kind = "bool" if option.default in ("True", "False") else ""
         interface.options.append(option)

@@ -18,6 +18,9 @@ class Option:
     """`int`, `float`, `bool`, `file` (one that must exist), or nothing."""
     choices: tuple[str, ...] = ()
     any_case: bool = False
+    converted: bool = False
+    """Code that was not followed changes a value before it is compared with the choices."""
+    placeholder: str = ""
     default: str = ""
     required: bool = False
     help: str = ""
@@ -38,6 +41,8 @@ class Interface:
     style: Style
     description: str = ""
     options: list[Option] = field(default_factory=list)
+    one_of: list[list[Option]] = field(default_factory=list)
+    """Groups of options, of each of which one is required."""
     commands: dict[str, "Interface"] = field(default_factory=dict)
     command_required: bool = False
     abbreviations: bool = False

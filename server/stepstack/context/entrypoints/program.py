@@ -32,7 +32,9 @@ from stepstack.context.entrypoints.values import (
 )
 
 _MOST_STATEMENTS = 20_000
-_MOST_CHARACTERS = 500_000
+_MOST_CHARACTERS = 350_000
+_MOST_UNRELATED = 120_000
+_SMALL = 3_000
 _AFTER_PREVIEW = 60_000
 _ABOUT_COMMAND_LINES = re.compile(r"argparse|optparse|[pP]arser|click|typer|\.command\(|Fire\(")
 _DECORATES_COMMANDS = re.compile(r"click|typer|\.(?:command|group|callback)\b")
@@ -79,8 +81,9 @@ class Program(Expressions):
             text = self.sources.text(path)
             inert = name != "__main__" and not _ABOUT_COMMAND_LINES.search(text)
             scope = self.modules[path] = Scope(path, names={"__name__": name}, inert=inert)
-            self._characters += len(text)
-            affordable = self._characters <= _MOST_CHARACTERS or len(self.modules) == 1
+            limit = _MOST_CHARACTERS if not inert or len(text) < _SMALL else _MOST_UNRELATED
+            affordable = self._characters + len(text) <= limit or len(self.modules) == 1
+            self._characters += len(text) * affordable
             outer = self.doubt, self.stack
             self.doubt, self.stack = 0, []
             try:

@@ -1,6 +1,7 @@
 """The command line that typer makes of functions' signatures."""
 
 import ast
+from dataclasses import dataclass
 from functools import partial
 
 from stepstack.context.entrypoints.click_reader import apply_settings, named_options
@@ -8,6 +9,7 @@ from stepstack.context.entrypoints.expressions import parameters
 from stepstack.context.entrypoints.interface import Interface, Option, switch
 from stepstack.context.entrypoints.program import Program
 from stepstack.context.entrypoints.values import (
+    ELLIPSIS,
     UNKNOWN,
     Arguments,
     Class,
@@ -26,7 +28,15 @@ from stepstack.context.entrypoints.values import (
 _COMPLETION = ("--install-completion", "--show-completion")
 
 
+@dataclass(frozen=True)
+class _Declaration:
+    is_positional: bool
+    arguments: Arguments
+
+
 def call_typer(program: Program, name: str, arguments: Arguments) -> Value:
+    if name in ("Option", "Argument"):
+        return _Declaration(name == "Argument", arguments)
     if name == "Typer":
         return Application(program, arguments)
     if name == "run":
@@ -111,35 +121,32 @@ def _options(
     program: Program, parameter: ast.arg, default: ast.expr | None, scope: Scope
 ) -> list[Option] | None:
     """None if the parameter is declared in a way that cannot be read here."""
-    annotation, info = parameter.annotation, None
-    if ast.unparse(annotation or ast.Constant(None)).endswith("Context"):
+    annotation = parameter.annotation
+    if annotation and ast.unparse(annotation).endswith("Context"):
         return []
+    value = ELLIPSIS if default is None else program.value(default, scope)
+    info, flags = None, []
     match annotation:
-        case ast.Subscript(head, ast.Tuple([inner, *_, ast.Call() as call])) if (
-            "Annotated" in ast.unparse(head)
-        ):
-            annotation, info = inner, call
-    declared = info.args if info else []
-    if isinstance(default, ast.Call) and ast.unparse(default.func).endswith(("Option", "Argument")):
-        info, declared = default, default.args[1:]
-        named = (keyword.value for keyword in info.keywords if keyword.arg == "default")
-        default = info.args[0] if info.args else next(named, None)
-    if isinstance(default, ast.Constant) and default.value is ...:
-        default = None
-    keywords = (
-        {each.arg: program.value(each.value, scope) for each in info.keywords} if info else {}
-    )
-    flags = [program.value(each, scope) for each in declared]
-    value = program.value(default, scope)
+        case ast.Subscript(head, ast.Tuple([inner, *_, last])) if "Annotated" in ast.unparse(head):
+            annotation, info = inner, program.value(last, scope)
+            if not isinstance(info, _Declaration):
+                return None
+            flags = info.arguments.values
+    if isinstance(value, _Declaration):
+        info, flags = value, value.arguments.values[1:]
+        value = value.arguments.get("default", 0, ELLIPSIS)
+    elif value is UNKNOWN and not info:
+        return None
+    keywords = info.arguments.named if info else {}
     option = Option((), parameter.arg, default=shown(value), help=text_in(keywords.get("help")))
     supplied = {"envvar", "prompt", "default_factory"} & keywords.keys()
-    option.required = default is None and not supplied
+    option.required = value == ELLIPSIS and not supplied
     option.final = "callback" in keywords
     option.any_case = "case_sensitive" in keywords
     understood = _apply_type(program, option, annotation, value, scope)
-    if UNKNOWN in flags or None in keywords or (not info and (value is UNKNOWN or not understood)):
+    if UNKNOWN in flags or (info.arguments.partial if info else not understood):
         return None
-    if ast.unparse(info.func).endswith("Argument") if info else default is None:
+    if info.is_positional if info else value == ELLIPSIS:
         option.least *= option.required
         return [option]
     spelt = parameter.arg.lower().replace("_", "-")

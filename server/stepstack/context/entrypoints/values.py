@@ -28,6 +28,7 @@ class External:
 
 
 ARGV = External("sys.argv")
+ELLIPSIS = External("builtins.Ellipsis")
 
 
 @dataclass(frozen=True)

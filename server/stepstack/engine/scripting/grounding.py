@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from stepstack.checks.scripts.check import ScriptChecker
 from stepstack.context.entrypoints.catalog import EntryPoint, entry_points
@@ -12,12 +13,15 @@ from stepstack.context.entrypoints.sources import Sources
 from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import estimate_tokens
 from stepstack.engine.scripting.api import signatures
-from stepstack.engine.scripting.relevance import best_first, scores
+from stepstack.engine.scripting.relevance import best_first, scores, shared_words
 from stepstack.engine.scripting.report import Language
 from stepstack.engine.scripting.usage import leaves, searchable, shortened, usage
 
 _ENTRY_POINTS_READ = 12
 _EXAMPLES_TRIED = 12
+_ROOMY = 1500
+_USAGE_TEXT = re.compile(r'(?is)"""\\?\s*([^"]{0,300}usage:.*?)"""')
+_FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w*")
 _KIND_WEIGHTS = {"console": 2.0, "python": 1.0, "shell": 0.7, "task": 0.7}
 _PYTHON_CODE = re.compile(r">>> |^\s*(?:import \w|from [\w.]+ import )", re.MULTILINE)
 
@@ -30,6 +34,12 @@ class Way:
     entry: EntryPoint
     interface: Interface | None
     summary: str
+
+    @property
+    def text(self) -> str:
+        """What a request is compared with."""
+        details = searchable(self.interface) if self.interface else ""
+        return f"{self.command} {self.summary} " * 3 + details
 
 
 @dataclass(frozen=True)
@@ -60,20 +70,30 @@ class Repository:
         files = purse.take(self._files(request), 0.15)
         if language == "python":
             api = purse.take(signatures(self.sources, request), 0.6)
-            prose = purse.take(self._passages(request, python=True), 1)
+            prose = purse.take(self._passages(request, 2 + budget // 600, python=True), 1)
             return Grounding(language, nearest, [], [], api, [], prose, files)
         commands: list[str] = []
-        for way in ways[: 2 + budget // 600]:
+        # A small model is led astray by whatever else it is shown.
+        topic = _FILE_NAME.sub(" ", request)
+        related = [
+            way
+            for way in ways
+            if way is ways[0]
+            or way.entry.kind == "console"
+            or shared_words(topic, way.text)
+            or budget > _ROOMY
+        ]
+        for way in related[: 2 + budget // 600]:
             room = int(purse.left * (0.35 if commands else 0.7))
             if commands and room < 70:
                 break
             commands.append(purse.spend(self._usage(way, request, room)))
-        examples = purse.take(self._examples(request, ways), 0.6)
-        others = purse.take(map(_one_line, ways[len(commands) :]), 0.4)
-        has_parser = any(way.interface for way in ways[:3])
-        wants_api = budget > 1500 or not has_parser
+        examples = purse.take(islice(self._examples(request, ways), 2 + budget // 400), 0.6)
+        others = purse.take(map(_one_line, related[len(commands) :]), 0.4)
+        has_parser = any(way.interface or way.entry.kind == "console" for way in ways[:3])
+        wants_api = budget > _ROOMY or not has_parser
         api = purse.take(signatures(self.sources, request)[:12] if wants_api else [], 0.4)
-        prose = purse.take(self._passages(request, python=False), 1)
+        prose = purse.take(self._passages(request, 1 + budget // 600, python=False), 1)
         return Grounding(language, nearest, commands, others, api, examples, prose, files)
 
     def _ways(self, request: str) -> list[Way]:
@@ -90,6 +110,9 @@ class Repository:
         for entry in sorted(chosen, key=self._preference):
             self.cancel.check()
             interface = entry.interface(sources)
+            is_repeat = entry.kind == "python" and entry.path in (way.entry.path for way in ways)
+            if interface is None and is_repeat:
+                continue
             if interface is None:
                 ways.append(Way(entry.command, entry, None, entry.summary or self._opening(entry)))
                 continue
@@ -101,11 +124,7 @@ class Repository:
                 if entry.kind == "console" or entry.path in commanded:
                     seen.add(shape)
                 ways.append(Way(command, entry, leaf, leaf.description))
-        texts = [
-            f"{way.command} {way.summary} " * 3
-            + (searchable(way.interface) if way.interface else "")
-            for way in ways
-        ]
+        texts = [way.text for way in ways]
         order = _ranked(request, texts, [way.entry for way in ways], [w.interface for w in ways])
         return [ways[position] for position in order]
 
@@ -123,14 +142,17 @@ class Repository:
     def _usage(self, way: Way, request: str, room: int) -> str:
         if way.interface:
             return usage(way.command, way.interface, request, room)
-        lines = self.sources.text(way.entry.path).splitlines()
+        text = self.sources.text(way.entry.path)
+        lines = text.splitlines()
         reading = [line.strip() for line in lines if re.search(r"argv|\$\{?[1-9@]|[Uu]sage", line)]
-        shown = [] if way.entry.kind == "task" else _Purse(room).take(reading[:6], 1)
+        if written := _USAGE_TEXT.search(text):
+            reading = [" ".join(line.split()) for line in written[1].splitlines() if line.strip()]
+        shown = [] if way.entry.kind == "task" else _Purse(room).take(reading[:40], 1)
         return "\n  ".join([_one_line(way), *shown])
 
     def _examples(self, request: str, ways: list[Way]) -> Iterable[str]:
         """Only commands that pass the check, because documentation goes stale."""
-        examples = list(documented_commands(self.sources))
+        examples = [e for e in documented_commands(self.sources) if "--help" not in e.command]
         lead = ways[0].command.removeprefix("python ") if ways else ""
         relevance = scores(f"{request} {lead}", [f"{e.caption} {e.command}" for e in examples])
         for position in best_first(relevance)[:_EXAMPLES_TRIED]:
@@ -141,17 +163,18 @@ class Repository:
                 caption = shortened(example.caption, 14)
                 yield f"# {caption}\n{example.command}" if caption else example.command
 
-    def _passages(self, request: str, *, python: bool) -> list[str]:
+    def _passages(self, request: str, most: int, *, python: bool) -> list[str]:
         texts = [each.text for each in passages(self.sources)]
         texts = [text for text in texts if bool(_PYTHON_CODE.search(text)) == python]
-        relevance = scores(request, texts)
-        return [texts[position] for position in best_first(relevance)[:6] if relevance[position]]
+        topic = _FILE_NAME.sub(" ", request)
+        best = [texts[position] for position in best_first(scores(topic, texts))[:most]]
+        return [text for text in best if shared_words(topic, text) >= (1 if python else 2)]
 
     def _files(self, request: str) -> list[str]:
         """Where the files that the request names are."""
         tree = self.sources.tree
         found: list[str] = []
-        for name in dict.fromkeys(re.findall(r"[\w./-]*\w\.[A-Za-z]\w*", request)):
+        for name in dict.fromkeys(_FILE_NAME.findall(request)):
             paths = [p for p in tree.paths if f"/{p}".endswith(f"/{name}") and tree.visible(p)]
             found += [name] if name in paths else sorted(paths)[:3]
         data = [p for p in sorted(tree.paths) if re.search(r"\.(ya?ml|gin|csv|jsonl?)$", p)]

@@ -28,6 +28,10 @@ def scores(request: str, texts: Sequence[str]) -> list[float]:
     return results
 
 
+def shared_words(request: str, text: str) -> int:
+    return len(count_terms(request).keys() & count_terms(text).keys())
+
+
 def best_first(values: Sequence[float]) -> list[int]:
     """Positions. Equal values keep their order."""
     return sorted(range(len(values)), key=lambda position: -values[position])

@@ -36,7 +36,9 @@ def usage(command: str, interface: Interface, request: str, budget: int) -> str:
     options = list({each.label: each for each in options}.values())
     needed = [_spelt(each) for each in options if each.flags and each.required]
     needed += [_placed(each) for each in options if not each.flags]
-    head = [" ".join([command, "[options]", *needed])]
+    has_optional = any(each.flags and not each.required for each in options)
+    # Options go last, where one that takes a list cannot swallow the other arguments.
+    head = [" ".join([command, *needed, *["[options]"] * has_optional])]
     head += [f"  {shortened(interface.description, 25)}"] if interface.description else []
     budget -= estimate_tokens("\n".join(head))
     texts = [" ".join((each.name, each.name, each.help, *each.choices)) for each in options]
@@ -82,7 +84,7 @@ def _spelt(option: Option, request: str = "") -> str:
         return f"{name} {{{','.join(shown)}}}"
     if option.most == 0 or not option.flags:
         return name
-    value = option.kind.upper() or "VALUE"
+    value = option.placeholder or option.kind.upper() or "VALUE"
     return f"{name} {value}..." if option.most is None else name + f" {value}" * option.most
 
 
@@ -93,4 +95,6 @@ def _described(option: Option, request: str) -> str:
     text = shortened(text.replace("%(default)s", option.default), _HELP_WORDS)
     if option.default and option.most != 0 and "default" not in text.lower():
         text = f"{text} (default {option.default[:40]})".strip()
-    return f"{_spelt(option, request)}: {text}" if text else _spelt(option, request)
+    # The docs' examples often use the short form.
+    short = "".join(f"{flag}, " for flag in option.flags if len(flag) == 2 and flag != option.label)
+    return short + _spelt(option, request) + (f": {text}" if text else "")

@@ -1,0 +1,165 @@
+"""`stepstack script`, from the command line to the trial, with a scripted model."""
+
+import json
+import os
+import signal
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from stepstack.cli.main import stepstack
+from stepstack.sandbox.sandbox import Sandbox
+from tests.scripts.conftest import TRAIN
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.projects import read_project, write_project
+from tests.support.tools import require
+
+REQUEST = "Train the ARMA model on Citeseer with five stacks"
+RIGHT = "python examples/arma.py --dataset Citeseer --num-stacks 5"
+
+
+def bash(script):
+    return f"```bash\n{script}\n```\n"
+
+
+@pytest.fixture
+def root(tmp_path):
+    require("bash")
+    return write_project(tmp_path / "project", {"examples/arma.py": TRAIN})
+
+
+@pytest.fixture
+def script(root, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(replies, *arguments):
+        with ScriptedEndpoint(replies) as endpoint:
+            words = ["script", "-C", str(root), "--json", *arguments]
+            env = {**endpoint.env, "STEPSTACK_PYTHON": sys.executable}
+            result = CliRunner().invoke(stepstack, words, env=env, catch_exceptions=False)
+        return result.exit_code, json.loads(result.stdout), endpoint.prompts
+
+    return run
+
+
+def test_a_right_script_costs_one_call_and_its_trial_leaves_no_trace(script, root):
+    before = read_project(root)
+    status, report, [prompt] = script([bash(RIGHT)], REQUEST, "--yes")
+    assert (status, report["outcome"], report["findings"]) == (0, "ran", [])
+    assert "Citeseer with 5 stacks" in report["trial_output"]
+    assert "--num-stacks INT" in prompt and prompt.endswith(REQUEST)
+    assert read_project(root) == before
+
+
+def test_findings_and_missing_values_are_repaired(script):
+    replies = [RIGHT.replace("num-stacks", "stacks"), RIGHT.replace(" --num-stacks 5", ""), RIGHT]
+    status, report, prompts = script(map(bash, replies), REQUEST, "--yes")
+    assert (status, report["calls"]) == (0, 3)
+    assert "Did you mean --num-stacks?" in prompts[1]
+    assert "The request names five" in prompts[2]
+
+
+def test_a_failure_in_the_middle_is_repaired_from_the_output(script):
+    failing = f'python -c \'raise SystemExit("no " + "luck")\' | cat\n{RIGHT}'
+    status, report, prompts = script([bash(failing), bash(RIGHT)], REQUEST, "--yes")
+    assert (status, report["outcome"]) == (0, "ran")
+    assert "no luck" in prompts[1]
+
+
+def test_a_value_that_stays_missing_is_named(script):
+    reply = bash(RIGHT.replace("5", "3"))
+    status, report, _ = script(lambda _: reply, REQUEST, "--no-run")
+    assert status == 1
+    assert "names five" in report["reason"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome", "said"),
+    [
+        ("import threading; threading.Event().wait()", "still-running", "not a success"),
+        ("import no_such_package", "blocked", "the package no_such_package"),
+        ("open('data/citeseer.bin')", "blocked", "data/citeseer.bin"),
+        ("1 / 0", "failed", "ZeroDivisionError"),
+    ],
+)
+def test_outcomes_that_are_no_success(script, root, ending, outcome, said):
+    write_project(root, {"examples/arma.py": TRAIN + ending})
+    limit = "1" if outcome == "still-running" else "60"
+    status, report, _ = script(lambda _: bash(RIGHT), REQUEST, "--yes", "--timeout", limit)
+    assert (status, report["outcome"]) == (1, outcome)
+    assert said in report["reason"]
+
+
+def test_the_best_sample_is_kept_and_saved_without_running(script, root):
+    replies = [bash("python arma.py"), bash(RIGHT), bash(RIGHT + " --fast")]
+    status, report, _ = script(replies, REQUEST, "--no-run", "--samples", "3", "--output", "go.sh")
+    assert (status, report["outcome"], report["calls"]) == (0, "not-run", 3)
+    assert (root / "go.sh").read_text() == f"#!/usr/bin/env bash\n{RIGHT}\n"
+    assert os.access(root / "go.sh", os.X_OK)
+
+
+def test_a_failed_script_overwrites_nothing(script, root):
+    write_project(root, {"go.sh": "mine"})
+    status, report, _ = script(
+        lambda _: bash(RIGHT + " --x"), REQUEST, "--yes", "--output", "go.sh"
+    )
+    assert (status, report["outcome"], report["saved"]) == (1, "failed", None)
+    assert (root / "go.sh").read_text() == "mine"
+
+
+def test_a_file_edited_meanwhile_is_kept(script, root):
+    def reply(_):
+        write_project(root, {"go.sh": "typed meanwhile"})
+        return bash(RIGHT)
+
+    status, report, _ = script(reply, REQUEST, "--no-run", "--output", "go.sh")
+    assert (status, report["saved"]) == (1, None)
+    assert (root / "go.sh").read_text() == "typed meanwhile"
+
+
+def test_a_python_script_imports_the_project(script, root):
+    write_project(root, {"graphs.py": "def size(name):\n    return len(name)"})
+    reply = "```python\nfrom graphs import size\nprint(size('Cora'))\n```"
+    _, report, [prompt] = script([reply], "In Python, print the size of 'Cora'", "--yes")
+    assert (report["language"], report["trial_output"].strip()) == ("python", "4")
+    assert "graphs.size(name)" in prompt
+
+
+@pytest.mark.parametrize("reply", ["CANNOT", bash("python deploy.py"), bash("echo deployed")])
+def test_a_request_that_the_repository_cannot_serve(script, reply):
+    status, report, _ = script(lambda _: reply, "Deploy the web site", "--yes")
+    assert (status, report["script"]) == (1, "")
+    assert report["nearest"] == ["python examples/arma.py"]
+
+
+def test_the_users_words_stay_data(script):
+    value = "$(echo ran) `echo too`"
+    replies = [bash(f'{RIGHT} --title "{value}"'), bash(f"{RIGHT} --title '{value}'")]
+    _, report, prompts = script(replies, f'{REQUEST}, titled "{value}"', "--yes")
+    assert "single quotes" in prompts[1]
+    assert value in report["trial_output"]
+
+
+def test_nothing_runs_unconfined_without_consent(script, monkeypatch):
+    monkeypatch.setattr(Sandbox, "confined", False)
+    status, report, _ = script([bash(RIGHT)], REQUEST)
+    assert (status, report["outcome"], report["trial_output"]) == (1, "not-run", "")
+    assert "--yes" in report["reason"]
+
+
+def test_check_reports_findings(script, root):
+    write_project(root, {"good.sh": RIGHT, "bad.sh": f"\n{RIGHT} --verbos-e"})
+    assert script([], "--check", "good.sh")[:2] == (0, {"findings": []})
+    status, report, _ = script([], "--check", "bad.sh")
+    [finding] = report["findings"]
+    assert (status, finding["path"], finding["line"]) == (1, "bad.sh", 2)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [[], [" "], ["--check", "gone.sh"], ["--check", "examples"], ["x", "--output", "examples"]],
+)
+def test_wrong_usage(script, arguments):
+    status, _, prompts = script([], *arguments)
+    assert (status, prompts) == (2, [])
