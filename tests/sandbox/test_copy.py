@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import subprocess
 import threading
@@ -8,12 +9,14 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, SetupError
-from stepstack.sandbox import layout
+from stepstack.sandbox import layout, undisturbed
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.workspace import Workspace
 from tests.sandbox.conftest import Bench
 from tests.support.projects import read_project, write_project
 from tests.support.tools import require
+
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 def test_it_holds_the_disk_the_buffers_and_our_edits(bench):
@@ -196,3 +199,46 @@ def test_an_unusable_cache_folder_is_a_setup_error(plain):
     write_project(plain.settings.folders.cache.parent, {"cache": "a file"})
     with pytest.raises(SetupError, match="STEPSTACK_HOME"):
         plain.run("true")
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_a_models_command_finds_no_hidden_file(bench, monkeypatch, large):
+    if large:
+        monkeypatch.setattr(layout, "BEFORE_MOUNTING", layout.Allowance(0, 0))
+    hidden = dict.fromkeys([".env", "key.pem", "notes.txt", "data/a"], "hidden ")
+    needed = dict.fromkeys(["a.py", "_version.py", "node_modules/m.js"], "needed ")
+    bench.write(hidden | needed | {".gitignore": ".env\nnotes.txt\ndata\n_version.py"})
+    sandbox, tree = Sandbox(bench.root, bench.settings), Workspace(bench.root).snapshot()
+    for for_model in (False, True, False):
+        with sandbox.checkout(tree, CancelToken(), for_model=for_model) as copy:
+            output = copy.run(["cat", *hidden, *needed], timeout=60, cancel=CancelToken()).output
+        assert (output.count("hidden"), output.count("needed")) == (0 if for_model else 4, 3)
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_any_history_of_edits_and_damage_ends_in_the_right_copy(plain, monkeypatch, watched):
+    monkeypatch.setattr(undisturbed, "WORTH_WATCHING", 0 if watched else 10**9)
+    names = [folder + name for folder in ("", "a/", "a/b/", "c/", "c/d/e/") for name in "xy"]
+    plain.write(dict.fromkeys(names, "0"))
+    base, rng = Workspace(plain.root).snapshot(), random.Random(1)
+    ours, another = (Sandbox(plain.root, plain.settings) for _ in range(2))
+    for turn in range(300):
+        edited = rng.sample([*names, "n/m/z"], rng.randrange(4))
+        tree = base.with_changes({path: rng.choice([None, b"1", b"2"]) for path in edited})
+        with rng.choice([ours, ours, ours, another]).checkout(tree, CancelToken()) as copy:
+            assert read_project(copy.path) == {path: tree.read(path) for path in tree.paths}
+            assert all(any(folder.iterdir()) for folder in copy.path.glob("**/"))
+            victim = rng.choice(sorted(copy.path.rglob("*")))
+            match rng.randrange(6):
+                case 0:
+                    victim.rename(copy.path / f"moved{turn}")
+                    victim.mkdir()
+                case 1:
+                    victim.rename(victim.with_name(f"moved{turn}"))
+                case 2 | 3:
+                    (victim / "new" if victim.is_dir() else victim).write_text("9")
+
+
+def test_pytest_runs_with_its_temporary_folder(bench):
+    bench.write({"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'x').touch()"})
+    assert "1 passed" in bench.output(["python", "-m", "pytest"], env=NO_PLUGINS)

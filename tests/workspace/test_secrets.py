@@ -1,6 +1,7 @@
 import pytest
 
-from stepstack.workspace.secrets import REDACTED, Redactor
+from stepstack.core.chat import WITHHELD
+from stepstack.workspace.secrets import Redactor
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 
@@ -56,7 +57,7 @@ def redactor_for(folder, files, keys=()):
 @pytest.mark.parametrize(("path", "text", "value"), HIDDEN)
 def test_values_are_hidden(tmp_path, ignored, path, text, value):
     redactor = redactor_for(tmp_path, {path: text, ".gitignore": ignored})
-    assert redactor.scrub(f"assert '{value}' == 1") == f"assert '{REDACTED}' == 1"
+    assert redactor.scrub(f"assert '{value}' == 1") == f"assert '{WITHHELD}' == 1"
 
 
 def test_ordinary_settings_are_left_alone(tmp_path):
@@ -67,14 +68,14 @@ def test_ordinary_settings_are_left_alone(tmp_path):
 
 def test_a_short_value_is_not_cut_out_of_a_longer_word(tmp_path):
     redactor = redactor_for(tmp_path, {".env": "PASSWORD=ab12"})
-    assert redactor.scrub("grab123 ab12") == f"grab123 {REDACTED}"
+    assert redactor.scrub("grab123 ab12") == f"grab123 {WITHHELD}"
 
 
 def test_escaped_and_shortened_values(tmp_path):
     redactor = redactor_for(tmp_path, {".env": "PASSWORD='a\\b\"c/9é'"}, [RANDOM])
     for shown in (r'a\\b"c/9é', r"a\\b\"c/9\u00e9", "a%5Cb%22c%2F9%C3%A9"):
-        assert redactor.scrub(shown) == REDACTED
-    assert redactor.scrub(f"'{RANDOM[:12]}...{RANDOM[-9:]}'") == f"'{REDACTED}...{REDACTED}'"
+        assert redactor.scrub(shown) == WITHHELD
+    assert redactor.scrub(f"'{RANDOM[:12]}...{RANDOM[-9:]}'") == f"'{WITHHELD}...{WITHHELD}'"
 
 
 def test_keys_of_known_shapes_need_no_learning():
@@ -92,4 +93,10 @@ def test_changed_and_unsaved_values_are_learned_and_old_ones_kept(tmp_path):
     redactor.learn(workspace.snapshot())
     workspace.set_buffer(".env", "TOKEN=third-3")
     redactor.learn(workspace.snapshot())
-    assert redactor.scrub("first-1 second-2 third-3") == " ".join([REDACTED] * 3)
+    assert redactor.scrub("first-1 second-2 third-3") == " ".join([WITHHELD] * 3)
+
+
+def test_a_credential_in_ignored_settings(tmp_path):
+    code = "SECRET_KEY = 'n0t-f0r-you'\ntoken = make_token_v2\nTITLE = 'Shop 2000'"
+    redactor = redactor_for(tmp_path, {"local_settings.py": code, ".gitignore": "local_*"})
+    assert redactor.scrub(code) == code.replace("n0t-f0r-you", WITHHELD)

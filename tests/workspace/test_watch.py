@@ -82,5 +82,5 @@ def test_a_write_without_an_event_is_found_in_time(workspace, tmp_path_factory, 
     other_name.hardlink_to(workspace.root / "a/x")
     workspace.snapshot()
     other_name.write_text("silent")
-    monkeypatch.setattr(watch, "TRUSTED_SECONDS", 0)
+    monkeypatch.setattr("stepstack.workspace.workspace.TRUSTED_SECONDS", 0)
     assert workspace.snapshot().size("a/x") == 6

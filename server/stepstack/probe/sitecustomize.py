@@ -84,7 +84,7 @@ def redirect_finder(finder: Any) -> None:
         return spec if by_path and path is not None else redirected_spec(spec)
 
     # pytest keeps this on a class of its own, where a plain function would become a method.
-    finder.find_spec = find_spec.__call__
+    finder.find_spec = find_spec.__call__  # type: ignore[operator]
 
 
 def find_in_copy(entry: str) -> Any:

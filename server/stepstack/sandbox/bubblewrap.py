@@ -13,6 +13,9 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
 from stepstack.sandbox.process import run_process
 
+TMPDIR = "/tmp/confined"
+"""Not /tmp itself, where a folder that a tool wants for itself may be shown read-only."""
+
 _ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -103,7 +106,7 @@ def confine(
         *(["--share-net"] if settings.sandbox_network else []),
         *(argument for mount in ordered for argument in mount.arguments()),
         *(argument for folder in sealed for argument in ("--remount-ro", str(folder))),
-        *("--chdir", str(cwd), "--", "/bin/sh", "-c", *shell),
+        *("--dir", TMPDIR, "--chdir", str(cwd), "--", "/bin/sh", "-c", *shell),
     ]
 
 

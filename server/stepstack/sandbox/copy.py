@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
-from stepstack.sandbox.bubblewrap import Mount, confine
+from stepstack.sandbox.bubblewrap import TMPDIR, Mount, confine
 from stepstack.sandbox.environment import harmless_environment, prepend
 from stepstack.sandbox.interpreter import editable_pointers
 from stepstack.sandbox.layout import OUTSIDE_VENV, Layout
@@ -85,7 +85,7 @@ class Copy:
         env["UV_NO_SYNC"] = "1"  # `uv run` would reinstall the project from the copy.
         if place.confined:
             env |= {name: str(place.caches / tool) for name, tool in _TOOL_CACHES.items()}
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), "/tmp")
+            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), TMPDIR)
         env |= extra
         if not place.confined and self._whole:
             env = {name: self._redirected_paths(value) for name, value in env.items()}

@@ -52,13 +52,17 @@ else:
             setpgroup=0,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT),
         )
-        _thread.start_new_thread(lambda: (os.read(0, 1), _kill(-child, child)), ())
+        _thread.start_new_thread(_kill_when_stdin_closes, (child,))
         while (ended := os.wait())[0] != child:
             pass
         _kill(-child)
         _end_orphans()
         status = os.waitstatus_to_exitcode(ended[1])
         return status if status >= 0 else 128 - status
+
+    def _kill_when_stdin_closes(child: int) -> None:
+        os.read(0, 1)
+        _kill(-child, child)
 
     def _end_orphans() -> None:
         while True:

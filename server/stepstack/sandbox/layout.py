@@ -38,6 +38,8 @@ class Layout:
     """Those that must exist even if empty."""
     mounts: list[Mount] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
+    """Files of the tree that the copy must not hold."""
     outside_venv: Path | None = None
     """One that has the project installed, and so gets a stand-in at `OUTSIDE_VENV`."""
 
@@ -47,7 +49,7 @@ def lay_out(tree: Snapshot, place: Place, python: str | None) -> Layout:
     layout.folders.update(
         prefix[:-1]
         for prefix, folder in listing.folders.items()
-        if not (folder.files or folder.links or _is_emptied(prefix, tree))
+        if prefix and not (folder.files or folder.links or _is_emptied(prefix, tree))
     )
     if not listing.whole:
         return layout

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
@@ -31,6 +32,11 @@ class Place:
     def copy(self) -> Path:
         # Some tools take the project's name from its folder.
         return self.folder / ("confined" if self.confined else "plain") / (self.root.name or "root")
+
+    @cached_property
+    def copy_prefix(self) -> str:
+        """For loops over every file, where making a Path for each would take most of the time."""
+        return os.path.join(self.copy, "")
 
     @property
     def manifest(self) -> Path:

@@ -15,6 +15,8 @@ from stepstack.sandbox.interpreter import find_python
 from stepstack.sandbox.layout import lay_out
 from stepstack.sandbox.place import Place
 from stepstack.sandbox.sync import sync
+from stepstack.sandbox.undisturbed import Undisturbed
+from stepstack.sandbox.withholding import without_hidden_files
 from stepstack.workspace.places import project_key
 from stepstack.workspace.snapshot import Snapshot
 
@@ -23,7 +25,7 @@ class Sandbox:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root = root.resolve()
         self._settings = settings
-        self._has_cleared = False
+        self._undisturbed: Undisturbed | None = None
 
     @cached_property
     def confined(self) -> bool:
@@ -40,25 +42,36 @@ class Sandbox:
         return [SetupNote("sandbox", "warning", f"unconfined: {obstacle(self._settings)}", cure)]
 
     @contextmanager
-    def checkout(self, tree: Snapshot, cancel: CancelToken) -> Iterator[Copy]:
-        """The copy, holding exactly `tree`, for this caller alone. Not re-entrant."""
-        projects = self._settings.folders.cache.resolve() / "projects"
-        place = Place(self.root, projects / project_key(self.root) / "sandbox", self.confined)
+    def checkout(
+        self, tree: Snapshot, cancel: CancelToken, *, for_model: bool = False
+    ) -> Iterator[Copy]:
+        """The copy, holding exactly `tree`, for this caller alone. Not re-entrant.
+
+        `for_model` leaves out what a model may not see, for a command that it chose.
+        """
+        place = self._place
         python = self._python()
         with ExitStack() as stack:
             try:
                 stack.enter_context(place.occupied(cancel))
-                if not self._has_cleared:
-                    self._has_cleared = True
+                if self._undisturbed is None:
+                    self._undisturbed = Undisturbed(place.copy)
                     place.clear_old_neighbours()
                 layout = lay_out(tree, place, python)
-                sync(tree, layout, place, cancel)
+                if for_model:
+                    layout = without_hidden_files(layout, tree)
+                sync(tree, layout, place, self._undisturbed, cancel)
             except OSError as error:
                 raise SetupError(
                     f"Could not make the private copy in {place.folder}: {error}. "
                     "Free some space there, or set STEPSTACK_HOME to another folder."
                 ) from error
             yield Copy(place, layout, self._settings, python, tree.listing.whole)
+
+    @cached_property
+    def _place(self) -> Place:
+        projects = self._settings.folders.cache.resolve() / "projects"
+        return Place(self.root, projects / project_key(self.root) / "sandbox", self.confined)
 
     def _python(self) -> str | None:
         try:

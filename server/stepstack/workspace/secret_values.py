@@ -69,10 +69,24 @@ def secrets_in(text: str) -> Iterator[str]:
     yield from (line for line in _BARE_LINE.findall(text) if "=" not in line.rstrip("="))
 
 
+def labelled_secrets_in(text: str) -> Iterator[str]:
+    """For files that are mostly ordinary code or settings: only what is named as a secret."""
+    for name, double, single, bare in _ASSIGNMENT.findall(text):
+        value = double or single or bare.strip()
+        literal = double or single or (re.fullmatch(r"[\w+/=-]+", value) and looks_random(value))
+        named = is_secret_name(name) and _is_secret(name, value)
+        if literal and named and len(value) >= 8 and not is_wordlike(value):
+            yield value
+
+
 def _is_secret(name: str, value: str) -> bool:
     if _ADDRESS.fullmatch(value) and (_NAMES_A_PLACE.search(name) or not is_secret_name(name)):
         return any(len(part) >= 16 and looks_random(part) for part in re.split(r"[/.]", value))
     if is_secret_name(name) or looks_random(value):
         return True
-    unusual = len(value) >= 12 and " " not in value and re.search(r"\d{3}|secret", value, re.I)
+    unusual = (
+        len(value) >= 12
+        and " " not in value
+        and re.search(r"\d{5}|[a-z]\d{3}|\d{3}$|secret", value, re.I)
+    )
     return bool(unusual) and re.search("[A-Za-z]", value) is not None

@@ -7,18 +7,23 @@ import threading
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
+from stepstack.core.chat import WITHHELD
 from stepstack.core.text import is_binary, readable
 from stepstack.workspace.listing import ALWAYS_IGNORED, Listing
 from stepstack.workspace.reading import read_bytes
 from stepstack.workspace.secret_files import is_secret_file
-from stepstack.workspace.secret_values import is_placeholder, is_wordlike, secrets_in
+from stepstack.workspace.secret_values import (
+    is_placeholder,
+    is_wordlike,
+    labelled_secrets_in,
+    secrets_in,
+)
 from stepstack.workspace.snapshot import Snapshot
-
-REDACTED = "[REDACTED]"
 
 _LARGEST_FILE = 500_000
 _MOST_IGNORED_FILES = 500
 _SHORTEST_FRAGMENT = 6
+_SETTINGS_FILE = re.compile(r"\.(py|[cm]?js|ts|json|ya?ml|toml|ini|cfg|conf|properties|sh|txt)$")
 _KNOWN_SHAPES = re.compile(
     r"(?<=PRIVATE KEY-----)(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]{16,})+"
     r"|\b(?:sk-(?:proj-|ant-|or-)[\w-]{32,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_[A-Za-z0-9]{20,}"
@@ -58,11 +63,11 @@ class Redactor:
         values = self._values
         for value in values:
             if value in text:
-                text = _pattern_for(value).sub(REDACTED, text)
+                text = _pattern_for(value).sub(WITHHELD, text)
         if "..." in text:
             for value in values:
                 text = _without_fragments(text, value)
-        return _KNOWN_SHAPES.sub(REDACTED, text)
+        return _KNOWN_SHAPES.sub(WITHHELD, text)
 
     def _add(self, values: Iterable[str]) -> None:
         spellings = {
@@ -80,7 +85,11 @@ class Redactor:
 
 
 def _secret_paths(listing: Listing) -> Iterator[str]:
-    yield from filter(is_secret_file, (*listing.files, *listing.links, *listing.ignored))
+    """Secret files, and ignored ones such as local settings, which may hold a credential."""
+    yield from filter(is_secret_file, (*listing.files, *listing.links))
+    loose = (path for path in listing.ignored if _SETTINGS_FILE.search(path))
+    yield from sorted(loose)[:_MOST_IGNORED_FILES]
+    yield from filter(is_secret_file, listing.ignored)
     if not listing.whole:
         yield ".env"
     for ignored in listing.ignored:
@@ -111,7 +120,7 @@ def _values_in(tree: Snapshot, path: str) -> Iterator[str]:
     small = os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_FILE
     for data in (tree.unsaved.get(path), read_bytes(file) if small else None):
         if data and not is_binary(data):
-            yield from secrets_in(readable(data))
+            yield from (secrets_in if is_secret_file(path) else labelled_secrets_in)(readable(data))
 
 
 def _in_common_use(tree: Snapshot, words: set[str]) -> set[str]:
@@ -139,8 +148,8 @@ def _without_fragments(text: str, value: str) -> str:
     lengths = range(min(len(value) - 1, 200), _SHORTEST_FRAGMENT - 1, -1)
     if value[:_SHORTEST_FRAGMENT] in text:
         for length in lengths:
-            text = text.replace(value[:length] + "...", REDACTED + "...")
+            text = text.replace(value[:length] + "...", WITHHELD + "...")
     if value[-_SHORTEST_FRAGMENT:] in text:
         for length in lengths:
-            text = text.replace("..." + value[-length:], "..." + REDACTED)
+            text = text.replace("..." + value[-length:], "..." + WITHHELD)
     return text

@@ -87,6 +87,16 @@ class Snapshot:
         except (OSError, ValueError):
             return ""
 
+    def stamps(self) -> dict[str, str]:
+        """Of all `paths`, faster than asking for each."""
+        stamps = {path: entry.stamp for path, entry in self.listing.files.items()}
+        for path in self._layered():
+            if path in self.paths:
+                stamps[path] = self.stamp(path)
+            else:
+                stamps.pop(path, None)
+        return stamps
+
     def size(self, path: str) -> int:
         """In bytes; 0 for a missing or ignored file. Reads no file."""
         for layer in (self._overlay, self._ground.unsaved, self._ground.drifted):

@@ -1,8 +1,8 @@
-"""Tells which folders changed since the last snapshot, or admits that it cannot tell.
+"""Tells what changed in some folders since it was last asked, or admits that it cannot tell.
 
 watchdog's inotify binding is read on demand, without its observer threads. The kernel queues an
-event before the write returns, so a snapshot taken right after a write cannot miss it. Other
-systems report late and make no such promise; there, every snapshot compares file stamps.
+event before the write returns, so a question asked right after a write cannot miss it. Other
+systems report late and make no such promise; there, callers always compare file stamps.
 """
 
 import ctypes
@@ -10,18 +10,18 @@ import errno
 import os
 import struct
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
-
-from stepstack.workspace.scan import FOLDER_MARKS
-
-TRUSTED_SECONDS = 30
-"""Writes through a memory map or another hard link raise no event, so we look again this often."""
+from typing import NamedTuple
 
 _LOCAL_SYSTEMS = {"bcachefs", "btrfs", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
-_RULE_FILES = FOLDER_MARKS | {".gitignore"}
 _EVENT = struct.Struct("iIII")
+
+
+class Touched(NamedTuple):
+    prefix: str
+    name: str
+    is_folder: bool
 
 
 class Watch:
@@ -30,10 +30,12 @@ class Watch:
         self._enabled = enabled and sys.platform == "linux"
         self._queue: int | None = None
         self._prefixes: dict[int, str] = {}
-        self._started = 0.0
+
+    def __del__(self) -> None:
+        self._release()
 
     def restart(self) -> None:
-        """Forgets all folders; the scan that follows adds them again."""
+        """Forgets all folders and events."""
         self._release()
         if not self._enabled or not _is_local(self._root):
             return
@@ -43,7 +45,7 @@ class Watch:
         if queue >= 0:
             os.set_blocking(queue, False)
             os.set_inheritable(queue, False)
-            self._queue, self._started = queue, time.monotonic()
+            self._queue = queue
 
     def add(self, prefix: str) -> None:
         if self._queue is None:
@@ -51,26 +53,30 @@ class Watch:
         from watchdog.observers.inotify_c import InotifyConstants as Flag
         from watchdog.observers.inotify_c import inotify_add_watch
 
-        files = Flag.IN_MODIFY | Flag.IN_ATTRIB | Flag.IN_CREATE | Flag.IN_DELETE | Flag.IN_MOVE
+        writes = Flag.IN_MODIFY | Flag.IN_CLOSE_WRITE | Flag.IN_ATTRIB
+        names = Flag.IN_CREATE | Flag.IN_DELETE | Flag.IN_MOVE | Flag.IN_MOVE_SELF
         folder = os.fsencode(os.path.join(self._root, prefix))
-        watch = inotify_add_watch(self._queue, folder, files | Flag.IN_MOVE_SELF)
+        watch = inotify_add_watch(self._queue, folder, writes | names)
         if watch >= 0:
             self._prefixes[watch] = prefix
         elif ctypes.get_errno() not in (errno.ENOENT, errno.EACCES):
             self.close()  # Out of watches. Give ours back: the editor needs them too.
 
-    def touched_folders(self) -> set[str] | None:
-        """Prefixes of the folders whose files changed. None calls for a full scan."""
-        if self._queue is None or time.monotonic() - self._started > TRUSTED_SECONDS:
+    def touched(self) -> set[Touched] | None:
+        """None if anything may have changed."""
+        if self._queue is None:
             return None
         from watchdog.observers.inotify_c import InotifyConstants as Flag
 
         touched = set()
         for watch, mask, name in _events(self._queue):
-            # An event without a name is about a folder itself, or says that the queue overflowed.
-            if not name or name in _RULE_FILES or mask & Flag.IN_ISDIR:
+            if mask & (Flag.IN_Q_OVERFLOW | Flag.IN_UNMOUNT):
                 return None
-            touched.add(self._prefixes[watch])
+            prefix = self._prefixes[watch]
+            if name:
+                touched.add(Touched(prefix, name, bool(mask & Flag.IN_ISDIR)))
+            elif not prefix:
+                return None  # The root itself changed. Other folders are reported by their parents.
         return touched
 
     def close(self) -> None:

@@ -1,16 +1,22 @@
 """The live project, from which snapshots are taken."""
 
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
 from stepstack.workspace.ground import Ground
 from stepstack.workspace.listing import Listing
-from stepstack.workspace.scan import rescan, scan, scan_only
+from stepstack.workspace.scan import FOLDER_MARKS, rescan, scan, scan_only
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.unsaved import Unsaved
-from stepstack.workspace.watch import Watch
+from stepstack.workspace.watch import Touched, Watch
+
+TRUSTED_SECONDS = 120
+"""A write through another hard link raises no event, so we look at everything this often."""
+
+_RULE_FILES = FOLDER_MARKS | {".gitignore"}
 
 
 class Workspace:
@@ -23,6 +29,7 @@ class Workspace:
         self._only = only
         self._watch = Watch(self.root, enabled=watch)
         self._listing: Listing | None = None
+        self._scanned = 0.0
         self._unsaved = Unsaved(self.root)
         # Two locks, so that a keystroke never waits for a scan.
         self._disk_lock = threading.Lock()
@@ -53,8 +60,16 @@ class Workspace:
     def _list(self, earlier: Listing | None) -> Listing:
         if self._only is not None:
             return scan_only(self.root, self._only, earlier)
-        touched = self._watch.touched_folders()
-        if earlier is None or touched is None or not earlier.folders[""].rules.is_current():
-            self._watch.restart()
-            return scan(self.root, earlier, self._watch.add)
-        return rescan(earlier, touched) if touched else earlier
+        touched = self._watch.touched()
+        if earlier and touched is not None and self._only_files_changed(earlier, touched):
+            return rescan(earlier, {item.prefix for item in touched}) if touched else earlier
+        self._watch.restart()
+        self._scanned = time.monotonic()
+        return scan(self.root, earlier, self._watch.add)
+
+    def _only_files_changed(self, earlier: Listing, touched: set[Touched]) -> bool:
+        return (
+            time.monotonic() - self._scanned < TRUSTED_SECONDS
+            and earlier.folders[""].rules.is_current()
+            and not any(item.is_folder or item.name in _RULE_FILES for item in touched)
+        )

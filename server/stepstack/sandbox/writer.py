@@ -1,0 +1,117 @@
+"""Writes single files into the copy. Nothing is hard-linked, since a write would go through."""
+
+import os
+import shutil
+import stat
+import time
+from contextlib import suppress
+
+from stepstack.sandbox.layout import Layout
+from stepstack.sandbox.manifest import Manifest
+from stepstack.sandbox.place import Place, erase
+from stepstack.sandbox.sources import Link, Mirror, Source, Written
+from stepstack.workspace.files import drop_bytecode
+from stepstack.workspace.listing import LARGEST_HASHED
+from stepstack.workspace.modes import creation_mode, mode_on_disk, moved_modes
+from stepstack.workspace.reading import read_bytes, signature
+from stepstack.workspace.snapshot import Snapshot
+
+_SECOND = 1_000_000_000
+
+
+class Writer:
+    def __init__(self, tree: Snapshot, layout: Layout, place: Place, manifest: Manifest) -> None:
+        self._tree, self._layout, self._manifest = tree, layout, manifest
+        self._base = place.copy_prefix
+        self._moved = moved_modes(tree.root, tree.changes())
+        self._is_new = not manifest.files
+
+    def write(self, path: str) -> None:
+        file, tree = self._base + path, self._tree
+        edited = path in tree.overlay or path in tree.unsaved
+        source: Source | None = None if edited else self._layout.extras.get(path)
+        original = os.path.join(tree.root, path)
+        if source is None and not edited and tree.size(path) > LARGEST_HASHED:
+            written = self._copy(path, original)
+        elif source is None:
+            content = tree.peek(path)
+            written = content is not None and self._fill(path, content, original, edited)
+        elif isinstance(source, Mirror):
+            written = self._copy(path, source.file, latest=self._manifest.created)
+        elif isinstance(source, Written):
+            written = self._fill(path, source.content, None, edited=True)
+        else:
+            written = self._link(file, source)
+        if written:
+            status = os.lstat(file)
+            stamp = source.stamp if source else tree.stamp(path)
+            self._manifest.files[path] = (stamp, signature(status), status.st_mtime_ns)
+        else:
+            erase(file)
+            self._manifest.files.pop(path, None)
+
+    def _fill(self, path: str, content: bytes, original: str | None, edited: bool) -> bool:
+        file = self._base + path
+        mode = self._moved.get(path) or (mode_on_disk(original) if original else None)
+        if not self._is_new:
+            if self._holds(path, content, mode):
+                return True  # Its time stays, and with it the tools' caches.
+            self._clear(file)
+        initial = creation_mode(content)
+        with open(file, "xb", opener=lambda name, flags: os.open(name, flags, initial)) as stream:
+            stream.write(content)
+        if mode is not None:
+            os.chmod(file, mode)
+        self._date(path, original if self._is_new and not edited else None)
+        return True
+
+    def _holds(self, path: str, content: bytes, mode: int | None) -> bool:
+        file = self._base + path
+        if path not in self._manifest.files or not os.path.lexists(file):
+            return False
+        status = os.lstat(file)
+        untouched = signature(status) == self._manifest.files[path][1] and stat.S_ISREG(
+            status.st_mode
+        )
+        same_mode = mode in (None, stat.S_IMODE(status.st_mode))
+        return untouched and same_mode and read_bytes(file) == content
+
+    def _copy(self, path: str, original: str, latest: int | None = None) -> bool:
+        file = self._base + path
+        self._clear(file)
+        if not os.access(original, os.R_OK):
+            return False
+        shutil.copy(original, file)
+        if latest is None:
+            self._date(path, original if self._is_new else None)
+        else:
+            # The user's build output must never look newer than a source that we have edited.
+            moment = min(os.stat(original).st_mtime_ns, latest)
+            os.utime(file, ns=(moment, moment))
+        return True
+
+    def _link(self, file: str, link: Link) -> bool:
+        self._clear(file)
+        target = os.path.join(os.path.dirname(file), link.target)
+        try:
+            os.symlink(link.target, file, target_is_directory=os.path.isdir(target))
+        except OSError:
+            if os.name != "nt":
+                raise
+            return False  # Windows lets only some users make links.
+        return True
+
+    def _clear(self, file: str) -> None:
+        if not self._is_new:
+            erase(file)
+            drop_bytecode(file)
+
+    def _date(self, path: str, like: str | None) -> None:
+        """Each version of a file gets a later second: caches such as mypy's look no closer."""
+        moment = time.time_ns()
+        if like is not None:
+            with suppress(OSError):
+                moment = os.stat(like).st_mtime_ns
+        elif path in self._manifest.files:
+            moment = max(moment, (self._manifest.files[path][2] // _SECOND + 1) * _SECOND + 1)
+        os.utime(self._base + path, ns=(moment, moment))
