@@ -5,7 +5,7 @@ import socket
 import pytest
 
 import stepstack
-from tests.support.endpoint import Silence
+from tests.support.endpoint import Silence, error
 from tests.support.scenario import BREAK, FIX, edit, instruction, plan
 
 NOTES = {"notes.txt": "one\n"}
@@ -54,6 +54,12 @@ def test_a_printed_plan_is_edited_and_run(scenario, tmp_path):
     (tmp_path / "plan.md").write_bytes(("\ufeff" + document.replace(" b\n", " c\n")).encode())
     status, report = case.json("run", "--plan", tmp_path / "plan.md")
     assert (status, report["changed"], report["request"]) == (0, ["a.txt", "c.txt"], "Write files")
+
+
+def test_resuming_a_plan_that_was_never_made_changes_no_file(scenario):
+    case = scenario([error(401, "Incorrect API key"), plan("1. a")], NOTES)
+    assert case.cli("plan", "Write files").returncode == 3
+    assert case.call("resume").waiting_for == "plan" and case.untouched
 
 
 def test_the_rest_of_a_stopped_run_is_edited_and_resumed(scenario, tmp_path):

@@ -163,3 +163,14 @@ def test_a_pasted_reply_never_calls_the_model(scenario):
     assert case.untouched
     assert case.call("apply", BREAK, checks=False).verdict == "partial"
     assert case.prompts == []
+
+
+def test_delivering_by_step_does_not_excuse_a_goal(scenario):
+    case = scenario([edit("a.txt", "A"), FIX])
+    report = case.run(plan="1. a", goals=["all"], settings={"deliver": "step"})
+    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 2, FIXED)
+
+
+def test_a_dry_run_that_weakens_the_tests_is_not_green(scenario):
+    report = scenario([FIX + SKIP]).run("Fix add", dry_run=True)
+    assert (report.status, report.stop_code) == ("failed", "approval")

@@ -132,7 +132,9 @@ class Project:
         if plan is not None:
             check_plan(plan)
         orders = Orders(steps=1 if one_step else None, plan=plan, answer=answer)
-        return self._go_on(record.id, orders, **{"max_calls": None, **request_changes})
+        return self._go_on(
+            record.id, orders, **{"max_calls": None, "checks": True, **request_changes}
+        )
 
     def revise(
         self, run: str | None, text: str, review: bool = False, **request_changes: Any

@@ -34,6 +34,8 @@ def deliver(run: Run, attempt: int = 1) -> bool:
                 "edits; accept it when you are ready.",
             )
     if request.review and not orders.accept:
+        if concern := _concern(run):
+            raise Pause("review", f"{concern} Accept or reject it.", "approval")
         raise Pause("review", "The change is ready for review.")
     require_approval(run)
     try:
@@ -63,13 +65,16 @@ def conflict(paths: Sequence[str]) -> Stop:
     )
 
 
+def _concern(run: Run) -> str:
+    verdict, allowed = run.record.verdict, run.record.request.allow_test_changes
+    if allowed or run.orders.accept or not (verdict and verdict.approvals):
+        return ""
+    return "The change weakens the checks. " + " ".join(verdict.approvals)
+
+
 def require_approval(run: Run) -> None:
-    verdict = run.record.verdict
-    if not (verdict and verdict.approvals):
+    if not (concern := _concern(run)):
         return
-    if run.record.request.allow_test_changes or run.orders.accept:
-        return
-    concern = "The change weakens the checks. " + " ".join(verdict.approvals)
     choice = run.front.ask(Question(f"{concern} Apply it?", ("Apply", "Not now")), run.cancel)
     if choice is None:
         raise Stop(

@@ -24,7 +24,8 @@ def judge_step(run: Run, step: StepRecord) -> list[Finding]:
     """The findings that keep the step from being done."""
     record = run.record
     if is_last_word(step):
-        if not (record.request.goals or run.work.tree.changes()):
+        delivered = run.work.log.batches("delivered")
+        if not (record.request.goals or run.work.tree.changes() or delivered):
             return []
         if record.verified == run.work.tree.digest:
             return []
@@ -72,7 +73,7 @@ def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Ver
         )
     with run.saving():
         record.verdict = verdict
-        record.verified = tree.digest if full and verdict.green else ""
+        record.verified = tree.digest if full and goals and verdict.green else ""
         run.journal.add_verdict(record.id, step.id, replace(verdict, tolerated=()))
     run.front.emit(Checked(verdict, tree.changes()))
     return verdict

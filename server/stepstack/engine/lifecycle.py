@@ -7,22 +7,26 @@ from stepstack.core.changes import unified_diff
 from stepstack.core.chat import clip
 from stepstack.core.phrases import counted, listed
 from stepstack.engine import ladder
-from stepstack.engine.delivery import conflict, deliver
+from stepstack.engine.delivery import conflict, deliver, require_approval
 from stepstack.engine.judging import judge
 from stepstack.engine.loop import Loop
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
 from stepstack.plan.language import parse_plan
+from stepstack.sandbox.interpreter import find_python
 
 
 def carry_out(run: Run) -> str:
     """Works until the run is done, and says how it ended. Raises Stop or Pause otherwise."""
     stack, record, orders = Stack(run), run.record, run.orders
+    if run.services.settings.python and record.request.checks:
+        find_python(run.work.tree.root, run.services.settings)  # Fails before a call is paid for.
     if record.last_step:
         _pick_up(run, stack)
     else:
         _begin(run, stack, record.request.text)
-    if orders.unverified and not record.verified:
+    if orders.unverified:
+        record.verified = ""
         deliver(run)
         return "Delivered at your request, without passing the checks."
     if record.request.checks and not (record.request.plan_only or orders.accept):
@@ -34,6 +38,7 @@ def carry_out(run: Run) -> str:
             return "Answered; no file was changed." if record.answer else "No file needed a change."
         verdict = record.verdict.reason if record.verdict else ""
         if record.request.dry_run and not orders.accept:
+            require_approval(run)
             return f"Dry run: {counted(len(changes), 'file')} would change. {verdict}".strip()
         if not changes or deliver(run):
             delivered = run.work.log.net("delivered")
@@ -97,11 +102,13 @@ def _pick_up(run: Run, stack: Stack) -> None:
 
 def _go_on(run: Run, stack: Stack) -> None:
     record = run.record
-    approved_as_it_is = record.request.plan_only
-    record.request = replace(record.request, plan_only=False)
     if not stack.steps:
         stack.reopen_request()
     root = stack.steps[0]
+    # A run that stopped before it had a plan to show is still only planning.
+    approved_as_it_is = record.request.plan_only and root.plan is not None
+    if approved_as_it_is or run.orders.plan is not None:
+        record.request = replace(record.request, plan_only=False)
     if run.orders.plan is not None:
         plan = parse_plan(run.orders.plan)
         if len(stack.steps) > 1:

@@ -116,9 +116,9 @@ class Loop:
 
     def between_top_level_steps(self, root: StepRecord) -> None:
         run = self.run
-        while delivers_by_step(run) and run.record.verified and run.work.tree.changes():
-            if not deliver(run):
-                judge(run, root, full=True)
+        while delivers_by_step(run) and run.work.tree.changes() and not run.record.deferred:
+            if not judge(run, root, full=True).green or deliver(run):
+                break
         if run.orders.steps == 0:
             raise Pause("step", "The step is done. Run the next one, or all that remain.")
         if run.orders.steps is not None:

@@ -129,7 +129,7 @@ def _command_output(run: Run, command: str) -> str:
             )
         if choice != "Run":
             raise Refusal(f"The user refused to run `{command}`. Go on without it.")
-    with sandbox.checkout(run.work.tree, run.cancel) as copy:
+    with sandbox.checkout(run.work.tree, run.cancel, for_model=True) as copy:
         result = copy.run(command, timeout=timeout, cancel=run.cancel)
     ending = "timed out" if result.timed_out else f"exit status {result.status}"
     return f"{clip(result.output, OUTPUT_TOKENS).rstrip()}\n[{ending}]".lstrip("\n")

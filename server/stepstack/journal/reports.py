@@ -48,7 +48,8 @@ def outcome_of(run: RunRecord) -> Outcome | None:
     """Green only for finished work that passed the full checks and needs nobody's approval."""
     if run.verdict is None:
         return None
-    if run.verdict.green and (not run.verified or run.stop_code):
+    finished = run.status == "done" or run.waiting_for == "review"
+    if run.verdict.green and not (run.verified and finished and not run.stop_code):
         return None if run.status == "running" else "inconclusive"
     return run.verdict.outcome
 
