@@ -8,6 +8,7 @@ a process and all its children, and `memory` follows a request to its end.
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ from statistics import median
 
 import psutil
 
+import stepstack
 from benchmarks import aider_peer
 from benchmarks.sdists import fetch_sdist
 from stepstack.workspace.scan import MAX_FILES
@@ -231,7 +233,7 @@ def contender(bench, run, serve, repeats):
         first, *others = DJANGO_TASKS
         varied = [others[n % len(others)] for n in range(repeats)]
         if name == "small":
-            run(bench, "small", SMALL_TASK, home := bench.new_home())  # Compiles its bytecode.
+            run(bench, "small", SMALL_TASK, home := bench.new_home())  # Fills the disk cache.
             return [run(bench, "small", SMALL_TASK, home) for _ in range(repeats)]
         if name in ("cold", "tenfold", "whole"):
             project = "tenfold" if name == "tenfold" else "django"
@@ -328,6 +330,8 @@ def main():
     parser.add_argument("--no-aider", action="store_true")
     options = parser.parse_args()
 
+    # An editable install has no bytecode until something writes it; pip's ordinary ones do.
+    compileall.compile_dir(Path(stepstack.__file__).parent, quiet=1)
     print("| Measure | Stepstack | Beside | Ratio | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         bench = Bench(Path(folder).resolve())

@@ -25,6 +25,19 @@ def test_a_tiny_project_is_shown_whole(indexed):
     assert selection.whole == {"a.py", "b.py"}
 
 
+def test_a_tiny_project_includes_small_text_files_but_not_long_ones(indexed):
+    project = indexed({"a.py": "A = 1\n", "notes.txt": "Hello\n", "LICENSE": "Granted.\n" * 300})
+    selection = project.select("do something")
+    assert selection.whole == {"a.py", "notes.txt"}
+    assert selection.text.startswith("Other files: LICENSE\n")
+
+
+def test_a_plain_word_can_name_a_function(indexed):
+    selection = indexed(SHOP).select("clear should empty the items in place")
+    assert "self.items.clear()" in selection.text
+    assert selection.files == ("shop/cart.py",)
+
+
 def test_an_empty_project_gives_nothing(indexed):
     selection = indexed({}).select("build a parser", files=["parser.py"])
     assert (selection.text, selection.files) == ("", ())

@@ -20,7 +20,7 @@ from stepstack.context.segment import (
     load,
     save,
 )
-from stepstack.context.terms import Term
+from stepstack.context.terms import Term, forget_words
 from stepstack.core.cancel import CancelToken
 from stepstack.workspace.snapshot import Snapshot
 
@@ -110,6 +110,8 @@ class Corpus:
                 discard(shelf.file)
         self._add(tree, sorted(pending), keep, cancel)
         self._tree = tree
+        if len(pending) > MOST_FILES:
+            forget_words()  # Their memory is worth more than the time they would save from now on.
 
     def _restore(self, tree: Snapshot) -> list[str]:
         """Takes from the cache what still holds, and returns the paths that it lacks."""

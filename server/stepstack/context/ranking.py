@@ -83,7 +83,8 @@ def rank(corpus: Corpus, query: Query) -> Ranking:
         (_DEFINITIONS, _scaled(_by_definitions(corpus, names))),
         (_PLACES, _by_places(located)),
         (_PLACES * _BACKGROUND, _by_places(_located(corpus, background))),
-        (_MODULES, _by_modules(corpus, names[0][0])),
+        (_MODULES, _by_modules(corpus, names_in(text))),
+        (_MODULES, _by_modules(corpus, names_in(title))),
         (_RECENT, {path: 1 / age for age, path in enumerate(reversed(query.recent[-5:]), 1)}),
     )
     for weight, found in evidence:

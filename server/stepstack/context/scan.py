@@ -24,7 +24,7 @@ from stepstack.core.text import is_binary, readable
 LARGEST_FILE = 8_000_000
 """Bytes. A larger file is known by its path alone."""
 
-_INDEXED_BYTES = {Kind.PROSE: 400_000, Kind.DATA: 32_000}
+_INDEXED_BYTES = {Kind.PROSE: 200_000, Kind.DATA: 32_000}
 _GENERATED = re.compile(rb"@generated|(?i:generated\b.{0,80}\bdo not edit)")
 _PYTHON = ("py", "pyi", "pyx")
 

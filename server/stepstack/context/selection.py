@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from stepstack.context import showing
+from stepstack.context import instructions, showing
 from stepstack.context.excerpt import Excerpt
 from stepstack.context.index import Index
 from stepstack.context.kinds import Kind, is_code, is_opaque, kind_of
@@ -21,6 +21,9 @@ from stepstack.workspace.snapshot import Snapshot
 _SMALL_PROJECT = 40
 """Files. Up to here they are all listed."""
 _MOST_LISTED = 8
+_EXTRA_TOKENS = 400
+_FRAME_TOKENS = 35
+_SHORT_REQUEST = 20
 _MOST_TARGETS = 12
 _MOST_GUESSES = 5
 _FEW_TARGETS = 4
@@ -51,6 +54,9 @@ def select(
     else:
         targets = _targets(tree, query, ranking, named)
         showing.show_targets(page, targets, ranking, sizes)
+        for source in _opened(tree, named):
+            if kind_of(source.path) is not Kind.TEST:
+                page.add_file(source, sizes.named_file)
         aimed_at = {target.source.path for target in targets}
         showing.show_named(page, _opened(tree, [p for p in named if p not in aimed_at]), ranking)
         uses = [(each, used_by(index, tree, each, cancel)) for each in targets[:_FEW_TARGETS]]
@@ -70,19 +76,28 @@ def _opened(tree: Snapshot, paths: Sequence[str]) -> list[Source]:
 
 
 def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
-    """All its code, and the other files that bear on the query, if that is little."""
+    """All its code and what else bears on the query, if that is little; then other small files."""
     if len(tree.paths) > _SMALL_PROJECT:
         return []
-    paths = [path for path in order if path in tree.paths and not _is_instructions(path)]
-    paths += sorted(p for p in tree.paths if is_code(p) and tree.size(p) and p not in order)
-    if sum(map(tree.size, paths)) > 4 * limit:
+    paths = [path for path in sorted(tree.paths) if not _is_instructions(path)]
+    needed = [path for path in order if path in paths]
+    needed += [path for path in paths if is_code(path) and tree.size(path) and path not in order]
+    if sum(map(tree.size, needed)) > 4 * limit:
         return []
-    sources = _opened(tree, paths)
-    return sources if sum(source.tokens + 35 for source in sources) <= limit else []
+    sources = _opened(tree, needed)
+    spare = min(_EXTRA_TOKENS, limit - sum(source.tokens + _FRAME_TOKENS for source in sources))
+    if spare < 0:
+        return []
+    others = [p for p in paths if p not in needed and p[0] != "." and 0 < tree.size(p) < 4 * spare]
+    for source in _opened(tree, sorted(others, key=tree.size)):
+        spare -= source.tokens + _FRAME_TOKENS
+        if spare >= 0:
+            sources.append(source)
+    return sources
 
 
 def _is_instructions(path: str) -> bool:
-    return path.rpartition("/")[2] == "AGENTS.md"
+    return path.rpartition("/")[2] == instructions.FILE_NAME
 
 
 def _targets(tree: Snapshot, query: Query, ranking: Ranking, named: list[str]) -> list[Target]:
@@ -98,6 +113,11 @@ def _targets(tree: Snapshot, query: Query, ranking: Ranking, named: list[str]) -
     for name in names:
         if name.sure:
             found += list(by_name(preferred, [name])) or by_name(likely, [name])
+    if likely and not named and not any(found) and len(names) <= _SHORT_REQUEST:
+        # A plain word counts as a name when the ranking comes to the same function.
+        for _, part in likely[0].relevant(ranking.weights)[:1]:
+            if any(name.parts == (part.name,) for name in names):
+                found.append(Target(likely[0], part))
     unique = {(each.source.path, each.part): each for each in reversed(found) if each}
     targets = [each for each in found if each and unique.pop((each.source.path, each.part), None)]
     return targets[:_MOST_TARGETS]

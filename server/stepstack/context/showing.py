@@ -26,6 +26,8 @@ class Sizes:
     tiny_project: int
     small_file: int
     """Cheaper to show whole than to cut."""
+    named_file: int
+    """Shown whole even when we know which function is meant."""
     used: int
     """For what the targets use."""
     guesses: int
@@ -34,7 +36,8 @@ class Sizes:
     def within(cls, budget: int) -> "Sizes":
         return cls(
             tiny_project=min(4000, max(1200, budget // 12)),
-            small_file=min(2000, max(500, budget // 40)),
+            small_file=min(2000, max(500, budget // 24)),
+            named_file=min(6000, budget // 8),
             used=min(3000, max(500, budget // 30)),
             guesses=min(12_000, max(2200, budget // 5)),
         )

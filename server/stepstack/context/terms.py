@@ -5,7 +5,6 @@ noise to one score. Changing what this module produces means raising `segment.FO
 """
 
 import re
-import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -19,7 +18,7 @@ IN_PATH = b"/"
 NAMED = b"@"
 
 _SLICE_BYTES = 32_768
-_REMEMBERED_WORDS = 40_000
+_REMEMBERED_WORDS = 100_000
 _LONGEST_WORD = 80
 
 _KEEP_WORDS = bytes(b if b > 127 or b == 95 or chr(b).isalnum() else 32 for b in range(256))
@@ -65,7 +64,7 @@ class _WordTerms(dict[bytes, tuple[Term, ...]]):
     def _analyse(self, word: bytes) -> tuple[Term, ...]:
         if not 1 < len(word) <= _LONGEST_WORD:
             return ()
-        parts = _PARTS.findall(word)
+        parts = [word] if word.isalpha() and word.islower() else _PARTS.findall(word)
         if len(parts) > 1:
             return (*chain.from_iterable(map(self.__getitem__, parts)), name_term(b"", word))
         plain = parts[0].lower() if parts else b""
@@ -85,7 +84,9 @@ class _WordTerms(dict[bytes, tuple[Term, ...]]):
         return tuple(terms)
 
 
-terms_of = _WordTerms().__getitem__
+_word_terms = _WordTerms()
+terms_of = _word_terms.__getitem__
+forget_words = _word_terms.clear
 
 
 def words_in(data: bytes) -> list[bytes]:
@@ -104,8 +105,6 @@ def slices(data: bytes) -> Iterator[bytes]:
         end = len(data) if end < 0 else end
         yield data[start:end]
         start = end
-        if start < len(data):
-            time.sleep(0)
 
 
 def utf8(text: str) -> bytes:
