@@ -86,6 +86,15 @@ def test_also_when_a_command_replaces_the_environment(bench, tmp_path, start, wh
     assert bench.output(script, EDITS) == "copy\nNone"
 
 
+@pytest.mark.parametrize("where", ["my project/.tox/py", "my project/build/env", "elsewhere"])
+def test_an_environment_in_an_odd_place_or_behind_a_link(bench, tmp_path, where):
+    install(bench, path_file, tmp_path / where)
+    if where == "elsewhere":
+        (bench.root / ".venv").symlink_to(tmp_path / where)
+        bench.configure(python=None)
+    assert bench.output(["python", "-c", IMPORT], EDITS) == "copy\nNone"
+
+
 def test_a_path_added_while_running(plain):
     plain.write({"src/m.py": "print('original')"})
     code = f"import sys; sys.path.insert(0, {str(plain.root / 'src')!r}); import m"

@@ -100,3 +100,8 @@ def test_a_credential_in_ignored_settings(tmp_path):
     code = "SECRET_KEY = 'n0t-f0r-you'\ntoken = make_token_v2\nTITLE = 'Shop 2000'"
     redactor = redactor_for(tmp_path, {"local_settings.py": code, ".gitignore": "local_*"})
     assert redactor.scrub(code) == code.replace("n0t-f0r-you", WITHHELD)
+
+
+def test_a_certificate_is_public(tmp_path):
+    pem = f"# Serial: A{RANDOM}\n-----BEGIN CERTIFICATE-----\n{RANDOM}\n-----END CERTIFICATE-----"
+    assert redactor_for(tmp_path, {"ca.pem": pem}).scrub(pem) == pem

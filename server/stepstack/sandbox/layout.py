@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,13 +58,23 @@ def lay_out(tree: Snapshot, place: Place, python: str | None) -> Layout:
     for path in (*listing.links, *sorted(listing.ignored)):
         if path.rpartition("/")[2] not in _NEVER_COPIED:
             _add_ignored(layout, place, path)
-    if python and not place.confined:
-        prefix = Path(python).parent.parent
-        outside = (prefix / "pyvenv.cfg").is_file() and not prefix.is_relative_to(place.root)
-        if outside and str(place.root) in editable_pointers(python):
+    for program in dict.fromkeys([python or sys.executable, sys.executable]):
+        _add_environment(layout, place, program)
+    return layout
+
+
+def _add_environment(layout: Layout, place: Place, python: str) -> None:
+    """For one that is not there yet: outside the project, or in a folder such as `.tox`."""
+    prefix = Path(python).parent.parent
+    if place.root in prefix.parents:
+        path = prefix.relative_to(place.root).as_posix()
+        is_there = path in layout.folders or {path, f"{path}/pyvenv.cfg"} & layout.extras.keys()
+        if is_environment(prefix) and not is_there:
+            _enter(layout, place, path)
+    elif not place.confined and not layout.outside_venv and (prefix / "pyvenv.cfg").is_file():
+        if str(place.root) in editable_pointers(python):
             layout.outside_venv = prefix
             venv_stand_in(place, prefix, OUTSIDE_VENV, layout.extras)
-    return layout
 
 
 def _is_emptied(prefix: str, tree: Snapshot) -> bool:

@@ -79,14 +79,18 @@ class Writer:
     def _copy(self, path: str, original: str, latest: int | None = None) -> bool:
         file = self._base + path
         self._clear(file)
-        if not os.access(original, os.R_OK):
-            return False
-        shutil.copy(original, file)
+        try:
+            written = os.stat(original).st_mtime_ns
+            shutil.copy(original, file)
+        except OSError:
+            if os.access(original, os.R_OK):
+                raise
+            return False  # It vanished meanwhile, or is not ours to read.
         if latest is None:
             self._date(path, original if self._is_new else None)
         else:
             # The user's build output must never look newer than a source that we have edited.
-            moment = min(os.stat(original).st_mtime_ns, latest)
+            moment = min(written, latest)
             os.utime(file, ns=(moment, moment))
         return True
 

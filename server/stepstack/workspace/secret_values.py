@@ -16,6 +16,9 @@ _NETRC_PASSWORD = re.compile(r"\b(password)[ \t]+([^\s=:]\S*)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*+:([^\s/]+)@")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
 _NAMES_A_PLACE = re.compile(r"(ur[il]|file|path|dir|host|endpoint|domain|module)$", re.IGNORECASE)
+_CERTIFICATE = re.compile(
+    r"^(?:#.*\n)*+-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+", re.MULTILINE
+)
 _BARE_LINE = re.compile(r"^[ \t]*([\w+/=.~-]{16,})[ \t]*$", re.MULTILINE)
 _ADDRESS = re.compile(r"[\w+.-]+:/+\S*|[~.]*/[\w./-]*|[\w@-]+(?:[./][\w-]+)+(?::\d+)?")
 _PLACEHOLDER = re.compile(
@@ -51,6 +54,8 @@ def is_placeholder(value: str) -> bool:
 
 def secrets_in(text: str) -> Iterator[str]:
     """Reads dotenv, INI, YAML, TOML, JSON, netrc and PEM alike."""
+    if "BEGIN CERTIFICATE" in text:  # These are public, and a bundle has thousands of lines.
+        text = _CERTIFICATE.sub("", text)
     for name, double, single, bare in _ASSIGNMENT.findall(text):
         value = double or single or re.sub(r"\s+#.*", "", bare).strip()
         if _is_secret(name, value):
