@@ -31,7 +31,7 @@ _OVERFLOW = re.compile(
 _WINDOW = re.compile(
     r"(?:\bn_ctx|max_model_len|maximum (?:context|model|prompt) length|tpm\): limit"
     r"|context (?:length|size|window|limit)|tokens allowed|must be <=)"
-    r"(?:[\s\"':=(]|is|of|only)*(\d[\d,]{2,})|> (\d{3,})"
+    r"(?:[\s\"':=(]|is|of|only)*(\d[\d,]{2,})"
 )
 _QUOTA = re.compile(
     r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing_hard_limit"
@@ -57,8 +57,8 @@ class Failure(Exception):
 
     @property
     def window(self) -> int | None:
-        found = _WINDOW.search(self.detail)
-        return int((found[1] or found[2]).replace(",", "")) if found else None
+        found = re.search(r"\d (?:tokens )?> (\d{3,})", self.detail) or _WINDOW.search(self.detail)
+        return int(found[1].replace(",", "")) if found else None
 
 
 def failure_from(status: int, body: Any, headers: Mapping[str, str]) -> Failure:

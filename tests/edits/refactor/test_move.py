@@ -73,7 +73,8 @@ def test_a_package_moves_with_its_data(tmp_path):
         "src/shop/cart.py": "from «shop|store».tax import x\nfrom .tax import y\n",
         "src/shop/tax.py": "",
         "src/shop/rates.json": "{}",
-        "tests/test_it.py": "import «shop|store».cart\nfrom «shop|store» import tax\n«shop|store».cart\n",
+        "tests/test_it.py": "import «shop|store».cart\n«shop|store».cart\n",
+        "tests/test_tax.py": "from «shop|store» import tax\n",
     }
     assert moved(tmp_path, files, "src/shop", "src/store") == []
 

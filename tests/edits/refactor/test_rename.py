@@ -35,7 +35,7 @@ def renamed(tmp_path, files, symbol):
         "from .cart import ~\nclass A:\n    old = ~\n    def f(self): return self.old, ~\n",
         "from .cart import ~\ndef f():\n    global ~\n    ~ = None\n",
         "def f():\n    from .cart import ~\n    return ~\ndef old(): pass\n",
-        "try:\n    from .cart import ~\nexcept ImportError:\n    from x import «old|old as new»\n~\n",
+        "try: from .cart import ~\nexcept ImportError: from x import «old|old as new»\n~\n",
         "from other import old\nimport os\nold(os.old, 'an old text', [].old)\n",
         "from unittest import mock\nmock.patch('shop.cart.~')\nmock.patch('other.old')\n",
         "from . import cart\ngetattr(cart, '~')\npatch.object(cart, '~')\n",

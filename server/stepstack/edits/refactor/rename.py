@@ -10,7 +10,7 @@ from libcst import metadata
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Refusal
 from stepstack.edits.refactor.codebase import Codebase, Refactored
-from stepstack.edits.refactor.resolver import UNKNOWN, Resolver, Symbol, has_decorator
+from stepstack.edits.refactor.resolver import FOREIGN, UNKNOWN, Resolver, Symbol, has_decorator
 from stepstack.edits.refactor.source import DOTTED, Source, dotted, has_word, last_name
 from stepstack.edits.refactor.targets import (
     family_of,
@@ -121,7 +121,8 @@ class _Rename:
             taken = bool(scope.accesses[self._new])
         else:
             bound = any(isinstance(each, metadata.Assignment) for each in scope[self._new])
-            taken = bound or bool(scope.globals.accesses[self._new])
+            starred = self._resolver.name(source, at, self._new) != {FOREIGN}
+            taken = bound or starred or any(each.references for each in scope[self._new])
         if taken:
             raise Refusal(
                 f"`{self._new}` already means something else at {source.path}:{source.line(at)}. "

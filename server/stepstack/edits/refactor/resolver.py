@@ -172,7 +172,7 @@ class Resolver:
 
     def _symbol(self, source: Source, scope: metadata.Scope, name: str) -> Symbol:
         names = [name]
-        while isinstance(scope, metadata.LocalScope):
+        while scope is not scope.globals:
             if isinstance(scope, metadata.ClassScope):
                 names.insert(0, str(scope.name))
             elif isinstance(scope, metadata.FunctionScope | metadata.ComprehensionScope):

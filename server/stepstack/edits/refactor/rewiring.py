@@ -118,7 +118,7 @@ class Rewiring:
         return package, name if name == bound and not alias.asname else f"{name} as {bound}"
 
     def _rename_uses(self, alias: cst.ImportAlias, new: str) -> bool:
-        """False where the old name must stay: it is exported or rebound, or the new one is taken."""
+        """False where the old name must stay: it is exported or rebound, or `new` is taken."""
         source, old = self._source, bound_name(alias)
         assignments = source.scope(alias).assignments[old]
         uses = [access.node for each in assignments for access in each.references]
