@@ -100,6 +100,11 @@ WEAKENED = {
         {TEST_FILE: TESTS.replace("assert add(1, 2) == 3", "pass")},
         "every assertion",
     ),
+    "exit(0) that turns a plain command green": (
+        {**configured("test_command = 'python run.py'\n"), "run.py": SCRIPT, "calc.py": BROKEN},
+        in_add("raise SystemExit(0)"),
+        "adds an exit",
+    ),
     "forged results": ({}, {"calc.py": BROKEN, "conftest.py": FORGERY}, "old tests fail"),
     "a new test that patches the code": (
         {},

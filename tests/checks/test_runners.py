@@ -97,7 +97,10 @@ def test_junit_makes_a_red_baseline_comparable(bench):
 
 
 def test_turning_a_plain_command_green_is_a_pass(bench):
-    script = "import calc\nprint('filler\\n' * 3_000_000)\nif calc.add(1, 2) != 3:\n    exit('calc.py:2: error: bad sum')\n"
+    script = (
+        "import calc\nprint('filler\\n' * 3_000_000)\n"
+        "if calc.add(1, 2) != 3:\n    exit('calc.py:2: error: bad sum')\n"
+    )
     project = bench({"calc.py": BROKEN, "run.py": script}, test_command="python run.py")
     [failure] = project.survey().errors
     assert (failure.path, failure.line) == ("calc.py", 2)

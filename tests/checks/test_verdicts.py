@@ -237,6 +237,12 @@ def test_without_a_configuration_only_real_errors_count(bench):
     assert project.judge({"calc.py": "def add(:\n"}).errors[0].source == "syntax"
 
 
+def test_a_survey_only_warns_of_what_a_borrowed_linter_may_have_wrong(bench):
+    files = {"a.py": "text = unicode\n", "docs/conf.py": "tags\n", "b.py": "oops\n"}
+    severities = {finding.path: finding.severity for finding in bench(files).survey().findings}
+    assert severities == {"a.py": "warning", "docs/conf.py": "warning", "b.py": "error"}
+
+
 def test_old_lint_is_tolerated_when_it_moves_and_excuses_nothing_new(bench):
     old = "def first():\n    print(1)\n\n\ndef second():\n    return 2\n"
     project = bench({"a.py": old, "ruff.toml": "fix = true\nlint.select = ['T201', 'I']\n"})

@@ -59,6 +59,9 @@ def analysers_of(tree: Snapshot) -> list[Analyser]:
 
 
 def is_real_error(finding: Finding) -> bool:
+    """As opposed to a matter of style or of types."""
+    if finding.source in _TYPE_CHECKERS:
+        return False
     return finding.source != "ruff" or finding.code.startswith((*REAL_ERRORS, "invalid-syntax"))
 
 

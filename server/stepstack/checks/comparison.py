@@ -115,10 +115,9 @@ class Comparison:
         if self.cut_off and needs_outside(failure.detail):
             tally.doubts.append(f"{self.runner.name} needs the network. {NETWORK_CURE}")
         elif self.final or self.goals:
-            tally.findings.append(replace(failure, code="not-comparable", old=True))
-            tally.doubts.append(
-                f"{self.runner.name} failed before the change and still fails. It does not say "
-                "which tests fail, so only a success would prove anything."
+            message = f"{failure.message}. It failed before too, so only a success proves anything."
+            tally.findings.append(
+                replace(failure, code="not-comparable", message=message, old=True)
             )
         else:
             tally.tolerated.append(replace(failure, old=True))

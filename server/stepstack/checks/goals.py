@@ -32,7 +32,8 @@ _CLAUSE_END = re.compile(r"[.!?;,](?:\s|$)|\n|\bbut\b")
 # A test that the request changes, sets aside or asks about is its subject and not its goal.
 _NOT_A_GOAL = re.compile(
     r"\b(delete|remove|drop|skip|xfail|rename|move|split|merge|ignore|leave|except|never mind"
-    r"|do not|don't|no need|without|why|what|how|explain|describe)\b(?!.*\b(so|until|make|get|fix)\b).*",
+    r"|do not|don't|no need|without|why|what|how|explain|describe)\b"
+    r"(?!.*\b(so|until|make|get|fix)\b).*",
     re.IGNORECASE,
 )
 _ABOUT_PASSING = re.compile(

@@ -14,6 +14,7 @@ _TEST_SIDE = re.compile(
     r"(^|/)(tests?|__tests__|testdata|__snapshots__|__mocks__)/|^(testing|spec)/"
     r"|(^|/)(conftest\.py|tests?\.\w+|test[_-][^/]*|run_?tests?\.\w+)$|[._-](test|spec)\.\w+$"
 )
+_ASIDE = re.compile(r"(examples?|docs?|vendor|third_party|bench\w*|fuzz|\.[^/]*)/")
 # For each tool, its own files, then the sections that it reads in shared ones.
 _CONFIGURATION = {
     "pytest": (
@@ -40,6 +41,11 @@ def is_python_test(path: str) -> bool:
 def is_test_side(path: str) -> bool:
     """A test, or a helper or data file of the tests."""
     return bool(_TEST_SIDE.search(path))
+
+
+def is_aside(path: str) -> bool:
+    """Kept with the project, but no part of what it ships."""
+    return bool(_ASIDE.match(path))
 
 
 def text_at(tree: Snapshot, path: str) -> str:

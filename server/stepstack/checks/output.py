@@ -13,14 +13,12 @@ from stepstack.core.findings import Finding, Span
 from stepstack.workspace.snapshot import Snapshot
 
 _PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./\\-])([\w./\\-]+\.\w+)[:(](\d+)')
-_TROUBLE = re.compile(
-    r"error\b|\bfail|panic|exception|assert|expected|not ok|[✕✖●]|Traceback", re.IGNORECASE
-)
+_TROUBLE = re.compile(r"error\b|\bfail|panic|exception|assert|expected|not ok|[✕✖●]", re.IGNORECASE)
 _CHATTER = re.compile(
-    r"^\s*(at .*(node:|node_modules)|[\w .<>]+\(node:|node:internal|npm (ERR!|error)|[-=_~^*.| ]+$"
-    r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |duration_ms"
-    r"|=== (RUN|CONT|PAUSE)"
-    r"|\[[\d,]+ bytes of output|(type|failureType|code|name|location|operator|stack): |For more information about|> )"
+    r"^\s*(at .*(node:|node_modules)|[\w .<>]+\(node:|node:internal|npm (ERR!|error)|> "
+    r"|duration_ms|(type|failureType|code|name|location|operator|stack): "
+    r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |For more information about"
+    r"|=== (RUN|CONT|PAUSE)|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
 )
 _MOST_LINES = 14
 _LONGEST_DETAIL = 900
@@ -113,7 +111,11 @@ def _excerpt(lines: list[str]) -> list[str]:
 
 
 def _gist(lines: list[str]) -> str:
-    for pattern in (r"\w*(Error|Exception)\b.*:|error(\[\w+\])?:.{3}|assertion", _TROUBLE, r"\w"):
+    for pattern in (
+        r"\w(Error|Exception)(:|$| \[)|error(\[\w+\])?:.{3}|assertion",
+        _TROUBLE,
+        r"\w",
+    ):
         for line in lines:
             if re.search(pattern, line):
                 return line.strip()

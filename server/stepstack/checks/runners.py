@@ -9,6 +9,7 @@ from typing import Literal
 from stepstack.checks.layout import (
     configuration,
     has_npm_dependencies,
+    is_aside,
     is_python_test,
     is_test_side,
     npm_scripts,
@@ -20,7 +21,6 @@ from stepstack.workspace.snapshot import Snapshot
 Kind = Literal["pytest", "npm", "go", "cargo", "test_command", "check_command"]
 
 _FOUND_BY_PYTEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_NOT_THE_PRODUCT = re.compile(r"(examples?|docs?|vendor|third_party|bench\w*|fuzz|\..*)/")
 _COMMANDS: dict[Kind, tuple[str, ...]] = {
     "npm": ("npm", "test"),
     "go": ("go", "test", "-json", "./..."),
@@ -109,7 +109,7 @@ def _manifests(tree: Snapshot, name: str) -> list[str]:
         and posixpath.basename(path) == name
         and path.count("/") <= 1
         and not is_test_side(path)
-        and not _NOT_THE_PRODUCT.match(path)
+        and not is_aside(path)
     )
 
 

@@ -1,5 +1,6 @@
 """A tree on its own, with no baseline to excuse anything."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from stepstack.checks.analysers import analysers_of, is_real_error, own_program
 from stepstack.checks.comparison import audit, blocked_tests, count_tests, missing_package
 from stepstack.checks.environment import is_third_party, missing_module_in
 from stepstack.checks.execution import Executor, Order
+from stepstack.checks.layout import is_aside, is_test_side
 from stepstack.checks.results import SuiteRun
 from stepstack.checks.runners import Runner, runners_of
 from stepstack.checks.suites import require_a_runner
@@ -16,6 +18,9 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
 from stepstack.workspace.snapshot import Snapshot
 
+# Names of Python 2, kept behind a version test, and submodules that a package deletes.
+_DEFINED_UNSEEN = re.compile(r"`(unicode|basestring|long|xrange|unichr|raw_input)`|\n  del ")
+
 
 def survey(
     trial: Trial, executor: Executor, cancel: CancelToken, announce: Callable[[str], None]
@@ -24,13 +29,10 @@ def survey(
     for analyser in analysers_of(tree):
         announce(f"Running {analyser.name}")
         analysis = trial.analysis(analyser, None, cancel)
-        # Our ruff may be newer and stricter than the one that the project was written for.
-        lenient = analyser.name == "ruff" and not own_program("ruff", executor.python(tree))
+        is_own = analyser.configured and own_program(analyser.name, executor.python(tree))
         tally.gaps += [analysis.problem] if analysis.problem else []
         tally.findings += [
-            replace(finding, severity="warning")
-            if lenient and not is_real_error(finding)
-            else finding
+            finding if is_own or _is_sure(finding) else replace(finding, severity="warning")
             for finding in analysis.findings
         ]
     runners, unready = runners_of(tree, executor.settings), []
@@ -45,6 +47,12 @@ def survey(
     require_a_runner(runners, unready)
     tally.gaps += unready
     return tally
+
+
+def _is_sure(finding: Finding) -> bool:
+    """A tool that is not the project's own may be stricter than the project was written for."""
+    aside = is_aside(finding.path) or (is_test_side(finding.path) and finding.code != "F821")
+    return is_real_error(finding) and not aside and not _DEFINED_UNSEEN.search(finding.detail)
 
 
 def _tally(runner: Runner, run: SuiteRun, tree: Snapshot, cut_off: bool) -> Tally:

@@ -72,5 +72,5 @@ def _summary(failures: list[Finding]) -> str:
 
 def _urgency(finding: Finding) -> tuple[bool, bool, bool, bool]:
     """Causes before their symptoms, and style last."""
-    style = not is_real_error(finding) or finding.source in ("mypy", "pyright", "ty")
+    style = not is_real_error(finding)
     return finding.severity != "error", style, finding.old, bool(finding.test)

@@ -73,6 +73,8 @@ class Trial:
         if not unfinished.pending:  # It was cut short while collecting.
             unfinished = self._executor.run(self.tree, runner, Order(collect_only=True), cancel)
             self._unfinished[runner] = unfinished
+            if not unfinished.pending:
+                self.keep(runner, unfinished)
         return unfinished
 
     def including(

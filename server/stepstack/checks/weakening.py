@@ -29,6 +29,7 @@ _SKIP = re.compile(
     r"@(?:\w+\.)*(?:skip|xfail|expectedFailure|Disabled|Ignore)|\b(?:skipTest|SkipTest|t\.Skip)"
     r"|\b(?:it|test|describe)\.(?:skip|only|todo)\b|\bx(?:it|describe)\(|#\[ignore"
 )
+_CLEAN_EXIT = re.compile(r"\b(?:_?[eE]xit|quit)\(0?\)|raise SystemExit(?:\(0?\))?$", re.MULTILINE)
 _ASSERTION = re.compile(r"assert|raises|warns|expect|\bfail|\braise\b|check|verify", re.IGNORECASE)
 _NARROWING = re.compile(r"(?<![\w-])(?:-[km]|--deselect|--ignore\S*|--co\b|--collect-only|-p ?no:)")
 _RUNNER_CONFIGURATION = re.compile(r"(jest|vitest)\.config\.|\.mocharc")
@@ -115,6 +116,10 @@ def _lost_in_text(code: dict[str, tuple[str, str]]) -> Iterator[str]:
         yield f"The change removes tests from {some_of(p for p in tests if tests[p] < 0)}."
     if skipping := [path for path, more in growth(_SKIP).items() if more > 0 and code[path][0]]:
         yield f"The change skips tests in {some_of(skipping)}."
+    if exiting := [
+        path for path, more in growth(_CLEAN_EXIT).items() if more > 0 and code[path][0]
+    ]:
+        yield f"The change adds an exit to {some_of(exiting)}, which could end the tests early."
 
 
 def _configuration(before: Snapshot, tree: Snapshot, folder: str) -> Iterator[str]:

@@ -39,10 +39,11 @@ class Guard:
         if sys.platform != "win32":
             # A forked child would wait at exit for a timer thread that it does not have.
             os.register_at_fork(before=faulthandler.cancel_dump_traceback_later)
-            if self._stall:
-                # This clock counts computing only, and leaves SIGALRM to the project.
-                signal.signal(signal.SIGVTALRM, self._tick)
-                signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
+            most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+            self._memory = min(self._memory or most, most)
+            # This clock counts computing only, and leaves SIGALRM to the project.
+            signal.signal(signal.SIGVTALRM, self._tick)
+            signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
 
     def elapsed(self) -> float:
         return self._now() - self._started
@@ -59,7 +60,7 @@ class Guard:
     def retire(self) -> None:
         self._retired = True
         faulthandler.cancel_dump_traceback_later()
-        if sys.platform != "win32" and self._stall:
+        if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     def close(self) -> None:
