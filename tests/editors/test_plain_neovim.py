@@ -82,7 +82,7 @@ def test_an_unsaved_buffer_changes_only_after_a_reply_passes(start):
     typed = editor.text("cart.py")
     pick(editor, "Run “make")
     editor.wait_for(
-        "vim.iter(vim.diagnostic.get()):any(function(d) return d.message:find('got 2.*proposed') end)"
+        "vim.inspect(vim.diagnostic.get()):find('got 2, expected 5 .with the proposed')"
     )
     endpoint.wait_for_request(2)
     assert "return 0" in endpoint.prompts[0]

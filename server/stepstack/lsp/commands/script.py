@@ -47,39 +47,36 @@ def _write(
     session: Session, task: Task, front: EditorFront, target: FileChange | None
 ) -> RunReport:
     front.require_trust()
+    folder, output = task.folder, target.path if target else None
     written = write_script(
-        task.folder.project,
-        task.request,
-        output=target.path if target else None,
-        cancel=task.token,
-        emit=front.emit,
+        folder.project, task.request, output=output, cancel=task.token, emit=front.emit
     )
-    result = written.to_json()
-    failed = result["outcome"] == "failed" or not result["script"]
     report = RunReport(
         task.id,
         task.request,
-        "failed" if failed else "done",
-        result["reason"],
+        "done" if written.usable else "failed",
+        written.reason,
         findings=written.findings,
+        confined=written.confined,
+        calls=written.calls,
+        usage=written.usage,
     )
-    uri = None
-    if target and not failed:
-        change = replace(target, after=result["script"].encode())
-        try:
-            if change.before != change.after:
-                front.deliver([change], "Stepstack: script")
-            uri = task.folder.uri_of(change.path)
-            report = replace(report, changed=(change.path,), delivered=(change,))
-        except (StaleDelivery, DeliveryError):
-            reason = f"{report.reason} {change.path} could not be changed, so it is opened instead."
-            report = replace(report, reason=reason)
-    if result["script"] and uri is None:
-        path = page_path(
-            task.folder, "script", task.id, "py" if result["language"] == "python" else "sh"
-        )
-        session.pages.write(path, result["script"])
-        session.editor.show(path, focus=False)
-        uri = path.as_uri()
-    task.script = {**result, "uri": uri}
+    if target and written.usable:
+        report = _deliver(front, report, replace(target, after=written.script.encode()))
+    uri = folder.uri_of(report.changed[0]) if report.changed else None
+    if written.script and uri is None:
+        page = page_path(folder, "script", task.id, "py" if written.language == "python" else "sh")
+        session.pages.write(page, written.script)
+        session.editor.show(page, focus=False)
+        uri = page.as_uri()
+    task.script = {**written.to_json(), "uri": uri}
     return report
+
+
+def _deliver(front: EditorFront, report: RunReport, change: FileChange) -> RunReport:
+    try:
+        front.deliver([change], "Stepstack: script")
+    except (StaleDelivery, DeliveryError):
+        note = f"{change.path} could not be changed, so the script is opened instead."
+        return replace(report, reason=f"{report.reason} {note}")
+    return replace(report, changed=(change.path,), delivered=(change,))
