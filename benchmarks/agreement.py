@@ -91,9 +91,10 @@ def compare(release: Release) -> bool:
             seen = {finding.test for finding in verdict.errors if finding.test}
             agreed[f"bug in an edit, {route}"] = bool(seen) and seen <= broken - failures
     wrong = [name for name, ok in agreed.items() if not ok]
+    outcome = "DISAGREES on " + "; ".join(wrong) if wrong else "agrees"
     print(
-        f"{release.requirement} ({release.layout}): {len(expected)} tests, {len(failures)} failing, "
-        f"{len(broken)} with the bug: {'DISAGREES on ' + '; '.join(wrong) if wrong else 'agrees'}"
+        f"{release.requirement} ({release.layout}): {len(expected)} tests, "
+        f"{len(failures)} failing, {len(broken)} with the bug: {outcome}"
     )
     return not wrong
 

@@ -86,7 +86,8 @@ def test_junit_makes_a_red_baseline_comparable(bench):
         "from calc import add, double\n"
         "cases = {'add': add(1, 2) == 3, 'double': double(4) == 8, 'true': True}\n"
         "failure = '<failure message=\"wrong\">calc.py:6: wrong sum</failure>'\n"
-        'xml = [f\'<testcase name="{n}">{"" if ok else failure}</testcase>\' for n, ok in cases.items()]\n'
+        "bodies = {name: '' if ok else failure for name, ok in cases.items()}\n"
+        "xml = [f'<testcase name={name!r}>{body}</testcase>' for name, body in bodies.items()]\n"
         "open('out.xml', 'w').write(f'<testsuite>{\"\".join(xml)}</testsuite>')\n"
         "raise SystemExit(1)\n"
     )

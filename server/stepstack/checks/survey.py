@@ -16,6 +16,7 @@ from stepstack.checks.tally import Tally
 from stepstack.checks.trial import Trial
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
+from stepstack.core.findings import Finding
 from stepstack.workspace.snapshot import Snapshot
 
 # Names of Python 2, kept behind a version test, and submodules that a package deletes.
