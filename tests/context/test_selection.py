@@ -94,6 +94,31 @@ def test_a_failing_test_is_shown_alone_with_the_code_that_it_calls(indexed):
     assert "shipping = 0 if net > FREE_SHIPPING else 5" in text
 
 
+def test_a_failing_test_leads_two_calls_down_and_to_no_guesses(indexed):
+    project = indexed(SHOP | {"shop/runner.py": "def make_tests_pass():\n    pass\n"})
+    failure = span_at("tests/test_cart.py", CART_TESTS, "assert Cart()")
+    selection = project.select("Make the tests pass", spans=[failure])
+    assert "return amount * 0.2" in selection.text
+    assert "shop/runner.py" not in selection.files
+
+
+def test_a_repair_sees_what_the_run_changed_wherever_the_failure_points(indexed):
+    project = indexed(SHOP)
+    changed = SHOP["shop/tax.py"].replace("value * 17\n", "value * 71\n")
+    project.tree = project.tree.with_changes({"shop/tax.py": changed.encode()})
+    failure = span_at("shop/cart.py", CART, "self.items.clear")
+    text = project.select("Tidy up", spans=[failure], recent=["shop/tax.py"]).text
+    assert "def band_17(value):\n    scaled = value * 71\n" in text
+    assert "band_16(value):" not in text
+
+
+def test_a_use_is_followed_through_a_package_but_not_out_of_a_library(indexed):
+    user = "from datetime import date\n\nfrom shop import tax_for\n\n\ndef due_now():\n"
+    user += "    return date.today(), tax_for(1)\n"
+    project = indexed(SHOP | {"app.py": user, "shop/old.py": "class date:\n    pass\n"})
+    assert set(project.select("Fix due_now").files) == {"app.py", "shop/tax.py"}
+
+
 def test_a_traceback_from_another_version_is_followed_by_function(indexed):
     request = 'It crashes:\n  File "/srv/app/shop/cart.py", line 12, in clear\nAttributeError'
     assert "self.items.clear()" in indexed(SHOP).select(request).text

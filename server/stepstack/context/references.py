@@ -22,9 +22,12 @@ def users_of(
 ) -> list[str]:
     """Follows Python's imports. For methods and other languages, the name alone decides."""
     is_member = any(definition.qualified != name for _, definition in homes)
+    sides = {language_of(path) == "python" for path in [*modules, *(path for path, _ in homes)]}
     users, codes = set(), {}
     for source in sources:
         cancel.check()
+        if sides and (language_of(source.path) == "python") not in sides:
+            continue
         code = source.code(1, len(source.lines))
         uses = len(re.findall(rf"(?<![\w$]){name}(?![\w$])", code))
         own = sum(path == source.path for path, _ in homes)

@@ -13,7 +13,7 @@ from stepstack.context.page import Page
 from stepstack.context.query import Query
 from stepstack.context.ranking import Ranking
 from stepstack.context.source import FUNCTIONS, Source, open_source
-from stepstack.context.targets import Target, at_place, at_span, by_name, used_by
+from stepstack.context.targets import Target, at_place, at_span, by_name, changed_in, used_by
 from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import estimate_tokens
 from stepstack.workspace.snapshot import Snapshot
@@ -59,8 +59,12 @@ def select(
                 page.add_file(source, sizes.named_file)
         aimed_at = {target.source.path for target in targets}
         showing.show_named(page, _opened(tree, [p for p in named if p not in aimed_at]), ranking)
-        uses = [(each, used_by(index, tree, each, cancel)) for each in targets[:_FEW_TARGETS]]
-        showing.show_surroundings(page, uses, targets, ranking, sizes)
+        showing.show_imports(page, targets)
+        if query.spans:
+            for source in _opened(tree, query.recent[:-3:-1]):
+                showing.show_related(page, changed_in(tree, source), sizes.related)
+        showing.show_used(page, _uses(index, tree, targets, cancel), targets, sizes)
+        showing.show_neighbours(page, targets, sizes)
         cancel.check()
         guesses = _opened(tree, _guesses(query, ranking, targets, page))
         showing.show_guesses(page, guesses, ranking, sizes)
@@ -123,11 +127,24 @@ def _targets(tree: Snapshot, query: Query, ranking: Ranking, named: list[str]) -
     return targets[:_MOST_TARGETS]
 
 
+def _uses(index: Index, tree: Snapshot, targets: list[Target], cancel: CancelToken) -> list[Target]:
+    code = [each for each in targets if not each.is_test]
+    tests = [each for each in targets if each.is_test]
+    if code:
+        helpers = [used for test in tests[:1] for used in used_by(index, tree, test, cancel)]
+        uses = [used for each in code[:_FEW_TARGETS] for used in used_by(index, tree, each, cancel)]
+        return uses + [each for each in helpers if each.is_test]
+    # When only tests are known, the fault is in what they call, or one call further down.
+    uses = [used for test in tests[:_FEW_TARGETS] for used in used_by(index, tree, test, cancel)]
+    called = [each for each in uses if each.part.kind in FUNCTIONS][:_FEW_TARGETS]
+    return uses + [used for each in called for used in used_by(index, tree, each, cancel)]
+
+
 def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) -> list[str]:
     """Ranked files that are not shown yet. The surer the query, the better they must be."""
     shown = {excerpt.source.path for excerpt in page.excerpts}
     code = [each for each in targets if not each.is_test]
-    if query.spans and any(each.source.path in {s.path for s in query.spans} for each in code):
+    if query.spans and any(kind_of(path) is not Kind.TEST for path in shown):
         return []
     pinpointed = len(targets) <= _FEW_TARGETS and any(each.part.kind in FUNCTIONS for each in code)
     best = max(ranking.scores.values(), default=0)
@@ -141,10 +158,9 @@ def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) 
 def _listing(tree: Snapshot, order: list[str], limit: int) -> list[str]:
     if len(tree.paths) <= _SMALL_PROJECT:
         paths = sorted(path for path in tree.paths if not is_opaque(path))
-    elif order:
-        paths = [path for path in order[: _MOST_GUESSES + _MOST_LISTED] if path in tree.paths]
     else:
-        paths = []
+        paths = [path for path in order[: _MOST_GUESSES + _MOST_LISTED] if path in tree.paths]
+        limit //= 4
     listed = []
     for path in filter(tree.visible, paths):
         limit -= estimate_tokens(path) + 1

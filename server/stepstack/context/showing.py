@@ -15,6 +15,8 @@ _IMPORT_TOKENS = 120
 _OUTLINE_TOKENS = 80
 _SMALL_TEST_FILE = 250
 _SMALLEST_SHARE = 120
+_USEFUL_SHARE = 450
+_SMALL_CLASS_LINES = 30
 _MOST_PARTS = 8
 _MOST_SIGNATURES = 400
 
@@ -28,7 +30,7 @@ class Sizes:
     """Cheaper to show whole than to cut."""
     named_file: int
     """Shown whole even when we know which function is meant."""
-    used: int
+    related: int
     """For what the targets use."""
     guesses: int
 
@@ -38,7 +40,7 @@ class Sizes:
             tiny_project=min(4000, max(1200, budget // 12)),
             small_file=min(2000, max(500, budget // 24)),
             named_file=min(6000, budget // 8),
-            used=min(3000, max(500, budget // 30)),
+            related=min(3000, max(500, budget // 30)),
             guesses=min(12_000, max(2200, budget // 5)),
         )
 
@@ -71,53 +73,59 @@ def show_named(page: Page, sources: Sequence[Source], ranking: Ranking) -> None:
             _show_best_parts(page, source, ranking, max(min(share * 0.9, 6000), _SMALLEST_SHARE))
 
 
-def show_surroundings(
-    page: Page,
-    uses: Sequence[tuple[Target, list[Target]]],
-    targets: Sequence[Target],
-    ranking: Ranking,
-    sizes: Sizes,
-) -> None:
-    """The targets' imports, what they use, and an outline of their neighbours."""
-    sources = {target.source.path: target.source for target in targets}.values()
-    for source in sources:
-        parts = [target.part for target in targets if target.source.path == source.path]
+def show_imports(page: Page, targets: Sequence[Target]) -> None:
+    for source, parts in _by_source(targets).items():
         _show_imports(page, source, parts)
-    # When only a test is known, what it calls is the code to change.
-    only_tests = all(target.is_test for target in targets)
-    floor = page.room - sizes.used * (3 if only_tests else 1)
-    for target, used in uses:
-        for each in used:
-            spare = page.room - floor
-            limit = spare if only_tests and not each.is_test else min(spare, sizes.used / 2)
-            if target.is_test and not only_tests and not each.is_test:
-                limit = 0  # The frames already say which of its calls went wrong.
-            _show_used(page, each, limit, spare)
-    for source in sources:
-        is_test = kind_of(source.path) is Kind.TEST
-        whole = page.add_file(source, _SMALL_TEST_FILE if is_test else sizes.small_file)
-        if not whole and not is_test:
-            near = next(t.part for t in targets if t.source.path == source.path)
-            _show_outline(page, source, _nearest(source.landmarks, near), _OUTLINE_TOKENS)
-    for excerpt in page.excerpts:
-        if only_tests and kind_of(excerpt.source.path) is not Kind.TEST:
-            page.add_file(excerpt.source, sizes.small_file)
+
+
+def show_related(page: Page, related: Sequence[Target], limit: float) -> None:
+    """Each one's body while there is room, then its signature."""
+    floor = page.room - limit
+    for each in related:
+        source, part, spare = each.source, each.part, page.room - floor
+        small = part.kind in FUNCTIONS or part.last - part.first < _SMALL_CLASS_LINES
+        if not (small and page.add_lines(source, part.first, part.last, min(spare, limit * 0.7))):
+            page.add_signature(source, part, spare)
+
+
+def show_used(page: Page, used: Sequence[Target], targets: Sequence[Target], sizes: Sizes) -> None:
+    if not all(target.is_test for target in targets):
+        show_related(page, used, sizes.related)
+        return
+    # This is the code to change, so it gets a target's room.
+    show_related(page, used, min(page.room, 3 * sizes.related))
+    for source, parts in _by_source([each for each in used if not each.is_test]).items():
+        functions = [part for part in parts if part.kind in FUNCTIONS and page.shows(source, part)]
+        if not page.add_file(source, sizes.small_file) and functions:
+            _show_imports(page, source, functions)
+
+
+def show_neighbours(page: Page, targets: Sequence[Target], sizes: Sizes) -> None:
+    """The rest of each target's file if it is small, else an outline of what is nearest."""
+    for source, parts in _by_source(targets).items():
+        if kind_of(source.path) is Kind.TEST:
+            page.add_file(source, _SMALL_TEST_FILE)
+        elif not page.add_file(source, sizes.small_file):
+            _show_outline(page, source, _nearest(source.landmarks, parts[0]), _OUTLINE_TOKENS)
 
 
 def show_guesses(page: Page, sources: Sequence[Source], ranking: Ranking, sizes: Sizes) -> None:
     floor = max(0, page.room - sizes.guesses)
+    # A few files shown usefully are better than scraps of many.
+    sources = sources[: max(2, (page.room - floor) // _USEFUL_SHARE)]
     for done, source in enumerate(sources):
-        spare = page.room - floor
-        share = spare * min(1, 1.7 / (len(sources) - done))
-        if not page.add_file(source, min(share, sizes.small_file * (1 if done else 3))):
+        share = (page.room - floor) * min(1, 1.5 / (len(sources) - done))
+        whole = page.add_file(source, min(share, sizes.small_file * (1 if done else 3)))
+        if not whole and (share >= _SMALLEST_SHARE or not done):
             _show_best_parts(page, source, ranking, share)
 
 
-def _show_used(page: Page, used: Target, limit: float, spare: float) -> None:
-    source, part = used.source, used.part
-    small_class = part.kind in FUNCTIONS or part.last - part.first < 30
-    if not (small_class and page.add_lines(source, part.first, part.last, limit)):
-        page.add_signature(source, part, spare)
+def _by_source(targets: Sequence[Target]) -> dict[Source, list[Definition]]:
+    firsts = {target.source.path: target.source for target in reversed(targets)}
+    parts: dict[Source, list[Definition]] = {}
+    for target in targets:
+        parts.setdefault(firsts[target.source.path], []).append(target.part)
+    return parts
 
 
 def _show_best_parts(

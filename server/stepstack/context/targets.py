@@ -17,6 +17,7 @@ _MARGIN = 4
 _MOST_NAMESAKES = 3
 _MOST_WORDS = 120
 _MOST_FILES_USED = 6
+_RELATIVE = re.compile(r"""[ "'][.@~]""")
 _CONSTRUCTORS = ("__init__", "__post_init__", "constructor", "new", "setUp")
 
 
@@ -74,6 +75,17 @@ def meant_by(source: Source, parts: Sequence[str]) -> list[Definition]:
     ]
 
 
+def changed_in(tree: Snapshot, source: Source) -> list[Target]:
+    """The parts that this run wrote. A failure often points somewhere else."""
+    before = open_source(tree.base, source.path)
+    known = {before.between(part.first, part.last) for part in before.parts} if before else ()
+    return [
+        Target(source, part)
+        for part in source.parts
+        if source.between(part.first, part.last) not in known
+    ]
+
+
 def used_by(index: Index, tree: Snapshot, target: Target, cancel: CancelToken) -> list[Target]:
     """What the target's code names, in its own file and in the project's files that it imports."""
     source, part = target.source, target.part
@@ -91,12 +103,13 @@ def used_by(index: Index, tree: Snapshot, target: Target, cancel: CancelToken) -
     if owners and attributes:
         used += [Target(source, each) for each in _constructors(owners[-1])]
     local = {each.part.name for each in used}
-    imported = {word for lines in source.imports for word in words_of(source.between(*lines))}
+    imports = [source.between(*lines) for lines in source.imports]
+    imported = {word: statement for statement in imports for word in words_of(statement)}
     opened: dict[str, Source | None] = {}
     for word in words:
         if word in local or not (word in imported or word in attributes or f"{word}(" in code):
             continue
-        for path in _homes(index, tree, source.path, word, word in imported, cancel):
+        for path in _homes(index, tree, source.path, word, imported.get(word, ""), cancel):
             if path not in opened and len(opened) < _MOST_FILES_USED:
                 opened[path] = open_source(tree, path)
             if home := opened.get(path):
@@ -125,7 +138,7 @@ def _in_order(wanted: Sequence[str], full: Sequence[str]) -> bool:
 
 
 def _homes(
-    index: Index, tree: Snapshot, user: str, name: str, imported: bool, cancel: CancelToken
+    index: Index, tree: Snapshot, user: str, name: str, statement: str, cancel: CancelToken
 ) -> list[str]:
     definers = [path for path in index.defining(tree, name, cancel) if path != user]
     direct = index.imported_by(tree, user, definers, cancel)
@@ -133,10 +146,14 @@ def _homes(
         return direct[:_MOST_NAMESAKES]
     # A name with a single home needs no import to follow: packages re-export, and Go has none.
     definers = [path for path in definers if kind_of(path) is Kind.SOURCE]
-    distinct = (
-        imported or "_" in name.strip("_") or not name.islower() or kind_of(user) is Kind.TEST
-    )
-    return definers if len(definers) == 1 and distinct else []
+    if len(definers) != 1:
+        return []
+    if statement:  # It may be a library's, with a namesake in the project.
+        ours = {"crate", "super", *module_parts(definers[0])} - {name}
+        likely = bool(ours.intersection(words_of(statement)) or _RELATIVE.search(statement))
+    else:
+        likely = "_" in name.strip("_") or not name.islower() or kind_of(user) is Kind.TEST
+    return definers if likely else []
 
 
 def _reached(source: Source, name: str, as_attribute: bool) -> list[Definition]:
