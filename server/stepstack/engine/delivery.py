@@ -36,7 +36,8 @@ def deliver(run: Run, attempt: int = 1) -> bool:
     if request.review and not orders.accept:
         if concern := _concern(run):
             raise Pause("review", f"{concern} Accept or reject it.", "approval")
-        raise Pause("review", "The change is ready for review.")
+        passed = run.record.verdict.reason if run.record.verdict else ""
+        raise Pause("review", f"{passed} The change is ready for review.".strip())
     require_approval(run)
     try:
         _hand_over(run, run.work.tree.changes())
