@@ -27,7 +27,7 @@ PROGRAMS = [
     "seen = []\nfor p in files('*'):\n  seen.append(look_at(p))\nsum_up(seen.pop(), ask('?'), seen)",
     "if check() and run('a') or run('b'):\n  yes_step()\nelse:\n  no_step()\nanswer(1)\nno_more()",
     "d = {'n': 0}\nfor k, v in enumerate('ab'):\n  d['n'] += len(one_step(v))\nend_with(d)",
-    "1. One\n2. rename('a', 'b')\n\n```plan\nx = two_step()\n```\n- Go\n```plan\nuse_it(x)\n```",
+    "- A\n- rename('a', 'b')\n\n```plan\nx = two_step()\n```\n- Go\n```plan\nuse_it(x)\n```",
 ]
 
 

@@ -14,7 +14,6 @@ _TAGS = "think|thinking|reasoning"
 _OPENING = re.compile(rf"\s*<({_TAGS})>", re.IGNORECASE)
 _LONE_CLOSING = re.compile(rf"</(?:{_TAGS})>\s*", re.IGNORECASE)
 _CODE = re.compile(r"\s*(```|~~~|<<<<<<<|\*\*\* Begin Patch|@@)")
-_CODE_END = re.compile(r"\s*(```|~~~|>>>>>>>|\*\*\* End Patch)")
 
 
 class Transcript:
@@ -30,7 +29,7 @@ class Transcript:
         self._asked_at = 0
         self._told_at = 0.0
         self._begun = False
-        self._in_code = False
+        self._has_code = False
         self._closing: re.Pattern[str] | None = None
 
     def add_reasoning(self, text: str) -> None:
@@ -66,13 +65,14 @@ class Transcript:
             if not closing:
                 return
             self._closing, line = None, line[closing.end() :]
-        if not self._in_code and _LONE_CLOSING.fullmatch(line):
-            # Some chat templates put the opening tag in the prompt.
+        if not self._has_code and _LONE_CLOSING.fullmatch(line):
+            # Some chat templates put the opening tag in the prompt. After code the closing tag
+            # may be a file's text, which is for the reply's parser to judge.
             self.reasoning_size += sum(map(len, self._lines))
             self._lines, self._begun = [], False
         elif self._begun or line.strip():
             self._begun = True
-            self._in_code ^= bool((_CODE_END if self._in_code else _CODE).match(line))
+            self._has_code |= bool(_CODE.match(line))
             self._lines.append(line)
 
     def _should_stop(self) -> bool:

@@ -54,7 +54,7 @@ class Resolver:
         assignments = set(scope[name])
         if isinstance(scope, metadata.ClassScope):  # In `size = size`, the two differ.
             reads = (access.referents for access in scope.accesses[name] if access.node is at)
-            assignments = set(next(reads, None) or assignments)
+            assignments = set(next(reads, ())) or assignments
         found: set[Symbol] = set()
         for assignment in assignments:
             if not isinstance(assignment, metadata.Assignment):
