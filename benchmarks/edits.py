@@ -18,7 +18,13 @@ from stepstack.workspace.workspace import Workspace
 
 SIZES = (12_500, 25_000, 50_000, 100_000)
 REPEATS = 3
-PYTHON = "    def step_{0}(self, x):\n        if x > {0}:\n            x -= 1\n        return x + {1}\n\n"
+PYTHON = """\
+    def step_{0}(self, x):
+        if x > {0}:
+            x -= 1
+        return x + {1}
+
+"""
 JAVASCRIPT = "function step_{0}(x) {{\n  if (x > {0}) x -= 1;\n  return x + {1};\n}}\n\n"
 
 

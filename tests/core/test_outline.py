@@ -6,7 +6,10 @@ import pytest
 from stepstack.core.outline import definitions, walk
 
 OUTLINES = {
-    "a.py": ('X = 1\n@a\nclass A:\n    def b(self):\n        """\ndef no(): ...\n"""\n', "X:1-1 A:2-7 A.b:4-7"),
+    "a.py": (
+        'X = 1\n@a\nclass A:\n    def b(self):\n        """\ndef no(): ...\n"""\n',
+        "X:1-1 A:2-7 A.b:4-7",
+    ),
     "broken.py": ("def a(:\n    pass\nif x:\n    def b[T](): ...\n", "a:1-2 b:4-4"),
     "a.js": ("export const a = () => {\n};\nclass B {\n  c() {}\n}\n", "a:1-2 B:3-5 B.c:4-4"),
     "A.TS": ("interface A {\r\n  b(): void;\r\n}\r\n", "A:1-3 A.b:2-2"),
@@ -16,7 +19,7 @@ OUTLINES = {
     "a.c": ("#define A 1\n#ifdef X\nchar *b(void) {\n}\n#endif\n", "A:1-1 b:3-4"),
     "a.h": ("class A {\n  void b();\n};\nvoid A::b() {}\n", "A:1-3 A.b:2-2 A.b:4-4"),
     "a.md": ("def a(): ...\n", ""),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("path", OUTLINES)

@@ -3,16 +3,35 @@ import pytest
 from tests.edits.replies import CART, TWO, fenced, search
 
 MARKS = [
-    "# ... rest of the method unchanged ...", "# ...", "...", "# …", "# rest of the function remains the same",
-    "# Existing code", "# existing logic here", "# (previous implementation)", "# [unchanged]", "# same as before",
-    "# ... (validation)", "# other checks omitted for brevity", "pass  # keep the existing code",
-    "# Rest of your code", "# remaining code stays as is", "# <existing code>", "# the rest is unchanged",
-]  # fmt: skip
+    "# ... rest of the method unchanged ...",
+    "# ...",
+    "...",
+    "# …",
+    "# rest of the function remains the same",
+    "# Existing code",
+    "# existing logic here",
+    "# (previous implementation)",
+    "# [unchanged]",
+    "# same as before",
+    "# ... (validation)",
+    "# other checks omitted for brevity",
+    "pass  # keep the existing code",
+    "# Rest of your code",
+    "# remaining code stays as is",
+    "# <existing code>",
+    "# the rest is unchanged",
+]
 REMARKS = [
-    "# existing users keep their plan", "# the rest of the line is a comment", "# wait for it...",
-    "# the total is unchanged when the cart is empty", "x = a[..., 0]", "x = 1  # unchanged",
-    '"""\n    ...\n    # ... existing code ...\n    """', "# ...and then we round", "# other values are errors",
-]  # fmt: skip
+    "# existing users keep their plan",
+    "# the rest of the line is a comment",
+    "# wait for it...",
+    "# the total is unchanged when the cart is empty",
+    "x = a[..., 0]",
+    "x = 1  # unchanged",
+    '"""\n    ...\n    # ... existing code ...\n    """',
+    "# ...and then we round",
+    "# other values are errors",
+]
 
 
 def forms(line):
@@ -38,7 +57,11 @@ def test_an_ordinary_remark_is_written(project, line):
 
 
 GAPS = {
-    "method": ("a.py", CART, "class Cart:\n    def total(self):\n        log()\n        # ... rest ...\n"),
+    "method": (
+        "a.py",
+        CART,
+        "class Cart:\n    def total(self):\n        log()\n        # ... rest ...\n",
+    ),
     "only-a-stub": ("a.py", TWO, "def f():\n    ...\n"),
     "one-line-stub": ("a.py", TWO, "def f(): ...\n"),
     "new-signature": ("a.py", TWO, "def f(x):\n    ...\n"),
@@ -50,9 +73,17 @@ GAPS = {
     "long-list": ("a.py", "A = [1]\n" + TWO, "A = [\n    ...,\n    2,\n]\n"),
     "new-class": ("a.py", TWO, "class B:\n    x = 1\n    # ... other methods ...\n"),
     "flat-script": ("a.py", "a()\nb()\n", "# ... existing code ...\nc()\n"),
-    "javascript": ("a.js", "function f() {\n  a();\n}\n", "function f() {\n  b();\n  /* ... */\n}\n"),
+    "javascript": (
+        "a.js",
+        "function f() {\n  a();\n}\n",
+        "function f() {\n  b();\n  /* ... */\n}\n",
+    ),
     "empty-braces": ("a.js", "function f() {\n  a();\n}\n", "function f() { /* unchanged */ }\n"),
-    "go": ("a.go", "package a\n\nfunc F() {\n\ta()\n}\n", "func F() {\n\t// existing code\n\tb()\n}\n"),
+    "go": (
+        "a.go",
+        "package a\n\nfunc F() {\n\ta()\n}\n",
+        "func F() {\n\t// existing code\n\tb()\n}\n",
+    ),
     "yaml": ("a.yml", "a: 1\nb: 2\n", "a: 2\n# ... other settings\n"),
     "yaml-dots": ("a.yml", "a: 1\nb: 2\n", "a: 2\n...\n"),
     "html": ("a.html", "<p>a</p>\n", "<!-- existing content -->\n<p>b</p>\n"),
@@ -60,7 +91,7 @@ GAPS = {
     "chapter-dots": ("a.md", "# A\none\n", "# B\n\n[...]\n"),
     "chapter-aside": ("a.md", "# A\none\n", "# B\n\n*... (rest of the text remains the same)*\n"),
     "chapter-plain": ("a.md", "# A\none\n", "# B\n\nThe rest of the file is unchanged.\n"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("path", "before", "block"), GAPS.values(), ids=GAPS)

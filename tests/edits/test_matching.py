@@ -6,28 +6,124 @@ from tests.edits.replies import BUMP, CART, GUARDED, TWO, fenced, markers, patch
 
 NESTED = "def f():\n    if c:\n        go()\n"
 FORGIVEN = {
-    "makefile-tabs": ("Makefile", "all:\n\techo a\n", "all:\n    echo a\n", "all:\n    echo a\n    echo b\n", "all:\n\techo a\n\techo b\n"),
-    "makefile-recipe-not-quoted": ("Makefile", "all:\n\techo a\n", "all:\n", "all:\n    echo b\n", "all:\n\techo b\n\techo a\n"),
-    "makefile-one-line": ("Makefile", "all:\n\techo a\n", "  echo a\n", "  echo a\n\nb:\n  echo b\n", "all:\n\techo a\n\nb:\n\techo b\n"),
+    "makefile-tabs": (
+        "Makefile",
+        "all:\n\techo a\n",
+        "all:\n    echo a\n",
+        "all:\n    echo a\n    echo b\n",
+        "all:\n\techo a\n\techo b\n",
+    ),
+    "makefile-recipe-not-quoted": (
+        "Makefile",
+        "all:\n\techo a\n",
+        "all:\n",
+        "all:\n    echo b\n",
+        "all:\n\techo b\n\techo a\n",
+    ),
+    "makefile-one-line": (
+        "Makefile",
+        "all:\n\techo a\n",
+        "  echo a\n",
+        "  echo a\n\nb:\n  echo b\n",
+        "all:\n\techo a\n\nb:\n\techo b\n",
+    ),
     "not-indented": ("a.py", NESTED, "go()\n", "go()\nstop()\n", NESTED + "        stop()\n"),
-    "too-indented": ("a.py", "x = 1\n", "    x = 1\n", "    if a:\n        x = 2\n", "if a:\n    x = 2\n"),
-    "only-the-search-is-flat": ("a.py", NESTED, "go()\n", "        go()\n    stop()\n", NESTED + "    stop()\n"),
-    "first-line-lost-its-indent": ("a.py", NESTED, "if c:\n        go()\n", "if d:\n        go()\n        stop()\n", "def f():\n    if d:\n        go()\n        stop()\n"),
-    "two-spaces-for-four": ("a.py", NESTED, "if c:\n  go()\n", "if c:\n  if d:\n    go()\n", "def f():\n    if c:\n        if d:\n            go()\n"),
-    "tabs-for-spaces": ("a.py", NESTED, "\tif c:\n\t\tgo()\n", "\tif c:\n\t\tgo()\n\tstop()\n", NESTED + "    stop()\n"),
-    "spaces-for-tabs": ("a.py", "def f():\n\tgo()\n", "    go()\n", "    if c:\n        go()\n", "def f():\n\tif c:\n\t\tgo()\n"),
-    "trailing-space": ("a.py", "x = 1  \ny = 1 \n", "x = 1\ny = 1\n", "x = 1\ny = 2\n", "x = 1  \ny = 2\n"),
-    "blank-line-left-out": ("a.py", "x = 1\n\ny = 1\n", "x = 1\ny = 1\n", "x = 1\ny = 2\n", "x = 1\n\ny = 2\n"),
+    "too-indented": (
+        "a.py",
+        "x = 1\n",
+        "    x = 1\n",
+        "    if a:\n        x = 2\n",
+        "if a:\n    x = 2\n",
+    ),
+    "only-the-search-is-flat": (
+        "a.py",
+        NESTED,
+        "go()\n",
+        "        go()\n    stop()\n",
+        NESTED + "    stop()\n",
+    ),
+    "first-line-lost-its-indent": (
+        "a.py",
+        NESTED,
+        "if c:\n        go()\n",
+        "if d:\n        go()\n        stop()\n",
+        "def f():\n    if d:\n        go()\n        stop()\n",
+    ),
+    "two-spaces-for-four": (
+        "a.py",
+        NESTED,
+        "if c:\n  go()\n",
+        "if c:\n  if d:\n    go()\n",
+        "def f():\n    if c:\n        if d:\n            go()\n",
+    ),
+    "tabs-for-spaces": (
+        "a.py",
+        NESTED,
+        "\tif c:\n\t\tgo()\n",
+        "\tif c:\n\t\tgo()\n\tstop()\n",
+        NESTED + "    stop()\n",
+    ),
+    "spaces-for-tabs": (
+        "a.py",
+        "def f():\n\tgo()\n",
+        "    go()\n",
+        "    if c:\n        go()\n",
+        "def f():\n\tif c:\n\t\tgo()\n",
+    ),
+    "trailing-space": (
+        "a.py",
+        "x = 1  \ny = 1 \n",
+        "x = 1\ny = 1\n",
+        "x = 1\ny = 2\n",
+        "x = 1  \ny = 2\n",
+    ),
+    "blank-line-left-out": (
+        "a.py",
+        "x = 1\n\ny = 1\n",
+        "x = 1\ny = 1\n",
+        "x = 1\ny = 2\n",
+        "x = 1\n\ny = 2\n",
+    ),
     "blank-lines-around": ("a.py", "x = 1\n", "\nx = 1\n\n", "\nx = 2\n\n", "x = 2\n"),
-    "tabs-inside-a-line": ("a.txt", "a\t1\nb\t2\n", "a    1\nb    2\n", "a    1\nb\t3\n", "a\t1\nb\t3\n"),
+    "tabs-inside-a-line": (
+        "a.txt",
+        "a\t1\nb\t2\n",
+        "a    1\nb    2\n",
+        "a    1\nb\t3\n",
+        "a\t1\nb\t3\n",
+    ),
     "exact-beats-loose": ("a.py", "go()\n" + NESTED, "go()\n", "stop()\n", "stop()\n" + NESTED),
     "deletion": ("a.py", "x = 1\ny = 1\n", "x = 1\n", "", "y = 1\n"),
-    "underline-in-both": ("a.rst", "Install\n=======\nold\n", "Install\n=======\nold\n", "Install\n=======\nnew\n", "Install\n=======\nnew\n"),
-    "underline-added": ("a.md", "old\n", "old\n", "Install\n=======\nnew\n", "Install\n=======\nnew\n"),
-    "fences-inside": ("a.md", "```sh\nmake\n```\n", "```sh\nmake\n```\n", "```sh\njust\n```\n", "```sh\njust\n```\n"),
+    "underline-in-both": (
+        "a.rst",
+        "Install\n=======\nold\n",
+        "Install\n=======\nold\n",
+        "Install\n=======\nnew\n",
+        "Install\n=======\nnew\n",
+    ),
+    "underline-added": (
+        "a.md",
+        "old\n",
+        "old\n",
+        "Install\n=======\nnew\n",
+        "Install\n=======\nnew\n",
+    ),
+    "fences-inside": (
+        "a.md",
+        "```sh\nmake\n```\n",
+        "```sh\nmake\n```\n",
+        "```sh\njust\n```\n",
+        "```sh\njust\n```\n",
+    ),
     "broken-before": ("a.py", "x = 1\ndef f(:\n", "x = 1\n", "x = 2\n", "x = 2\ndef f(:\n"),
-    "newer-syntax": ("a.py", "type A = int\n", "type A = int\n", "type A[T] = list[T]\n", "type A[T] = list[T]\n"),
-}  # fmt: skip
+    "newer-syntax": (
+        "a.py",
+        "type A = int\n",
+        "type A = int\n",
+        "type A[T] = list[T]\n",
+        "type A[T] = list[T]\n",
+    ),
+}
 
 
 @pytest.mark.parametrize(("path", "before", "old", "new", "after"), FORGIVEN.values(), ids=FORGIVEN)
@@ -51,13 +147,29 @@ REFUSED = {
     "no-divider": ("x = 1\n", BUMP.replace("=======\n", ""), "no `=======`"),
     "no-search-marker": ("x = 1\n", BUMP.replace("<<<<<<< SEARCH\n", ""), "three markers"),
     "misspelt-path": ("x = 1\n", BUMP.replace("a.py", "aa.py"), "Did you mean a.py"),
-    "diff-twice": (TWO, "--- a.py\n+++ a.py\n@@ -4 +4 @@\n-    return None\n+    return 1\n", "2 places"),
-    "diff-invented": (TWO, "--- a.py\n+++ a.py\n@@ -1,2 +1,2 @@\n def h():\n-    return None\n+    return 1\n", "no line `def h"),
-    "diff-without-context": (TWO, "--- a.py\n+++ a.py\n@@ -1,0 +2 @@\n+    pass\n", "where its lines go"),
-    "patch-twice": (TWO, patch("*** Update File: a.py\n@@\n-    return None\n+    return 1\n"), "2 places"),
+    "diff-twice": (
+        TWO,
+        "--- a.py\n+++ a.py\n@@ -4 +4 @@\n-    return None\n+    return 1\n",
+        "2 places",
+    ),
+    "diff-invented": (
+        TWO,
+        "--- a.py\n+++ a.py\n@@ -1,2 +1,2 @@\n def h():\n-    return None\n+    return 1\n",
+        "no line `def h",
+    ),
+    "diff-without-context": (
+        TWO,
+        "--- a.py\n+++ a.py\n@@ -1,0 +2 @@\n+    pass\n",
+        "where its lines go",
+    ),
+    "patch-twice": (
+        TWO,
+        patch("*** Update File: a.py\n@@\n-    return None\n+    return 1\n"),
+        "2 places",
+    ),
     "add-over-a-file": (TWO, patch("*** Add File: a.py\n+y = 1\n"), "exists already"),
     "delete-a-missing-file": (TWO, patch("*** Delete File: b.py\n"), "does not exist"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "reply", "cause"), REFUSED.values(), ids=REFUSED)

@@ -17,11 +17,24 @@ from tests.edits.replies import (
 )
 
 LABELS = [
-    "pkg/a_b.py", "**`pkg/a_b.py`**:", "### pkg/a_b.py", "File: pkg/a_b.py", "**File:** `pkg/a_b.py`",
-    "1. **pkg/a_b.py**", "## 2. `./pkg/a_b.py` (updated)", "pkg\\a_b.py", "pkg/a\\_b.py", "- pkg/a_b.py\n",
-    '<file path="pkg/a_b.py">', "[pkg/a_b.py](pkg/a_b.py)", "📄 pkg/a_b.py", "Updated `pkg/a_b.py`:",
-    "--- pkg/a_b.py ---", "### `pkg/a_b.py`\n\nThe value doubles:", "Create a new file `pkg/a_b.py` with:",
-]  # fmt: skip
+    "pkg/a_b.py",
+    "**`pkg/a_b.py`**:",
+    "### pkg/a_b.py",
+    "File: pkg/a_b.py",
+    "**File:** `pkg/a_b.py`",
+    "1. **pkg/a_b.py**",
+    "## 2. `./pkg/a_b.py` (updated)",
+    "pkg\\a_b.py",
+    "pkg/a\\_b.py",
+    "- pkg/a_b.py\n",
+    '<file path="pkg/a_b.py">',
+    "[pkg/a_b.py](pkg/a_b.py)",
+    "📄 pkg/a_b.py",
+    "Updated `pkg/a_b.py`:",
+    "--- pkg/a_b.py ---",
+    "### `pkg/a_b.py`\n\nThe value doubles:",
+    "Create a new file `pkg/a_b.py` with:",
+]
 
 
 @pytest.mark.parametrize("label", LABELS)
@@ -36,9 +49,18 @@ def test_a_decorated_path(project, label):
 
 @pytest.mark.parametrize(
     "opening",
-    ["```python\n# b.py", "```python\n# File: b.py\n", "```\nb.py", "```python:b.py", "```b.py",
-     '```python title="b.py"', "```python\nb.py\n```python", "b.py: ```python", "b.py\n```py\nb.py"],
-)  # fmt: skip
+    [
+        "```python\n# b.py",
+        "```python\n# File: b.py\n",
+        "```\nb.py",
+        "```python:b.py",
+        "```b.py",
+        '```python title="b.py"',
+        "```python\nb.py\n```python",
+        "b.py: ```python",
+        "b.py\n```py\nb.py",
+    ],
+)
 def test_a_path_in_the_fence(project, opening):
     project.lands({}, f"{opening}\nx = 1\n```\n", {"b.py": "x = 1\n"})
 
@@ -215,6 +237,7 @@ SMALL_MODEL = {
     "old-code-afterwards": fenced("", ADD) + fenced("It was:", CART),
     "before-and-after": fenced("Before:", CART.replace("ceil", "floor")) + fenced("After:", ADD),
     "echoed-tests": fenced("cart.py", ADD) + fenced("test_cart.py", TESTS),
+    "only-the-echo-is-named": fenced("", ADD) + fenced("test_cart.py", TESTS),
     "echoed-tests-unnamed": fenced("", ADD) + fenced("", TESTS),
     "echoed-tests-in-the-block": fenced("", GUARDED + "\n" + TESTS),
     "usage-in-the-block": fenced("", GUARDED + "\ncart = Cart()\nitems = [1]\ncart.add(items)\n"),
@@ -247,6 +270,17 @@ def test_a_new_function_without_a_path(project):
     project.lands(files, fenced("Add this to `a.py`:", NEW), grown)
     project.refuses(files, fenced("", NEW), "names no file", shown=["a.py", "cart.py"])
     project.refuses(files, fenced("", NEW), "names no file")
+
+
+def test_a_helper_follows_the_block_that_calls_it(project):
+    reply = fenced("", NEW) + fenced("", "def g():\n    return h()\n")
+    after = TWO.removesuffix("None\n") + f"h()\n\n\n{NEW}"
+    project.lands({"a.py": TWO, "cart.py": CART}, reply, {"a.py": after})
+
+
+def test_a_definition_taken_as_illustration_is_reported(project):
+    reply = BUMP + fenced("And also:", NEW)
+    assert "not applied" in project.lands({"a.py": "x = 1\n"}, reply, {"a.py": "x = 2\n"})
 
 
 def test_a_name_in_two_files(project):

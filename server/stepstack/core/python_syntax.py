@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from stepstack.core.findings import Finding
 from stepstack.core.statements import Statement, statements
@@ -19,7 +20,7 @@ _MAY_BE_NEWER = re.compile(
     r"|\bexcept\b[^(:\n]+,|\blazy\s+(?:import|from)\b",
     re.IGNORECASE,
 )
-_LONGEST_LIBCST_LINE = 2000  # Its native parser recurses without a limit.
+_LONGEST_FOR_LIBCST = 1500
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,19 @@ def is_well_formed(source: str, error: Finding) -> bool:
     """Does it parse, with each statement in its place? The compiler objects to more than that."""
     misplaced = re.search(r"outside|in loop", error.message)
     return not misplaced and _error(source, ast.PyCF_ONLY_AST) is None
+
+
+def is_safe_for_libcst(source: str) -> bool:
+    """Its native parser recurses without a limit, and deep code would crash the process."""
+    pending = statements(source)
+    while pending:
+        statement = pending.pop()
+        if len(statement.code) > _LONGEST_FOR_LIBCST:
+            return False
+        pending += statement.children
+    depths = accumulate(1 if mark in "([{" else -1 for mark in re.findall(r"[][(){}]", source))
+    is_long = source.count("elif") > 200 or max(map(len, source.split("\n"))) > _LONGEST_FOR_LIBCST
+    return not is_long and max(depths, default=0) < 30
 
 
 def _errors_among(pieces: list[_Piece], unless_in: list[_Piece]) -> tuple[list[Finding], bool]:
@@ -104,9 +118,7 @@ def _error(source: str, flags: int = 0) -> Finding | None:
 
 def _is_newer_syntax(source: str) -> bool:
     error = _error(source, ast.PyCF_ONLY_AST)
-    if not error or not _MAY_BE_NEWER.search(source) or "nested" in error.message:
-        return False
-    if max(map(len, source.split("\n"))) > _LONGEST_LIBCST_LINE:
+    if not error or not _MAY_BE_NEWER.search(source) or not is_safe_for_libcst(source):
         return False
     import libcst
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from stepstack.edits.indentation import indent_of
-from stepstack.edits.matching import Place, places_of
+from stepstack.edits.matching import MOST_PLACES, Place, places_of
 
 _WORD = re.compile(r"\w+")
 _MOST_LINES = 24
-_MOST_PLACES = 4
+_PLACES_SHOWN = 4
 _WIDEST = 240
 
 
@@ -36,11 +36,12 @@ def not_found(path: str, wanted: Sequence[str], new: Sequence[str], lines: Seque
 
 
 def ambiguous(path: str, places: Sequence[Place], lines: Sequence[str]) -> str:
+    count = len(places) if len(places) < MOST_PLACES else "too many"
     parts = [
-        f"The lines to replace match {len(places)} places in {path}. "
+        f"The lines to replace match {count} places in {path}. "
         "Include enough of the lines around them to match only one."
     ]
-    for place in places[:_MOST_PLACES]:
+    for place in places[:_PLACES_SHOWN]:
         around = lines[max(place.start - 2, 0) : min(place.stop, place.start + 4) + 1]
         parts.append(f"Line {place.start + 1}{_under(place.start, lines)}:\n{quoted(around)}")
     return "\n".join(parts)

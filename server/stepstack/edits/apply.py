@@ -12,9 +12,11 @@ from stepstack.core.syntax import new_syntax_errors
 from stepstack.edits import advice, blocks
 from stepstack.edits.draft import Draft
 from stepstack.edits.drafts import Drafts, Scope
-from stepstack.edits.elision import refuse_elisions
+from stepstack.edits.elision import is_elision_comment, refuse_elisions
 from stepstack.edits.forms import Block, Edit, FileDiff, Label, SearchBlock
+from stepstack.edits.homes import defined_names
 from stepstack.edits.hunks import apply_hunks, hunk_of
+from stepstack.edits.labels import introduces_example
 from stepstack.edits.matching import places_of
 from stepstack.edits.reply import Reply, names_its_file
 from stepstack.workspace.snapshot import Snapshot
@@ -47,51 +49,61 @@ def apply_reply(reply: Reply, tree: Snapshot, scope: Scope) -> Applied:
 
 
 def _apply_all(edits: Sequence[Edit], drafts: Drafts) -> list[str]:
+    notes, unnamed = _apply_named(edits, drafts)
+    # Files that were only echoed do not make the other blocks illustration.
+    if not drafts.contents():
+        fenced = [edit for edit in unnamed if isinstance(edit, Block)]
+        placed = blocks.unnamed_parts(fenced, drafts)
+        if not placed and len(fenced) == len(edits):
+            raise Refusal(
+                f"The block names no file, and matches no definition in {drafts.searched}. "
+                "Put the file's path alone on the line before the opening fence."
+            )
+        for diff in (edit for edit in unnamed if isinstance(edit, FileDiff)):
+            _apply_lines(diff, drafts)
+        for block, parts in placed.items():
+            for path, lines in parts.items():
+                notes += _apply_block(block, path, lines, drafts)
+        unnamed = [block for block in fenced if block not in placed]
+    if any(map(_looks_like_an_edit, unnamed)):
+        notes.append("A block without a path line was taken as an illustration, and not applied.")
+    return notes
+
+
+def _apply_named(edits: Sequence[Edit], drafts: Drafts) -> tuple[list[str], list[Edit]]:
+    """Returns notes, and the edits that name no file. Several faults are reported at once."""
     notes: list[str] = []
     faults: list[str] = []
-    unnamed: list[Block] = []
-    named = 0
+    unnamed: list[Edit] = []
     for edit in edits:
         try:
             if isinstance(edit, Block) and (path := blocks.named_file(edit, drafts)):
                 notes += _apply_block(edit, path, edit.lines, drafts)
-            elif isinstance(edit, Block):
-                unnamed.append(edit)
-                continue
-            elif names_its_file(edit) or not any(map(names_its_file, edits)):
+            elif not isinstance(edit, Block) and names_its_file(edit):
                 _apply_lines(edit, drafts)
+            else:
+                unnamed.append(edit)
         except Refusal as refusal:
             faults.append(str(refusal))
-            if len(faults) == _MOST_FAULTS:
-                break
-        named += 1
+        if len(faults) == _MOST_FAULTS:
+            break
     if faults:
         again = ["Nothing was applied, so send every edit again."] if len(edits) > 1 else []
         raise Refusal("\n\n".join([*dict.fromkeys(faults), *again]))
-    if named:
-        return notes + [_left_out(block) for block in unnamed if block.label.mentions[:-1]]
-    placed = blocks.unnamed_parts(unnamed, drafts)
-    if not placed:
-        raise Refusal(
-            f"The block names no file, and matches no definition in {drafts.searched}. "
-            "Put the file's path alone on the line before the opening fence."
-        )
-    for block, parts in placed:
-        for path, lines in parts.items():
-            notes += _apply_block(block, path, lines, drafts)
-    return notes
+    return notes, unnamed
 
 
-def _left_out(block: Block) -> str:
-    return (
-        f"The block after “{block.label.sentence[-80:]}” was taken as an illustration. "
-        "An edit needs its path alone on the line before the fence."
-    )
+def _looks_like_an_edit(edit: Edit) -> bool:
+    if introduces_example(edit.label):
+        return False
+    return not isinstance(edit, Block) or bool(edit.label.mentions[:-1] or defined_names(edit))
 
 
 def _apply_block(block: Block, path: str, lines: Sequence[str], drafts: Drafts) -> list[str]:
     draft = drafts.get(path)
-    if draft.original is not None and tuple(draft.lines) != draft.original_lines:
+    code = {line.strip() for line in lines if not is_elision_comment(line)} - {""}
+    is_edited = draft.original is not None and tuple(draft.lines) != draft.original_lines
+    if is_edited and code.issubset(map(str.strip, draft.original_lines)):
         # A model that quotes the old code after the new does not mean to undo its edit.
         untouched = Draft(path, drafts.tree.read(path))
         blocks.apply_block(block, lines, untouched, drafts)

@@ -1,7 +1,7 @@
 """Decides what each fenced block is: a whole file, definitions, or an illustration."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of, suffix_of
@@ -45,22 +45,10 @@ def named_file(block: Block, drafts: Drafts) -> str | None:
     return path
 
 
-def unnamed_parts(blocks: Sequence[Block], drafts: Drafts) -> list[tuple[Block, homes.Parts]]:
-    """Homes for the blocks of a reply that names no file. Those without one are illustration."""
+def unnamed_parts(blocks: Sequence[Block], drafts: Drafts) -> dict[Block, homes.Parts]:
+    """Homes for blocks that name no file. Those that get none are illustration."""
     meant = [block for block in blocks if not labels.introduces_example(block.label)]
-    meant = meant or list(blocks)
-    placed = [(block, _known_home(block, drafts)) for block in meant]
-    if not any(parts for _, parts in placed) and len(meant) < len(blocks):
-        placed = [(block, _known_home(block, drafts)) for block in blocks]
-    result = []
-    for block, parts in placed:
-        if not parts and (path := _home_for_new(block, placed, drafts)):
-            parts = {path: block.lines}
-        if parts:
-            result.append((block, parts))
-    if not result and len(meant) == 1 and (path := homes.home_for_text(meant[0], drafts)):
-        result.append((meant[0], {path: meant[0].lines}))
-    return result
+    return _placed(meant, drafts) or (_placed(blocks, drafts) if len(meant) < len(blocks) else {})
 
 
 def apply_block(block: Block, lines: Sequence[str], draft: Draft, drafts: Drafts) -> list[str]:
@@ -120,17 +108,11 @@ def _names_symbol(block: Block) -> bool:
 
 def _continues(block: Block, path: str, drafts: Drafts) -> bool:
     """Is the block for that file, although its path lacks the folders?"""
-    if _CREATES.search(block.label.sentence):
+    if _CREATES.search(block.label.sentence) or not homes.homes_by_name(block, drafts, [path]):
         return False
-    if not language_of(path):
-        return False
-    was_shown = path in (drafts.scope.shown or ())
-    defined = set(homes.defined_names(block, path))
-    text = "".join(text for _, text in drafts.texts([path]))
-    is_echo = all(re.search(rf"\b{re.escape(name)}\b", text) for name in defined - {"main"})
-    return (was_shown or (is_echo and bool(defined - {"main"}))) and bool(
-        homes.homes_by_name(block, drafts, [path])
-    )
+    names = set(homes.defined_names(block, path)) - {"main"}
+    words = {word for _, text in drafts.texts([path]) for word in re.findall(r"\w+", text)}
+    return path in (drafts.scope.shown or ()) or (bool(names) and names <= words)
 
 
 def _known_home(block: Block, drafts: Drafts) -> homes.Parts:
@@ -152,15 +134,26 @@ def _fits_tag(block: Block, path: str) -> bool:
     return bool(suffix_of(path)) and labels.fits(block.language, path)
 
 
-def _home_for_new(
-    block: Block, placed: Sequence[tuple[Block, homes.Parts]], drafts: Drafts
-) -> str | None:
+def _placed(blocks: Sequence[Block], drafts: Drafts) -> dict[Block, homes.Parts]:
+    known = {block: parts for block in blocks if (parts := _known_home(block, drafts))}
+    placed = {}
+    for block in blocks:
+        if block in known:
+            placed[block] = known[block]
+        elif path := _callers_home(block, known.values()) or homes.home_for_new(block, drafts):
+            placed[block] = {path: block.lines}
+    if not placed and len(blocks) == 1 and (path := homes.home_for_text(blocks[0], drafts)):
+        placed[blocks[0]] = {path: blocks[0].lines}
+    return placed
+
+
+def _callers_home(block: Block, known: Iterable[homes.Parts]) -> str | None:
     """A helper goes with the block that calls it."""
-    names = homes.defined_names(block)
+    calls = [f"{name}(" for name in homes.defined_names(block)]
     callers = {
         path
-        for _, parts in placed
+        for parts in known
         for path, lines in parts.items()
-        if any(f"{name}(" in line for name in names for line in lines) and not homes.is_test(path)
+        if any(call in line for call in calls for line in lines) and not homes.is_test(path)
     }
-    return callers.pop() if len(callers) == 1 else homes.home_for_new(block, drafts)
+    return callers.pop() if len(callers) == 1 else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import takewhile
 
 from stepstack.core.statements import bare_lines
 from stepstack.edits.elision import is_elision_comment
@@ -49,6 +50,8 @@ def carried_over(file: Source, old: Item, new: Item, lines: list[str]) -> tuple[
         body_indent = lines[new_first.start - new.start].startswith(old_docstring.indent)
         if new_first.kind != "docstring" and body_indent and new.kind != "class":
             lines[body:body] = file.lines[old_docstring.start : _with_gap(old)]
+    if not lines[-1].lstrip().startswith("#"):
+        lines += _comments_below(file.of(old))
     exported = _EXPORT.match(file.lines[old.opening].lstrip())
     if exported and not re.match(r"\s*(?:export|pub)\b", lines[opening]):
         lines[opening] = old.indent + exported[0] + lines[opening].lstrip()
@@ -76,6 +79,12 @@ def class_header(file: Source, old: Item, snippet: Source, new: Item) -> list[st
     if old_words[:1] == ["export"] and "export" not in words:
         heading[0] = f"{old.indent}export {heading[0].lstrip()}"
     return decorators + heading
+
+
+def _comments_below(lines: Sequence[str]) -> Sequence[str]:
+    """Indented like the body, but set apart from it by a blank line."""
+    tail = list(takewhile(lambda line: line.strip()[:1] in "#", reversed(lines)))[::-1]
+    return tail if tail and not tail[0].strip() else ()
 
 
 def _with_gap(function: Item) -> int:

@@ -1,6 +1,7 @@
 """Tells a block's definitions from the usage example that often follows them."""
 
 import re
+from itertools import pairwise
 
 from stepstack.edits.items import Item, Source
 
@@ -27,14 +28,15 @@ def example_items(snippet: Source, file: Source) -> set[Item]:
     existing = {item.name for item in file.items}
     examples: set[Item] = set()
     served: set[str] = set()
+    under_comment = _announced(snippet)
     for item in reversed(snippet.items):
-        announced = _is_announced(snippet, item)
+        announced = item in under_comment
         if item.kind == "variable":
             calls_block = bool(defined & set(re.findall(r"(\w+)\(", item.signature)))
             is_public = is_constant(item) or item.signature.startswith(("export", "module."))
             belongs = is_public or item.name in existing
             looks_like = announced or (not belongs and (calls_block or item.name in served))
-            is_example = looks_like and item.name not in needed and not (is_public and belongs)
+            is_example = looks_like and item.name not in needed and not is_public
         elif item.kind == "main":
             is_example = announced and "main" not in existing
         else:
@@ -46,9 +48,14 @@ def example_items(snippet: Source, file: Source) -> set[Item]:
     return examples
 
 
-def _is_announced(snippet: Source, item: Item) -> bool:
-    """Is there an `# Example` comment in it, or between it and the definition above?"""
-    if item.kind not in ("variable", "main"):
-        return False
-    floor = max((i.stop for i in snippet.items if i.defines and i.start < item.start), default=None)
-    return floor is not None and any(map(_EXAMPLE_COMMENT.match, snippet.lines[floor : item.stop]))
+def _announced(snippet: Source) -> set[Item]:
+    """What follows a definition and an `# Example` comment, or holds such a comment."""
+    found: set[Item] = set()
+    after_definition = announced = False
+    for above, item in pairwise(snippet.items):
+        after_definition |= above.defines
+        comments = map(_EXAMPLE_COMMENT.match, snippet.lines[above.stop : item.stop])
+        announced = not item.defines and (announced or any(comments))
+        if announced and after_definition:
+            found.add(item)
+    return found

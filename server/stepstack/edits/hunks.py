@@ -84,7 +84,7 @@ def _rewritten(hunk: Hunk, draft: Draft, place: Place) -> list[str]:
     if tuple(found) == hunk.before:
         return _with_files_tabs(hunk, draft)
     before, after = _with_files_blank_lines(hunk, found)
-    units = units_between([*before, *after], draft.lines[max(place.start - 500, 0) :])
+    units = units_between([*before, *after], unit_of(draft.lines[max(place.start - 500, 0) :]))
     solid = next(number for number, line in enumerate(before) if line)
     first = indent_of(next(filter(None, after), ""))
     fits_already = first == indent_of(found[solid]) != indent_of(before[solid])
@@ -135,5 +135,5 @@ def _with_files_tabs(hunk: Hunk, draft: Draft) -> list[str]:
     ours = unit_of(draft.lines)
     if not ours or ours[0] in added or any(line[:1] in added for line in hunk.before):
         return list(hunk.after)
-    units = units_between([line for line in hunk.after if line[:1] != ours[0]], draft.lines)
+    units = units_between([line for line in hunk.after if line[:1] != ours[0]], ours)
     return [line if line in quoted else moved(line, "", "", units) for line in hunk.after]

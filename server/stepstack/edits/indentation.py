@@ -38,8 +38,8 @@ def moved(line: str, base: str, target: str, units: tuple[str, str]) -> str:
     return indent + line.lstrip(" \t")
 
 
-def units_between(reply: Sequence[str], file: Sequence[str]) -> tuple[str, str]:
+def units_between(reply: Sequence[str], file_unit: str) -> tuple[str, str]:
     has_tabs = any(line.startswith("\t") for line in reply)
     theirs = unit_of(reply) or ("\t" if has_tabs else "")
-    ours = unit_of(file) or theirs or "    "
+    ours = file_unit or theirs or "    "
     return theirs or ("    " if ours == "\t" else ours), ours

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+
+from stepstack.edits.indentation import unit_of
 
 Kind = Literal[
     "function", "class", "type", "variable", "import", "main", "docstring", "section", "loose"
@@ -11,7 +14,7 @@ Kind = Literal[
 _FILE_HEADER = re.compile(r"#!|#.*coding[:=]|//go:build|//! ")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Item:
     """Lines count from 0, and `stop` is the first one after the item."""
 
@@ -48,6 +51,10 @@ class Source:
     """Lines inside strings, which must not be indented anew. Python finds its own."""
     broken: bool = False
     """The parser had to guess, so the items may be wrong."""
+
+    @cached_property
+    def unit(self) -> str:
+        return unit_of(self.lines)
 
     def of(self, item: Item) -> Sequence[str]:
         return self.lines[item.start : item.stop]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stepstack.edits.forms import Hunk
 from stepstack.edits.indentation import indent_of
 
-_MOST_PLACES = 500
+MOST_PLACES = 500
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def places_of(wanted: Sequence[str], lines: Sequence[str]) -> list[Place]:
 
 def narrowed(places: list[Place], hunk: Hunk, lines: Sequence[str], shift: int) -> list[Place]:
     """Of several places, those that the hunk's own directions single out."""
-    if len(places) < 2:
+    if not 1 < len(places) < MOST_PLACES:
         return places
     if hunk.at_end:
         places = [p for p in places if not any(map(str.strip, lines[p.stop :]))] or places
@@ -76,7 +76,7 @@ def _starts(wanted: list[str], lines: list[str]) -> list[int]:
     starts: list[int] = []
     number = counted = 0
     position = text.find(needle)
-    while position >= 0 and len(starts) < _MOST_PLACES:
+    while position >= 0 and len(starts) < MOST_PLACES:
         number, counted = number + text.count("\n", counted, position), position
         starts.append(number)
         position = text.find(needle, position + 1)

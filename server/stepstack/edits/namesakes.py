@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of
@@ -65,11 +66,8 @@ class Namesakes:
             return owners[0]
         if not owners and not self._must_be_member(new):
             return None
-        neighbours = {
-            found[0] for item in self.snippet.items if len(found := self._owners(item)) == 1
-        }
-        classes = owners or [item for item in self.file.items if _holds_methods(item)]
-        settled = [owner for owner in classes if owner in neighbours] or classes
+        classes = owners or self._classes
+        settled = [owner for owner in classes if owner in self._settled_owners] or classes
         if len(settled) == 1:
             return settled[0]
         if not classes:
@@ -79,6 +77,15 @@ class Namesakes:
             f"`{new.name}` could belong to {names} in {self.path}. "
             "Send it under the line that opens its class."
         )
+
+    @cached_property
+    def _classes(self) -> list[Item]:
+        return [item for item in self.file.items if _holds_methods(item)]
+
+    @cached_property
+    def _settled_owners(self) -> set[Item]:
+        """The classes that the reply's other members can only belong to."""
+        return {found[0] for item in self.snippet.items if len(found := self._owners(item)) == 1}
 
     def _must_be_member(self, new: Item) -> bool:
         return new.needs_class or (new.kind == "variable" and bool(new.indent))

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import libcst
 
 from stepstack.core.errors import Refusal
+from stepstack.core.python_syntax import is_safe_for_libcst
 from stepstack.edits.items import Item, Source, Splice, nested
-from stepstack.edits.python_layout import LONGEST_LINE, PARSE_ERRORS
+from stepstack.edits.python_layout import PARSE_ERRORS
 
 _Statement = libcst.Import | libcst.ImportFrom
 
@@ -64,7 +65,8 @@ def merge_imports(file: Source, wanted: Sequence[Item]) -> list[Splice]:
 
 
 def _parse(code: str) -> libcst.SimpleStatementLine | None:
-    if len(re.findall(r"[^\w\s,]", code)) > LONGEST_LINE:
+    # A long list of names is not deep.
+    if not is_safe_for_libcst(re.sub(r"\w+\s*,\s*", "", code)):
         return None
     try:
         line = libcst.parse_statement(code + "\n")

@@ -20,13 +20,18 @@ def read_python(lines: Sequence[str]) -> Source:
     return Source(lines, _items(statements("\n".join(lines)), lines, 0, len(lines)))
 
 
-def _items(body: list[Statement], lines: Sequence[str], floor: int, limit: int) -> tuple[Item, ...]:
+def _items(
+    body: list[Statement], lines: Sequence[str], floor: int, limit: int, in_function: bool = False
+) -> tuple[Item, ...]:
+    """Of a function's body, only its definitions and its start are worth the time."""
     items: list[Item] = []
     flat = list(_hoisted(body))
     for number, statement in enumerate(flat):
-        ceiling = flat[number + 1].first - 1 if number + 1 < len(flat) else limit
-        items.append(_item(statement, lines, floor, ceiling, not number))
-        floor = items[-1].stop
+        opens_body = number == 0 or (number == 1 and items[0].kind == "docstring")
+        if not in_function or opens_body or statement.keyword:
+            ceiling = flat[number + 1].first - 1 if number + 1 < len(flat) else limit
+            items.append(_item(statement, lines, floor, ceiling, not number, in_function))
+            floor = items[-1].stop
     return tuple(items)
 
 
@@ -42,7 +47,14 @@ def _hoisted(body: list[Statement]) -> Iterator[Statement]:
             yield from _hoisted(statement.children)
 
 
-def _item(statement: Statement, lines: Sequence[str], floor: int, limit: int, first: bool) -> Item:
+def _item(
+    statement: Statement,
+    lines: Sequence[str],
+    floor: int,
+    limit: int,
+    first: bool,
+    in_function: bool,
+) -> Item:
     kind = _kind(statement, first)
     start, opening, body = statement.first - 1, statement.opening - 1, statement.header
     has_block = bool(statement.children) and _opens_block(statement)
@@ -55,6 +67,9 @@ def _item(statement: Statement, lines: Sequence[str], floor: int, limit: int, fi
         role = "".join((decorators + statement.code).split())
     targets = _TARGETS.match(statement.code) if kind == "variable" else None
     is_method = _TAKES_SELF.match(statement.code) or _METHOD_DECORATOR.search(decorators)
+    children: tuple[Item, ...] = ()
+    if has_block and (statement.keyword or not in_function):
+        children = _items(statement.children, lines, body, stop, kind == "function")
     return Item(
         kind,
         statement.name if kind in ("function", "class", "variable") else kind,
@@ -69,7 +84,7 @@ def _item(statement: Statement, lines: Sequence[str], floor: int, limit: int, fi
         holds=frozenset(re.findall(r"\w+", targets[0])) if targets else frozenset(),
         needs_class=kind == "function" and bool(is_method),
         shares_line=kind in ("variable", "import") and ";" in statement.code.rstrip(";"),
-        children=_items(statement.children, lines, body, stop) if has_block else (),
+        children=children,
     )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import libcst
 
+from stepstack.core.python_syntax import is_safe_for_libcst
 from stepstack.edits.indentation import indent_of, moved
 from stepstack.edits.items import nested
 from stepstack.edits.python_items import read_python
 
-LONGEST_LINE = 2000  # LibCST's native parser recurses without a limit.
 PARSE_ERRORS = (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError)
 
 
@@ -40,7 +40,7 @@ class _Reindenter(libcst.CSTTransformer):
 
 def reindented(lines: Sequence[str], indent: str, units: tuple[str, str]) -> list[str] | None:
     """None if the lines do not parse."""
-    if max(map(len, lines)) > LONGEST_LINE:
+    if not is_safe_for_libcst("\n".join(lines)):
         return None
     header = ["if True:"] if indent_of(lines[0]) else []
     try:

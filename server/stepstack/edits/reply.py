@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from stepstack.core.errors import Refusal
 from stepstack.core.grammars import language_of, suffix_of
-from stepstack.core.statements import bare_lines
 from stepstack.core.text import printable, with_lf
 from stepstack.edits import diffs, labels, reasoning
 from stepstack.edits.fenced import REPLACE, SEARCH, blocks_in, content_kind, may_edit, wraps_edits
 from stepstack.edits.fences import Fence, closing_line, fence_in, unindented
-from stepstack.edits.forms import Edit, Label, SearchBlock
+from stepstack.edits.forms import Block, Edit, Label, SearchBlock
 
 LARGEST_REPLY = 2 * 1024 * 1024
 _DIVIDER = re.compile(r"\s*+={4,9}\s*")
@@ -47,6 +47,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.number = 0
+        self.unclosed_tags: set[str] = set()
         self._forget()
 
     def _forget(self) -> None:
@@ -70,7 +71,11 @@ class _Reader:
                 self.faults.append(str(refusal))
         self._check_ending()
         plan = self.plans[-1] if self.plans else None
-        edits = tuple(edit for edit in self.edits if may_edit(edit, beside_plan=plan is not None))
+        # A model that is stuck in a loop sends one block over and over.
+        fresh = (
+            e for last, e in pairwise([None, *self.edits]) if e != last or not isinstance(e, Block)
+        )
+        edits = tuple(edit for edit in fresh if may_edit(edit, beside_plan=plan is not None))
         if self.stray_replace and not any(map(names_its_file, edits)):
             self.faults.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")
         if self.faults:
@@ -102,21 +107,26 @@ class _Reader:
             self.recent.append(line)
 
     def _read_reasoning(self, line: str) -> bool:
-        opening, closing = reasoning.OPENING.search(line), reasoning.CLOSING.search(line)
-        if closing and not (opening and opening.start() < closing.start()):
+        opening = reasoning.OPENING.search(line)
+        strays = list(
+            reasoning.CLOSING.finditer(line, 0, opening.start() if opening else len(line))
+        )
+        if strays:
             # Some servers put the opening tag in the prompt.
             self._forget()
-            self.lines[self.number] = line[closing.end() :]
+            self.lines[self.number] = line[strays[-1].end() :]
             return True
         if opening is None:
             return False
         before = line[: opening.start()]
-        for number in range(self.number, len(self.lines)):
-            for closing in reasoning.CLOSING.finditer(self.lines[number]):
-                if reasoning.closes(opening[0], closing[0]):
-                    self.prose.append(before)
-                    self.number, self.lines[number] = number, self.lines[number][closing.end() :]
-                    return True
+        tag = opening[0].lower()
+        end = None if tag in self.unclosed_tags else reasoning.end_of(tag, self.lines, self.number)
+        if end:
+            self.prose.append(before)
+            self.number, column = end
+            self.lines[self.number] = self.lines[self.number][column:]
+            return True
+        self.unclosed_tags.add(tag)
         if before.strip() and line[opening.end() :].startswith(" "):
             return False  # A sentence about the tag.
         self.number = len(self.lines)
@@ -216,7 +226,8 @@ class _Reader:
         stop = closing_line(
             self.lines, start, fence, "diff" if is_diff else content_kind(language, label)
         )
-        if self._skip_broken_draft(start, stop):
+        if tag := reasoning.ends_among(self.lines, start, stop or len(self.lines)):
+            self.number = tag
             return
         if stop is None:
             self.number = len(self.lines)
@@ -242,19 +253,6 @@ class _Reader:
         if suffix_of(label.path) in ("diff", "patch") or start == len(self.lines):
             return False
         return language in ("diff", "patch", "udiff") or diffs.starts_diff(self.lines, start)
-
-    def _skip_broken_draft(self, start: int, stop: int | None) -> bool:
-        """Reasoning can end inside a fence that it never closed."""
-        for number in range(start, len(self.lines) if stop is None else stop):
-            if reasoning.OPENING.search(self.lines[number]):
-                return False
-            if reasoning.CLOSING.fullmatch(self.lines[number].rstrip()):
-                above = bare_lines("\n".join([*self.lines[start:number], '"""', "'''"]))
-                if number > start and above[-3].endswith("\\"):
-                    return False  # In a string.
-                self.number = number
-                return True
-        return False
 
     def _check_ending(self) -> None:
         last = self.recent[-1].strip() if self.recent and self.edits else ""

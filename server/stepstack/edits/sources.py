@@ -27,7 +27,7 @@ def read_snippet(path: str, lines: Sequence[str]) -> Source:
 def indented(path: str, snippet: Source, item: Item, indent: str, file: Source) -> list[str]:
     """The item's lines at that depth, in the file's own indentation."""
     lines = snippet.of(item)
-    units = units_between(lines, file.lines)
+    units = units_between(lines, file.unit)
     if item.indent == indent and unit_of(lines) in ("", units[1]):
         return list(lines)
     literal = snippet.literal

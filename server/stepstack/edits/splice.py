@@ -11,7 +11,6 @@ from stepstack.edits import carry_over, placement, sources
 from stepstack.edits.draft import Draft
 from stepstack.edits.elision import elision_advice, is_elision_comment, refuse_elisions
 from stepstack.edits.examples import example_items
-from stepstack.edits.indentation import unit_of
 from stepstack.edits.items import Item, Source, Splice
 from stepstack.edits.namesakes import Namesakes
 
@@ -126,7 +125,9 @@ class _Merge:
         return self.namesakes.pick(new, found, beside)
 
     def _update(self, new: Item, old: Item, siblings: Sequence[Item]) -> None:
-        has_room = old.children and not any(m.shares_line for m in (*old.children, *new.children))
+        has_room = old.body < old.stop and not any(
+            m.shares_line for m in (*old.children, *new.children)
+        )
         if new.kind == old.kind == "class" and has_room and not _is_empty(old):
             header = carry_over.class_header(self.file, old, self.snippet, new)
             self.splices["header", old.start] = Splice(old.start, old.body, header)
@@ -191,6 +192,8 @@ class _Merge:
         after: Item | None,
         before: Item | None,
     ) -> None:
+        if not siblings:
+            raise Refusal(f"Send `{new.name}` under the line that opens its class in {self.path}.")
         place = placement.neighbour_above(new, self.snippet, siblings, after, before)
         neighbour = siblings[max(place, 0)]
         if new.shares_line or (neighbour.shares_line and not self.is_python):
@@ -220,7 +223,7 @@ class _Merge:
         if owner is None or new.kind == "section":
             return owner.indent if owner else ""
         indents = (member.indent for member in owner.children if member.kind != "section")
-        return next(indents, owner.indent + unit_of(self.file.lines))
+        return next(indents, owner.indent + self.file.unit)
 
     def _note_kept(self, siblings: Sequence[Item], has_imports: bool) -> None:
         """A block that repeats most of its surroundings was probably meant to replace them."""
@@ -230,8 +233,8 @@ class _Merge:
         looks_whole = repeated >= len(kept) and (repeated > 1 or has_imports)
         if kept and looks_whole and not any(map(is_elision_comment, self.snippet.lines)):
             self.notes.append(
-                f"{self.path}: kept {', '.join(f'`{name}`' for name in kept[:12])}, which the block "
-                "left out. To delete code, use a search block or put `(whole file)` after the path."
+                f"{self.path}: kept {', '.join(f'`{name}`' for name in kept[:12])}, which the "
+                "block left out. To delete code, use a search block or mark it `(whole file)`."
             )
 
 
