@@ -71,10 +71,11 @@ def _add_environment(layout: Layout, place: Place, python: str) -> None:
         is_there = path in layout.folders or {path, f"{path}/pyvenv.cfg"} & layout.extras.keys()
         if is_environment(prefix) and not is_there:
             _enter(layout, place, path)
-    elif not place.confined and not layout.outside_venv and (prefix / "pyvenv.cfg").is_file():
-        if str(place.root) in editable_pointers(python):
-            layout.outside_venv = prefix
-            venv_stand_in(place, prefix, OUTSIDE_VENV, layout.extras)
+    elif place.confined or layout.outside_venv or not (prefix / "pyvenv.cfg").is_file():
+        return
+    elif str(place.root) in editable_pointers(python):
+        layout.outside_venv = prefix
+        venv_stand_in(place, prefix, OUTSIDE_VENV, layout.extras)
 
 
 def _is_emptied(prefix: str, tree: Snapshot) -> bool:
