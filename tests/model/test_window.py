@@ -31,6 +31,10 @@ def window_of(chat):
         ({"/api/ps": {"models": [{"name": f"{MODEL}:latest", "context_length": 6000}]}}, 6000),
         ({"/api/ps": {"models": []}, "/api/show": {"parameters": "top_k 1\nnum_ctx  6000"}}, 6000),
         (listing(owned_by="library"), 4096),
+        (
+            listing(owned_by="library") | {"/api/show": {"model_info": {"a.context_length": 2048}}},
+            2048,
+        ),
         (listing(meta=None, context_length="big"), 32768),
         ({"/v1/models": error(404, "No")}, 32768),
         ({"/v1/models": {"data": [None, 3]}}, 32768),

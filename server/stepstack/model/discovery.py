@@ -79,7 +79,9 @@ def _unloaded_ollama(model: str, served: tuple[str, ...], shown: Any) -> Discove
     if fixed := re.search(r"\bnum_ctx\s+(\d{3,9})", str(_dig(shown, "parameters"))):
         return Discovery(model, served, int(fixed[1]))
     # The context length in `model_info` is what the model could take, not what Ollama gives it.
-    return Discovery(model, served, _OLLAMA_DEFAULT, provisional=True)
+    most = re.search(r"\.context_length': (\d{3,9})", str(_dig(shown, "model_info")))
+    window = min(int(most[1]), _OLLAMA_DEFAULT) if most else _OLLAMA_DEFAULT
+    return Discovery(model, served, window, provisional=True)
 
 
 def _dig(document: Any, path: str) -> Any:

@@ -103,6 +103,12 @@ def test_what_is_uncertain_is_reported_and_left_alone(tmp_path):
     assert found == ["broken.py:1", "user.py:2", "user.py:3", "README.md:2"]
 
 
+@pytest.mark.parametrize("name", ["f'on_{kind}'", "'on_' + kind", "'on_%s' % kind"])
+def test_a_name_built_at_run_time_is_reported(tmp_path, name):
+    tree = snapshot_of(tmp_path, {"a.py": f"def on_key(): pass\nglobals()[{name}]()\n"})
+    assert places(rename(tree, "on_key", "key_pressed")) == ["a.py:2"]
+
+
 @pytest.mark.parametrize(
     "data",
     [

@@ -77,6 +77,15 @@ class _Rename:
                     self._name(source, node)
             for string, text, start in source.strings(self._old):
                 self._string(source, string, text, start)
+            self._doubt_built_names(source)
+
+    def _doubt_built_names(self, source: Source) -> None:
+        """Such as `getattr(self, f"visit_{kind}")`."""
+        pieces = [(node, node.value) for node in source.every(cst.FormattedStringText)]
+        for node, text in [*pieces, *((n, n.raw_value) for n in source.every(cst.SimpleString))]:
+            prefix = re.split("[{%]", text)[0]
+            if prefix.endswith("_") and prefix.strip("_") and self._old.startswith(prefix):
+                self._codebase.doubt_node(source, node)
 
     def _check_classes(self) -> None:
         resolver, owners = self._resolver, set(map(owner_of, self._family))
