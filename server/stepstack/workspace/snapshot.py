@@ -149,6 +149,8 @@ class Snapshot:
 
     def differing(self, other: "Snapshot") -> set[str]:
         """Paths whose content differs, or whose earlier content is no longer known."""
+        if self._ground is other._ground:
+            return {path for path, _ in self._overlay.items() ^ other._overlay.items()}
         suspects = self._layered() | other._layered()
         relinked: set[str] = set()
         if self.listing is not other.listing:
