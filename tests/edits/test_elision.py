@@ -105,5 +105,5 @@ def test_a_comment_that_the_file_has_may_stay(project):
 
 
 def test_new_stubs_are_real_code(project):
-    stub = 'class P(Protocol):\n    def f(self):\n        """Doc."""\n        ...\n\n    def g(self): ...\n'
+    stub = 'class P:\n    def f(self):\n        """Doc."""\n        ...\n\n    def g(self): ...\n'
     project.edits("a.py", TWO, stub, f"{TWO}\n\n{stub}")

@@ -107,7 +107,8 @@ SHAPES = {
     "reasoning-leaves-a-block-open": f"a.py\n<<<<<<< SEARCH\nx = 1\n</think>\n{BUMP}",
     "reasoning-afterwards": f"{BUMP}<Thinking>Or:\n{fenced('b.py', 'y')}</Thinking>",
     "reasoning-on-the-path-line": f"[THINK]easy[/THINK]{BUMP}",
-    "channels": f"<|channel|>analysis<|message|>{fenced('b.py', 'y')}<|channel|>final<|message|>{BUMP}",
+    "channels": f"<|channel|>analysis<|message|>{fenced('b.py', 'y')}"
+    f"<|channel|>final<|message|>{BUMP}",
     "tag-named-in-prose": f"{BUMP}No `<think>` or `</think>` here.\n",
     "tag-named-without-quotes": f"I handle the <think> tag.\n{BUMP}",
 }
