@@ -3,13 +3,14 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Refusal
 from stepstack.core.events import Checked
 from stepstack.core.findings import Finding, Verdict
 from stepstack.engine.ladder import key_of
 from stepstack.engine.run import Run
 from stepstack.engine.stops import Stop
-from stepstack.journal.records import Refactoring, StepRecord
+from stepstack.journal.records import StepRecord
 from stepstack.workspace.snapshot import Snapshot
 
 UNCHECKED = Verdict("partial", "Only the syntax was checked.")
@@ -67,7 +68,7 @@ def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Ver
             full=full,
             goals=record.request.goals if goals else (),
             reported=record.request.findings if goals else (),
-            reference=_only_refactored(tree.base, record.refactorings),
+            reference=_only_refactored(run) if full else None,
             renamed={each.old: each.new for each in record.refactorings},
             emit=run.front.emit,
         )
@@ -79,12 +80,14 @@ def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Ver
     return verdict
 
 
-def refactor(tree: Snapshot, name: str, old: str, new: str) -> tuple[Snapshot, tuple[str, ...]]:
+def refactor(
+    tree: Snapshot, name: str, old: str, new: str, cancel: CancelToken
+) -> tuple[Snapshot, tuple[str, ...]]:
     """The tree after an exact rename or move, and the references that were left alone."""
     from stepstack.edits.refactor.move import move
     from stepstack.edits.refactor.rename import rename
 
-    refactored = (rename if name == "rename" else move)(tree, old, new)
+    refactored = (rename if name == "rename" else move)(tree, old, new, cancel)
     return tree.with_changes(refactored.contents), refactored.uncertain
 
 
@@ -93,8 +96,9 @@ def _settle(run: Run, errors: tuple[Finding, ...]) -> None:
     run.record.deferred = [key_of(finding) for finding in errors]
 
 
-def _only_refactored(base: Snapshot, refactorings: list[Refactoring]) -> Snapshot | None:
+def _only_refactored(run: Run) -> Snapshot | None:
+    base, refactorings = run.work.tree.base, run.record.refactorings
     for each in refactorings:
         with suppress(Refusal):  # It renamed something that this run had added.
-            base, _ = refactor(base, each.name, each.old, each.new)
+            base, _ = refactor(base, each.name, each.old, each.new, run.cancel)
     return base if refactorings else None

@@ -51,7 +51,7 @@ def perform(run: Run, step: StepRecord, call: Call) -> Effect:
         case "references":
             return Effect([*look.references(run.services.index, tree, given["symbol"], run.cancel)])
         case "rename" | "move":
-            after, uncertain = refactor(tree, call.name, *_old_and_new(call))
+            after, uncertain = refactor(tree, call.name, *_old_and_new(call), run.cancel)
             contents = {path: after.read(path) for path in sorted(after.differing(tree))}
             return Effect([*contents], contents, uncertain)
         case "delete":
