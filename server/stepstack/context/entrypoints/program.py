@@ -141,7 +141,8 @@ class Program(Expressions):
                     doubtful = self.doubt and name in owner.names
                     owner.names[name] = either(owner.names[name], value) if doubtful else value
                 else:
-                    escape(value)
+                    patches = name.startswith(("add_", "parse_", "_", "commands", "params"))
+                    escape([value, owner] if patches else value)
             case ast.Subscript(owner_node, key_node):
                 owner, key = self.value(owner_node, scope), self.value(key_node, scope)
                 self.changes_argv |= owner == ARGV and key != 0

@@ -13,6 +13,8 @@ from stepstack.engine.scripting.report import Language
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*([\w-]*)[^\n`]*\n(.*?)^[ \t]*\1[ \t]*$", re.M | re.S)
 _SCRIPT_TAGS = ("", "bash", "sh", "shell", "console", "zsh", "python", "py", "python3")
+# Small models often leave out the fence. Prose starts with a capital.
+_LOOKS_LIKE_CODE = re.compile(r"#!|[a-z./][\w./-]*(?: |$)|[A-Z_]+=")
 _DECLINES = re.compile(r"^\W*(?:echo\W+)?CANNOT\b", re.MULTILINE)
 _SHEBANGS = {"bash": "#!/usr/bin/env bash", "python": "#!/usr/bin/env python"}
 _WORK_ON_THE_FOLDER = re.compile(
@@ -49,6 +51,9 @@ class Candidate:
 
 def script_in(reply: str) -> tuple[str, Language] | None:
     blocks = [(tag.lower(), body) for _, tag, body in _BLOCK.findall(reply)]
+    bare = re.sub(r"\A`([^`]+)`\Z", r"\1", reply.strip())
+    if "```" not in reply and _LOOKS_LIKE_CODE.match(bare):
+        blocks = [("", bare)]
     blocks = [(tag, body) for tag, body in blocks if tag in _SCRIPT_TAGS and body.strip()]
     if not blocks or _DECLINES.search(blocks[0][1]):
         return None
@@ -65,7 +70,7 @@ def script_in(reply: str) -> tuple[str, Language] | None:
 
 def has_script(reply: str) -> bool:
     """True as soon as the rest of a reply can add nothing."""
-    return script_in(reply) is not None or declines(reply)
+    return ("```" in reply and script_in(reply) is not None) or declines(reply)
 
 
 def declines(reply: str) -> bool:

@@ -168,7 +168,7 @@ class Writer:
         self._calls += 1
         self._usage += reply.usage
         self.emit(Spent(self._calls, self._usage, self._cost))
-        found = script_in(reply.text)
+        found = None if reply.truncated and not has_script(reply.text) else script_in(reply.text)
         if found is None:
             self._declined += declines(reply.text)
             return None
