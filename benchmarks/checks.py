@@ -3,6 +3,8 @@
 python -m benchmarks.checks [NAME...]
 """
 
+import itertools
+import shutil
 import statistics
 import subprocess
 import sys
@@ -24,18 +26,22 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def bare_commands(root: Path, changed: str) -> None:
-    for command in (
+def bare_commands(root: Path, changed: str, *, with_mypy: bool) -> None:
+    commands: list[list[str | Path]] = [
         [find_ruff_bin(), "check", "--no-cache", "--no-fix", changed],
         [python_of(root), "-m", "pytest", "-q"],
-    ):
+    ]
+    if with_mypy:
+        target = changed.partition("/")[0]
+        commands.append(["mypy", f"--python-executable={python_of(root)}", target])
+    for command in commands:
         subprocess.run(command, cwd=root, capture_output=True)
 
 
 def measure(release: Release) -> bool:
     root = install(release)
     with opened(root) as project:
-        edits = (b"\n\n# Edit %d.\n" % number for number in range(ROUNDS + 1))
+        edits = (b"\n\n# Edit %d.\n" % number for number in itertools.count())
 
         def full_check() -> None:
             """Of a tree that was never seen before, so that no result is reused."""
@@ -45,10 +51,20 @@ def measure(release: Release) -> bool:
             verdict = project.checker.judge(tree, CancelToken(), full=True)
             assert verdict.green and verdict.tests_passed, verdict.reason
 
-        pairs = [
-            (seconds(lambda: bare_commands(root, release.source)), seconds(full_check))
-            for _ in range(ROUNDS + 1)
-        ]
+        configured = project.checker.commands(project.workspace.snapshot())
+        with_mypy = "mypy" in configured and bool(shutil.which("mypy"))
+
+        def by_hand() -> None:
+            """After the same kind of edit, so that no tool's cache has less to do than ours."""
+            file = root / release.source
+            original = file.read_bytes()
+            file.write_bytes(original.rstrip() + next(edits))
+            try:
+                bare_commands(root, release.source, with_mypy=with_mypy)
+            finally:
+                file.write_bytes(original)
+
+        pairs = [(seconds(by_hand), seconds(full_check)) for _ in range(ROUNDS + 1)]
         confined = project.sandbox.confined
     bare, ours = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
     bound = 1.2 * bare + 0.2

@@ -45,7 +45,7 @@ def test_a_node_project_goes_red_and_green(bench):
     verdict = project.judge({"calc.js": JS.replace("a + b", "a - b")})
     [failure] = verdict.errors
     assert (failure.test, failure.path, failure.line) == ("adds", "test/calc.test.js", 4)
-    assert "-1 !== 3" in failure.detail
+    assert failure.detail.endswith("error: Expected values to be strictly equal:\n-1 !== 3")
     assert verdict.still_failing == ("doubles",)
     assert project.judge({"calc.js": JS.replace("3", "2")}, goals=["all"]).tests_passed == 3
     early = project.judge({"calc.js": JS + "process.exit(0);\n"})

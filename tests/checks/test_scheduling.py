@@ -8,8 +8,9 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
 from tests.checks.bench import BROKEN, HARMLESS, PROJECT
 
-FILES = {**PROJECT, "tests/test_other.py": "def test_other():\n    assert True\n"}
-EVERY_TEST = ["test_add", "test_double", "test_other"]
+OTHERS = [f"test_other_{number}" for number in range(20)]
+FILES = {**PROJECT, "tests/test_other.py": "".join(f"def {name}(): pass\n" for name in OTHERS)}
+EVERY_TEST = ["test_add", "test_double", *OTHERS]
 
 
 @pytest.fixture
@@ -51,10 +52,10 @@ def test_affected_tests_run_first_and_the_whole_suite_decides(logged, monkeypatc
     ran()
     assert project.judge({"calc.py": HARMLESS}, full=False).approvals == ()
     assert ran() == ["test_add", "test_double"]
-    assert project.judge({"calc.py": HARMLESS}).tests_passed == 3
+    assert project.judge({"calc.py": HARMLESS}).tests_passed == len(EVERY_TEST)
     assert ran() == EVERY_TEST
     assert project.judge({"calc.py": BROKEN}).outcome == "failed"
-    assert "test_other" not in ran()
+    assert set(ran()) == {"test_add", "test_double"}
 
 
 def test_only_affected_tests_make_a_partial_verdict(logged):

@@ -61,6 +61,9 @@ def test_these_do_not(bench, before, after):
     [
         (TESTS + "\n\ndef test_more():\n    assert add(0, 0) == 0\n", False),
         ("import os\n" + TESTS.replace("add, double", "add, double, halve"), False),
+        (TESTS + "\n\nCASES = [1]\n\n\ndef helper():\n    return CASES\n", False),
+        ("import calc\n\n\ndef test_first():\n    calc.add = max\n" + TESTS, True),
+        (TESTS + "\n\ndef setup_function():\n    prepare()\n", True),
         (TESTS + "\n\ndef test_add():\n    assert True\n", True),
         (TESTS + "\n\nfrom operator import add\n", True),
         (TESTS + "\n\ndef add(a, b):\n    return 3\n", True),

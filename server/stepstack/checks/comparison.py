@@ -144,6 +144,8 @@ class Comparison:
         if new.selection:
             ran = set(filter(new.selection.covers, ran))
         unloaded = [name for name, case in new.results.items() if case.uncollected]
+        if unloaded and not new.selectable:
+            return  # This runner's ids do not say which tests were in what failed to load.
         absent = [t for t in ran - new.tests if not any(_holds(name, t) for name in unloaded)]
         # Parameters may be named by chance or by time, so a function is judged by its count.
         shortfall = Counter(map(without_parameters, old.tests))

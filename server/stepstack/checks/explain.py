@@ -38,7 +38,7 @@ def explain(test: str, failure: Failure, clean: Callable[[str], str]) -> Finding
     place = place or (frames[-1] if frames else {"path": file_of(test), "line": 0})
     deepest_first = frames[::-1]
     likeliest = sorted(deepest_first, key=lambda frame: is_test_side(frame["path"]))
-    name = test.partition("::")[2] or test
+    name = test.partition("::")[2]
     return Finding(
         place["path"],
         place["line"],

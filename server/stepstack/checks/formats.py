@@ -127,5 +127,16 @@ def _tap(text: str) -> Iterator[Reported]:
         status: Status = "skipped" if directive else "failed" if failed else "passed"
         if "exitCode:" in details:  # A file that would not load; the reason came as comments.
             comments = re.findall(r"^# (?!Subtest)(.*)", text[: found.start()], re.MULTILINE)
-            details = "\n".join(comments[-40:])
-        yield Reported(name, status, textwrap.dedent(details))
+            yield Reported(name, status, "\n".join(comments[-40:]))
+        else:
+            yield Reported(name, status, _node_error(textwrap.dedent(details)))
+
+
+def _node_error(details: str) -> str:
+    """Node's message holds both values, so the rest of its YAML is left out."""
+    message = re.search(r"^error: (?:\|-\n((?: .*\n|\n)+)|(.*))", details, re.MULTILINE)
+    if message is None:
+        return details
+    stack = re.findall(r"^ +(.*:\d+:\d+\)?)$", details.partition("\nstack:")[2], re.MULTILINE)
+    text = textwrap.dedent(message[1]) if message[1] else message[2][1:-1]
+    return "\n".join([f"error: {text}", *(f"at {frame}" for frame in stack)])

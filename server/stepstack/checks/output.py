@@ -20,6 +20,7 @@ _CHATTER = re.compile(
     r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |For more information about"
     r"|=== (RUN|CONT|PAUSE)|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
 )
+_STACK_FRAME = re.compile(r"\s*at .*:\d+\)?$")
 _MOST_LINES = 14
 _LONGEST_DETAIL = 900
 
@@ -66,7 +67,8 @@ class Output:
             if (source := self.source(frame.path, frame.first))
             and not any(source in line for line in excerpt)
         ]
-        told = clipped("\n".join(first_lines(excerpt, _MOST_LINES)), _LONGEST_DETAIL)
+        words = [line for line in excerpt if not (quoted and _STACK_FRAME.match(line))]
+        told = clipped("\n".join(first_lines(words, _MOST_LINES)), _LONGEST_DETAIL)
         ending = f"exit status {self.status}"
         place = frames[0] if frames else Span("", 0, 0)
         return Finding(

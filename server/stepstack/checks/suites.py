@@ -20,6 +20,8 @@ from stepstack.core.findings import ALL_TESTS, Finding
 
 FAST_SUITE = 3.0
 """Seconds under which running part of a suite saves too little."""
+_SHARE_WHEN_QUICK = 0.5
+_SHARE_BEFORE_WHOLE = 0.1
 _SLOW_COMMAND = 20.0
 _MOST_FLAKES = 3
 _COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
@@ -84,7 +86,7 @@ class _Suite:
                 tally.notes.append(f"{some_of(flakes)} failed once, then passed twice: a flake.")
             if tally.errors or tally.doubts:
                 return tally
-        if self.last and whole:
+        if self.last and whole and self._runner.kind != "check_command":
             tally.approvals += self._old_tests_objections(self.last)
             if self.last.selection:
                 tally.gaps.append('Only the affected tests ran, because `tests = "affected"`.')
@@ -107,9 +109,12 @@ class _Suite:
         if not is_slow or ALL_TESTS in self._judgement.goals:
             yield None
             return
-        if files := self._affected(nearest=True):
+        files = self._affected(nearest=True)
+        share = sum(file_of(test) in files for test in old.tests) / max(len(old.tests), 1)
+        # Whatever runs first runs again with the whole, so it has to be a small part.
+        if files and share <= (_SHARE_BEFORE_WHOLE if whole else _SHARE_WHEN_QUICK):
             yield Selection(files)
-        if whole:
+        if whole or share > _SHARE_WHEN_QUICK:
             yield None
 
     def _affected(self, *, nearest: bool) -> frozenset[str]:

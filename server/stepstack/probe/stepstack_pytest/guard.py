@@ -10,6 +10,7 @@ import time
 from typing import Any
 
 _TICK = 0.2
+_REARM_AFTER = 0.5  # Arming starts a thread, which costs as much as a small test.
 _BLOCKED_FACTOR = 3  # Waiting gets longer than computing, since a busy machine stretches it.
 
 
@@ -34,7 +35,7 @@ class Guard:
         self._started = self._now()
         self._deadline: float = job["deadline"]
         self._stacks = open(job["stacks"], "a", encoding="utf-8")  # noqa: SIM115
-        self._spent = 0.0
+        self._spent = self._armed = 0.0
         self._retired = False
         if sys.platform != "win32":
             # A forked child would wait at exit for a timer thread that it does not have.
@@ -50,10 +51,11 @@ class Guard:
 
     def arm(self) -> None:
         """Starts the allowance afresh."""
-        if self._retired:
+        self._spent, now = 0.0, self._now()
+        if self._retired or now - self._armed < _REARM_AFTER:
             return
-        self._spent = 0.0
-        left = max(self._deadline - self._now(), 0.01)
+        self._armed = now
+        left = max(self._deadline - now, 0.01)
         wait = min(left, self._stall * _BLOCKED_FACTOR) if self._stall else left
         faulthandler.dump_traceback_later(wait, file=self._stacks, exit=True)
 
