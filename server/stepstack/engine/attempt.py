@@ -93,9 +93,9 @@ def _single_step(step: StepRecord) -> Plan:
     return parse_plan(f"do({step.text!r})")
 
 
-def note_of(run: Run, reply: Reply, applied: Applied | None) -> str:
+def note_of(run: Run, reply: Reply) -> str:
     prose = clip(" ".join(reply.prose.split()), run.services.domain.note_tokens)
-    return " ".join([*prose.split(), *(applied.notes if applied else ())])
+    return " ".join(prose.split())
 
 
 def without_request_comment(run: Run) -> Contents:

@@ -58,10 +58,11 @@ class Loop:
             self.refuse(step, str(refusal))
             return
         edits = applied.contents if applied else {}
-        pasted, told = step.shown is None, step.ladder.feedback == NO_CHANGE
+        remarks = applied.notes if applied else ()
+        pasted, told = step.shown is None, step.ladder.feedback.startswith(NO_CHANGE)
         may_be_done = pasted or step.kind == "review" or (told and step.kind == "planned")
         if not (edits or plan or may_be_done):
-            self.refuse(step, NO_CHANGE)
+            self.refuse(step, " ".join([NO_CHANGE, *remarks]))
             return
         with run.saving(step):
             if step.ladder.rung in ("afresh", "split"):
@@ -69,9 +70,8 @@ class Loop:
             if edits:
                 run.work.add(edits)
                 run.work.add(attempt.without_request_comment(run))
-            for remark in applied.notes if applied and pasted else ():
-                run.warn(remark)
-            step.note, step.edited = attempt.note_of(run, reply, applied), bool(edits)
+            step.note, step.edited = attempt.note_of(run, reply), bool(edits)
+            step.remarks = list(remarks) if edits or pasted else []
             step.phase, step.answered, step.deferred = "check", False, False
             if plan:
                 self.stack.begin_plan(plan)
@@ -173,6 +173,7 @@ class Loop:
                 step.ladder, problems, run.work.tree.digest, run.work.mark
             ):
                 step.good_calls = step.good_calls[:-1]
+            step.ladder.feedback = " ".join(step.remarks) if step.ladder.rung == "repair" else ""
 
     def refuse(self, step: StepRecord, reason: str) -> None:
         """The step's reply, or its plan, cannot be used. The model is told why."""
@@ -193,7 +194,11 @@ class Loop:
         summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
         answer = primitives.as_text(step.result) if step.answered else ""
         with run.saving():
-            step.note = " ".join(filter(None, [step.note, headline(answer, 240), summary]))
+            step.note = " ".join(
+                filter(None, [step.note, headline(answer, 240), summary, *step.remarks])
+            )
+            for remark in step.remarks:
+                run.warn(remark)
             self.stack.pop(done=True)
             if step.kind == "request":
                 run.record.answer = answer

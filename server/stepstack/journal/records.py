@@ -70,6 +70,8 @@ class StepRecord:
     plan_approved: bool = False
     edited: bool = False
     """The latest reply held edits."""
+    remarks: list[str] = field(default_factory=list)
+    """What was kept or skipped when they were applied."""
     deferred: bool = False
     answered: bool = False
     result: Any = None
