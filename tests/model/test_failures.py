@@ -191,6 +191,13 @@ def test_wrong_settings(chat_with, settings, message):
         chat_with(**settings)
 
 
+def test_a_proxy_that_cannot_be_used_is_named(chat_with, monkeypatch):
+    monkeypatch.setenv("https_proxy", "gopher://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(UsageError, match="HTTPS_PROXY"):
+        chat_with(base_url="https://127.0.0.1:1/v1", model="m").ask()
+
+
 def test_heavy_libraries_are_not_imported_up_front():
     code = (
         "import sys, stepstack.model.connect, stepstack.model.local;"

@@ -24,7 +24,7 @@ PROGRAMS = [
     "for n in range(5):\n  n += 1\n  one_step(n)\n  if n == 2: continue\n  two_step(n)\n"
     "  if n == 3: break\nlast_step(n)",
     "for a in 'xy':\n  for b in 'uv':\n    one_step(a, b)\n    break\n  continue\n  never_here()",
-    "seen = []\nfor p in files('*'):\n  seen.append(look_at(p))\nsum_up(seen.pop(), ask('?'), seen)",
+    "seen = []\nfor p in files('*'):\n  seen.append(try_it(p))\nuse_it(seen.pop(), ask('?'), seen)",
     "if check() and run('a') or run('b'):\n  yes_step()\nelse:\n  no_step()\nanswer(1)\nno_more()",
     "d = {'n': 0}\nfor k, v in enumerate('ab'):\n  d['n'] += len(one_step(v))\nend_with(d)",
     "- A\n- rename('a', 'b')\n\n```plan\nx = two_step()\n```\n- Go\n```plan\nuse_it(x)\n```",

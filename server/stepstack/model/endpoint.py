@@ -80,8 +80,12 @@ class EndpointModel:
         self._discover()
 
     def close(self) -> None:
-        if self._wire and not (self._wire.done() and self._wire.exception()):
-            self._wire.add_done_callback(lambda wire: wire.result().close())
+        def close_wire(wire: "Future[Wire]") -> None:
+            if not wire.exception():
+                wire.result().close()
+
+        if self._wire:
+            self._wire.add_done_callback(close_wire)
 
     def describe(self) -> list[SetupNote]:
         found = self._discover(again=True).result()
@@ -148,7 +152,13 @@ class EndpointModel:
         def connect() -> "Wire":
             from stepstack.model.wire import Wire
 
-            return Wire(self._address, self._settings.api_key, self._settings.request_timeout)
+            try:
+                return Wire(self._address, self._settings.api_key, self._settings.request_timeout)
+            except (ImportError, OSError, ValueError) as error:
+                raise UsageError(
+                    self._safe(f"The HTTP client cannot be set up ({error}).")
+                    + " Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+                ) from None
 
         with self._lock:
             self._wire = self._wire or background.start(connect)
