@@ -6,7 +6,7 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
-from tests.checks.bench import BROKEN, HARMLESS, PROJECT
+from tests.checks.bench import BROKEN, CALC, HARMLESS, PROJECT
 
 OTHERS = [f"test_other_{number}" for number in range(20)]
 FILES = {**PROJECT, "tests/test_other.py": "".join(f"def {name}(): pass\n" for name in OTHERS)}
@@ -43,6 +43,18 @@ def test_one_tree_is_run_once(logged, monkeypatch):
     (project.root / "calc.py").write_text(HARMLESS)
     project.judge({"notes.txt": "The delivered tree is the next baseline."})
     assert ran() == EVERY_TEST
+
+
+def test_a_new_run_does_not_trust_old_failures(bench):
+    gated = (
+        "import os, calc\n\n\ndef test_gated():\n"
+        "    assert os.path.exists('key') and calc.add(1, 2) == 3\n"
+    )
+    project = bench({"calc.py": CALC, "test_gated.py": gated, ".gitignore": "key\n"})
+    assert project.survey().outcome == "failed"
+    (project.root / "key").touch()
+    project.checker.start_baseline(project.tree({}), CancelToken())
+    assert [finding.old for finding in project.judge({"calc.py": BROKEN}).errors] == [False]
 
 
 def test_affected_tests_run_first_and_the_whole_suite_decides(logged, monkeypatch):
@@ -83,15 +95,7 @@ def test_of_a_slow_baseline_only_the_failures_are_run(stuck_baseline, monkeypatc
     with server.accept()[0]:
         verdict = project.judge({"calc.py": HARMLESS.replace("a + b", "a - b")})
     assert (verdict.outcome, verdict.still_failing) == ("passed", ("tests/test_calc.py::test_add",))
-    assert ran() == [
-        "test_slow",
-        "test_slow",
-        "test_add",
-        "test_double",
-        "test_add",
-        "test_slow",
-        *EVERY_TEST,
-    ]
+    assert ran() == ["test_slow", "test_slow", *EVERY_TEST, "test_add"]
 
 
 def test_a_cancel_ends_the_baseline(stuck_baseline):

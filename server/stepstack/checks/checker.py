@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 
 from stepstack.checks.affected import ImportGraph
@@ -18,7 +19,7 @@ from stepstack.checks.survey import survey
 from stepstack.checks.suspects import rank, trace
 from stepstack.checks.trial import Trial
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import SetupError
+from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event
 from stepstack.core.findings import ALL_TESTS, Finding, SetupNote, Span, Verdict
 from stepstack.core.settings import Settings
@@ -28,6 +29,9 @@ from stepstack.workspace.snapshot import Snapshot
 Emit = Callable[[Event], None] | None
 
 _MOST_TRIALS = 8
+_LARGE_TREE = 1000
+_HEAD_START = 1.0
+"""Seconds that the first model request gets, before a large tree is read and copied."""
 _FRESH_FOR = 600.0
 """Seconds for which a new run trusts old results. Services and ignored files change unseen."""
 
@@ -41,18 +45,21 @@ class Checker:
         self._trials: dict[str, Trial] = {}
         self._installations: tuple[int, ...] | None = None
         self._lock = threading.RLock()
+        self._starting: threading.Thread | None = None
+        self._needed = threading.Event()
+        self._closed = False
 
     def start_baseline(self, base: Snapshot, cancel: CancelToken) -> None:
-        self._notice_installations(base)
-        trial = self._trial_of(base)
-        if time.monotonic() - trial.born > _FRESH_FOR:
-            self._forget(lambda _: True)
-        else:
-            self._forget(lambda other: other is not trial and not other.started)
-        self._trial_of(base).start(cancel)
+        """Returns at once: even naming a large tree means reading all of it."""
+        self._await_start()
+        self._needed.clear()
+        starting = threading.Thread(target=self._start, args=(base, cancel), daemon=True)
+        starting.start()
+        self._starting = starting
 
     def survey(self, base: Snapshot, cancel: CancelToken, emit: Emit = None) -> Verdict:
         """Asked twice of one tree, it runs again, since someone expects another answer."""
+        self._await_start()
         self._notice_installations(base)
         known = self._trial_of(base)
         if known.surveyed or time.monotonic() - known.born > _FRESH_FOR:
@@ -90,6 +97,7 @@ class Checker:
         )
         tally = judgement.check_text()
         if not any(error.source == "syntax" for error in tally.errors):
+            self._await_start()
             self._notice_installations(tree)
             judgement.announce("Checking the project as it was")
             baseline = self._trial_of(tree.base)
@@ -120,7 +128,29 @@ class Checker:
         return notes + [_analyser_note(each, python) for each in analysers_of(tree) if python]
 
     def close(self) -> None:
+        self._closed = True
+        self._await_start()
         self._forget(lambda _: True)
+
+    def _start(self, base: Snapshot, cancel: CancelToken) -> None:
+        if len(base.paths) > _LARGE_TREE:
+            self._needed.wait(_HEAD_START)
+        if self._closed or cancel.cancelled:
+            return
+        with suppress(StepstackError, OSError):  # The first verdict meets these again.
+            self._notice_installations(base)
+            trial = self._trial_of(base)
+            # A failure that an ignored file or a service has since cured would excuse a new one.
+            if trial.red or time.monotonic() - trial.born > _FRESH_FOR:
+                self._forget(lambda _: True)
+            else:
+                self._forget(lambda other: other is not trial and not other.started)
+            self._trial_of(base).start(cancel)
+
+    def _await_start(self) -> None:
+        self._needed.set()
+        if self._starting:
+            self._starting.join()
 
     def _trial_of(self, tree: Snapshot) -> Trial:
         digest = tree.digest

@@ -37,6 +37,10 @@ class Trial:
     def started(self) -> bool:
         return self._background is not None
 
+    @property
+    def red(self) -> bool:
+        return any(run.red for run in (*self._runs.values(), *self._unfinished.values()))
+
     def start(self, cancel: CancelToken) -> None:
         """Begins to run this tree's suites on a thread, as a baseline."""
         if self._background is None:
