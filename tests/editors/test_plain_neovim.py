@@ -167,6 +167,15 @@ def test_cancel_then_a_restart_in_mid_run_then_resume(start):
     assert len(endpoint.requests) == 5
 
 
+def test_an_append_lands_although_neovim_misreports_a_deleted_last_line(start):
+    added = "def count(prices):\n    return len(prices)\n"
+    editor, _ = start([reply(added)], {"cart.py": CART + "\nX = 1\n"})
+    editor.type("Gdd")
+    execute(editor, "run", "Add count")
+    assert outcome(editor)["status"] == "done"
+    assert editor.text("cart.py").split() == (CART + added).split()
+
+
 def test_moves_and_removals_and_their_undo(start):
     steps = '```plan\nmove("cart.py", "shop/cart.py")\ndelete("old.txt")\n```'
     files = {"cart.py": CART, "old.txt": "Old.\n", "main.py": "from cart import total\n"}

@@ -100,8 +100,11 @@ def is_current(rewrite: Rewrite, documents: Documents) -> bool:
 
 
 def plain(text: str) -> str:
-    """Without what editors change as they see fit: the kind of line end, and the final one."""
-    return with_lf(text).removesuffix("\n")
+    """Without the kind of line end, which editors choose, and the blank lines at the end.
+
+    Neovim misreports those when a last line is deleted after an empty one.
+    """
+    return with_lf(text).rstrip("\n")
 
 
 def _changes(

@@ -23,13 +23,14 @@ def route(session: Session) -> None:
         types.WINDOW_WORK_DONE_PROGRESS_CANCEL: execute_command.cancel_progress,
         types.TEXT_DOCUMENT_DID_OPEN: sync.did_open,
         types.TEXT_DOCUMENT_DID_CHANGE: sync.did_change,
-        types.TEXT_DOCUMENT_DID_SAVE: sync.did_save,
         types.TEXT_DOCUMENT_DID_CLOSE: sync.did_close,
         types.TEXT_DOCUMENT_CODE_LENS: code_lens.code_lens,
         "stepstack/diagnostics": sync.did_report,
     }
     for method, handler in handlers.items():
         connection.replace(method, bound(handler))
+    with_text = types.SaveOptions(include_text=True)
+    connection.replace(types.TEXT_DOCUMENT_DID_SAVE, bound(sync.did_save), with_text)
     kinds = types.CodeActionOptions(code_action_kinds=code_action.KINDS)
     connection.replace(types.TEXT_DOCUMENT_CODE_ACTION, bound(code_action.code_action), kinds)
     execute = connection.thread()(bound(execute_command.execute_command))

@@ -8,6 +8,7 @@ from typing import Any
 from lsprotocol import types
 
 from stepstack.core.errors import StepstackError
+from stepstack.lsp.delivery.landing import plain
 from stepstack.lsp.diagnostics import PROJECT, SOURCE
 from stepstack.lsp.documents import Document, real_path
 from stepstack.lsp.folders import Folder
@@ -19,10 +20,7 @@ def did_open(session: Session, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
     if path := real_path(item.uri):
         language = getattr(item.language_id, "value", item.language_id)
-        document = Document(item.uri, path, language, item.version, lines_of(item.text))
-        with session.documents.changed:
-            session.documents.put(document)
-            _pass_on(session, document)
+        _take(session, Document(item.uri, path, language, item.version, lines_of(item.text)))
 
 
 def did_change(session: Session, params: types.DidChangeTextDocumentParams) -> None:
@@ -54,6 +52,9 @@ def did_close(session: Session, params: types.DidCloseTextDocumentParams) -> Non
 def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
     if (path := real_path(params.text_document.uri)) is None:
         return
+    saved = session.documents.at(path)
+    if saved and params.text and plain(params.text) == plain(saved.text):
+        _take(session, replace(saved, lines=lines_of(params.text)))  # Mends what `plain` hides.
     for folder in session.folders.all():
         if folder.relative(path) and session.diagnostics.shown(folder, PROJECT):
             in_background(_check_again, session, folder)
@@ -72,6 +73,12 @@ def did_report(session: Session, params: dict[str, Any]) -> None:
         session.reported[path] = others
     else:
         session.reported.pop(path, None)
+
+
+def _take(session: Session, document: Document) -> None:
+    with session.documents.changed:
+        session.documents.put(document)
+        _pass_on(session, document)
 
 
 def _pass_on(session: Session, document: Document) -> None:
