@@ -25,16 +25,17 @@ class Bench:
         self.workspace = Workspace(self.root)
         self.sandbox = Sandbox(self.root, chosen)
         self.checker = Checker(chosen, self.sandbox)
+        self.cancel = CancelToken()
 
     def tree(self, changes):
         contents = {path: None if text is None else text.encode() for path, text in changes.items()}
         return self.workspace.snapshot().with_changes(contents)
 
     def judge(self, changes, full=True, **options):
-        return self.checker.judge(self.tree(changes), CancelToken(), full=full, **options)
+        return self.checker.judge(self.tree(changes), self.cancel, full=full, **options)
 
     def survey(self):
-        return self.checker.survey(self.workspace.snapshot(), CancelToken())
+        return self.checker.survey(self.workspace.snapshot(), self.cancel)
 
     def close(self):
         self.checker.close()

@@ -34,7 +34,7 @@ def logged(bench, tmp_path):
 def test_one_tree_is_run_once(logged, monkeypatch):
     monkeypatch.setattr("stepstack.checks.suites.FAST_SUITE", 999)
     project, ran = logged(FILES)
-    project.checker.start_baseline(project.tree({}), CancelToken())
+    project.checker.start_baseline(project.tree({}), project.cancel)
     project.survey()
     assert ran() == EVERY_TEST
     project.judge({"calc.py": HARMLESS}, full=False)
@@ -53,7 +53,7 @@ def test_a_new_run_does_not_trust_old_failures(bench):
     project = bench({"calc.py": CALC, "test_gated.py": gated, ".gitignore": "key\n"})
     assert project.survey().outcome == "failed"
     (project.root / "key").touch()
-    project.checker.start_baseline(project.tree({}), CancelToken())
+    project.cancel = CancelToken()
     assert [finding.old for finding in project.judge({"calc.py": BROKEN}).errors] == [False]
 
 
@@ -91,7 +91,7 @@ def stuck_baseline(logged):
 def test_of_a_slow_baseline_only_the_failures_are_run(stuck_baseline, monkeypatch):
     monkeypatch.setattr("stepstack.checks.trial.PATIENCE", 0)
     project, ran, server = stuck_baseline
-    project.checker.start_baseline(project.tree({}), CancelToken())
+    project.checker.start_baseline(project.tree({}), project.cancel)
     with server.accept()[0]:
         verdict = project.judge({"calc.py": HARMLESS.replace("a + b", "a - b")})
     assert (verdict.outcome, verdict.still_failing) == ("passed", ("tests/test_calc.py::test_add",))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
+from weakref import WeakSet
 
 from stepstack.checks.affected import ImportGraph
 from stepstack.checks.analysers import Analyser, analysers_of, program_for
@@ -48,6 +49,7 @@ class Checker:
         self._starting: threading.Thread | None = None
         self._needed = threading.Event()
         self._closed = False
+        self._jobs: WeakSet[CancelToken] = WeakSet()
 
     def start_baseline(self, base: Snapshot, cancel: CancelToken) -> None:
         """Returns at once: even naming a large tree means reading all of it."""
@@ -60,9 +62,8 @@ class Checker:
     def survey(self, base: Snapshot, cancel: CancelToken, emit: Emit = None) -> Verdict:
         """Asked twice of one tree, it runs again, since someone expects another answer."""
         self._await_start()
-        self._notice_installations(base)
-        known = self._trial_of(base)
-        if known.surveyed or time.monotonic() - known.born > _FRESH_FOR:
+        known = self._baseline(base, cancel)
+        if known.surveyed:
             self._forget(lambda other: other is known)
         trial = self._trial_of(base)
         trial.surveyed = True
@@ -98,9 +99,8 @@ class Checker:
         tally = judgement.check_text()
         if not any(error.source == "syntax" for error in tally.errors):
             self._await_start()
-            self._notice_installations(tree)
             judgement.announce("Checking the project as it was")
-            baseline = self._trial_of(tree.base)
+            baseline = self._baseline(tree.base, cancel)
             baseline.start(cancel)
             baseline.wait(cancel, patient=not tree.overlay and ALL_TESTS in goals)
             tally.add(judgement.analyse(reported))
@@ -138,14 +138,20 @@ class Checker:
         if self._closed or cancel.cancelled:
             return
         with suppress(StepstackError, OSError):  # The first verdict meets these again.
-            self._notice_installations(base)
+            self._baseline(base, cancel).start(cancel)
+
+    def _baseline(self, base: Snapshot, cancel: CancelToken) -> Trial:
+        """A job, known by its token, doubts what earlier jobs found, once."""
+        self._notice_installations(base)
+        if cancel not in self._jobs:
+            self._jobs.add(cancel)
             trial = self._trial_of(base)
             # A failure that an ignored file or a service has since cured would excuse a new one.
             if trial.red or time.monotonic() - trial.born > _FRESH_FOR:
                 self._forget(lambda _: True)
             else:
                 self._forget(lambda other: other is not trial and not other.started)
-            self._trial_of(base).start(cancel)
+        return self._trial_of(base)
 
     def _await_start(self) -> None:
         self._needed.set()
