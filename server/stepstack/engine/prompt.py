@@ -92,7 +92,7 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
         "focus": (_focus(tree, record.request.focus) if step.depth == 0 else "", window // 10),
         "arguments": (_arguments(step), window // 6),
         "guidance": (project_instructions(tree, [*step.files, *run.work.recent]), window // 8),
-        "seen": ("\n\n".join(reversed(step.seen)), window // 4),
+        "seen": (_latest_seen(step, window // 4), window // 4),
     }
 
     def messages(parts: dict[str, str]) -> list[Message]:
@@ -158,6 +158,16 @@ def _finding(finding: Finding) -> str:
         return f"{finding.test} fails:\n{finding.detail or finding.message}"
     place = ":".join(str(part) for part in (finding.path, finding.line) if part)
     return finding.detail or f"{place}: {finding.message}".lstrip(": ")
+
+
+def _latest_seen(step: StepRecord, tokens: int) -> str:
+    """In order. When they do not all fit, the earliest go."""
+    kept = step.seen[-1:]
+    for seen in reversed(step.seen[:-1]):
+        if estimate_tokens("\n\n".join([seen, *kept])) > tokens:
+            break
+        kept.insert(0, seen)
+    return "\n\n".join(kept)
 
 
 def _arguments(step: StepRecord) -> str:
