@@ -160,7 +160,8 @@ def watch(bench, command, root, env, to_the_end):
                 cpu = sum(process.cpu_times()[:4])
             if asked and not to_the_end:
                 break
-            time.sleep(0.03)
+            # Listing a family is costly enough to slow it down, so timed runs look less often.
+            time.sleep(0.03 if to_the_end else 0.15)
         if not bench.asked.is_set() or (to_the_end and process.poll() != 0):
             raise RuntimeError(f"{command[0]} did not get as far as it should.")
     return Sample(bench.asked_at - start, cpu, peak / 1e6, len(bench.prompt))
