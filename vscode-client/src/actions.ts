@@ -43,12 +43,6 @@ export function runActions(
   };
 }
 
-/** The run whose plan the user is editing. */
-export function plannedRun(): string | undefined {
-  const path = vscode.window.activeTextEditor?.document.uri.path;
-  return path?.match(/\/plan-([^/]+)\.md$/)?.[1];
-}
-
 /** The latest run if the action fits it. An older one is never taken without asking. */
 export async function chooseRun(runs: Runs, action: Action): Promise<Status> {
   const fitting = runs.all.filter(applies[action]);

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 
 import type { Status } from "./protocol";
 import { applies } from "./runs";
-import { count, inert, shorten } from "./wording";
+import { inert, shorten } from "./wording";
 
 /** A button's label, the command that it runs, and the command's second argument. */
 type Button = [label: string, command: string, value?: string];
@@ -22,9 +22,7 @@ export async function announce(run: Status): Promise<void> {
 
 function message(run: Status): string {
   if (run.question) return run.question.text;
-  if (run.waiting_for !== "review") return run.answer || run.reason;
-  const files = count(run.proposed.length, "file");
-  return `“${shorten(run.request, 60)}” changes ${files}. ${run.reason}`;
+  return run.answer || `${shorten(run.request, 60)}: ${run.reason}`;
 }
 
 function buttons(run: Status): Button[] {

@@ -8,15 +8,18 @@ import {
 
 import { DiagnosticsForwarder } from "./diagnostics";
 import { readOptions } from "./options";
+import { saveEdited, showBeside } from "./pages";
 import type { Ask, Options, Status } from "./protocol";
 import { prompt } from "./questions";
 import type { Runs } from "./runs";
 import { findServer, offerInstall } from "./setup/server";
+import { requireTrust } from "./setup/trust";
 import { messageOf } from "./wording";
 
 /** The language server: started on demand, and kept up to date with the settings. */
 export class Connection {
   private client: Promise<LanguageClient | undefined> = Promise.resolve(undefined);
+  private caughtUp = Promise.resolve();
   private options: Options | undefined;
   private readonly diagnostics = new DiagnosticsForwarder();
 
@@ -51,15 +54,13 @@ export class Connection {
     await this.client;
   }
 
-  /** The running server, after guiding the user through whatever it lacks. */
+  /** The running server with its runs listed, after guiding the user through whatever it lacks. */
   async ready(): Promise<LanguageClient> {
-    if (!vscode.workspace.isTrusted) {
-      void explainTrust();
-      throw new vscode.CancellationError();
-    }
+    requireTrust();
     let client = await this.start();
     if (!client && (await offerInstall(this.context, this.log))) client = await this.start();
     if (!client) throw new vscode.CancellationError();
+    await this.caughtUp;
     return client;
   }
 
@@ -106,7 +107,7 @@ export class Connection {
       ask.run ? null : ((await prompt(ask, ask.default ?? "")) ?? null),
     );
     client.onDidChangeState(({ newState }) => {
-      if (newState === State.Running) void this.catchUp(client);
+      if (newState === State.Running) this.caughtUp = this.catchUp(client);
       if (newState === State.Stopped) this.runs.reset([]);
     });
     await client.start();
@@ -132,6 +133,13 @@ export class Connection {
       handleWorkDoneProgress: (token, progress, next) => {
         if (progress.kind === "end") next(token, progress);
       },
+      workspace: {
+        handleApplyEdit: async (params, next) => {
+          const result = await next(params, new vscode.CancellationTokenSource().token);
+          if (params.metadata?.isRefactoring) await saveEdited(params.edit);
+          return result;
+        },
+      },
       window: {
         showDocument: async ({ uri }) => {
           await showBeside(vscode.Uri.parse(uri));
@@ -139,24 +147,5 @@ export class Connection {
         },
       },
     };
-  }
-}
-
-/** In the active group, a document would cover the one that the user is typing in. */
-async function showBeside(uri: vscode.Uri): Promise<void> {
-  const visible = vscode.window.visibleTextEditors.map(({ document }) => document.uri.toString());
-  if (visible.includes(uri.toString())) return;
-  const occupied = vscode.window.tabGroups.activeTabGroup.activeTab !== undefined;
-  await vscode.window.showTextDocument(uri, {
-    viewColumn: occupied ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
-    preserveFocus: true,
-    preview: false,
-  });
-}
-
-async function explainTrust(): Promise<void> {
-  const message = "Stepstack runs the project's tests, so it needs a trusted workspace.";
-  if (await vscode.window.showWarningMessage(message, "Manage Workspace Trust")) {
-    await vscode.commands.executeCommand("workbench.trust.manage");
   }
 }

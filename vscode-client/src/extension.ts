@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 
-import { chooseRun, plannedRun, runActions } from "./actions";
+import { chooseRun, runActions } from "./actions";
 import { announce } from "./announce";
 import { Connection } from "./connection";
+import { plannedRun } from "./pages";
 import { currentPlace, Requests } from "./requests";
 import { Review } from "./review";
 import { type Action, Runs } from "./runs";
@@ -53,6 +54,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
   for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
     register(action, async (from, value) => {
+      await connection.ready();
       const named = runs.get(from?.run ?? review.active ?? plannedRun() ?? "");
       const run = named ?? (await chooseRun(runs, action as Action));
       await act(run, typeof value === "string" ? value : undefined);
@@ -80,6 +82,8 @@ export function activate(context: vscode.ExtensionContext): void {
       else if (event.affectsConfiguration("stepstack")) await configure();
     }),
   );
+  // The view shows its welcome only after a first refresh.
+  runs.reset([]);
   void start();
 }
 

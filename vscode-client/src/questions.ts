@@ -11,6 +11,7 @@ export function prompt({ text, choices }: Question, value = ""): Thenable<string
   return vscode.window.showInputBox({
     title: "Stepstack",
     prompt: inert(text),
+    placeHolder: "Your answer",
     value,
     ignoreFocusOut: true,
   });

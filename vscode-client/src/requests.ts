@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 
 import type { Connection } from "./connection";
 import { ensureModel } from "./setup/endpoint";
+import { requireTrust } from "./setup/trust";
 
 const PROMPTS = {
   run: ["Run a Request", "What should change?"],
@@ -39,10 +40,9 @@ export class Requests {
   }
 
   async send(command: string, argument: object): Promise<unknown> {
-    if (command in PROMPTS) {
-      await this.connection.ready();
-      await ensureModel(this.context);
-    }
+    requireTrust();
+    // Before the server, whose installation is slow: by then the user is typing again.
+    if (command in PROMPTS) await ensureModel(this.context);
     return this.connection.execute(command, argument);
   }
 }

@@ -4,7 +4,7 @@ import type { Change, Status } from "./protocol";
 import { applies, type Runs } from "./runs";
 import { shorten } from "./wording";
 
-const SCHEME = "stepstack-change";
+export const CHANGE_SCHEME = "stepstack-change";
 // The API cannot tell what a tab of several diffs holds, so our tabs are known by their label.
 const LABEL = "Stepstack review: ";
 
@@ -18,7 +18,7 @@ export class Review {
   constructor(runs: Runs) {
     const { tabGroups } = vscode.window;
     this.subscriptions = vscode.Disposable.from(
-      vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      vscode.workspace.registerTextDocumentContentProvider(CHANGE_SCHEME, {
         provideTextDocumentContent: (uri) => this.texts.get(uri.toString()) ?? "",
       }),
       tabGroups.onDidChangeTabs(() => this.updateButtons()),
@@ -77,7 +77,7 @@ export class Review {
   private side(change: Change, side: "before" | "after"): vscode.Uri {
     // VS Code caches a document by its URI, so each review needs new ones.
     const query = `${side}-${this.opened}`;
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${change.path}`, query });
+    const uri = vscode.Uri.from({ scheme: CHANGE_SCHEME, path: `/${change.path}`, query });
     this.texts.set(uri.toString(), change[side] ?? "");
     return uri;
   }

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 
 import type { Finding, Status, Step } from "./protocol";
+import { CHANGE_SCHEME } from "./review";
 import { applies, type Runs } from "./runs";
 import { count, shorten, spending, standing } from "./wording";
 
@@ -54,16 +55,17 @@ export function createStackView(runs: Runs): vscode.Disposable {
 function runRow(run: Status, latest: boolean): Row {
   const [words, icon] = standing(run);
   const summary = run.status === "running" ? words : run.question?.text || run.reason || words;
-  const files = run.proposed.length > 0 ? run.proposed : run.changed;
+  const paths = run.proposed.length > 0 ? run.proposed : run.changed;
+  const files = paths.map((path) => fileRow(run, path));
   const row = new Row(run.request, icon, [
     ...stepRows(run),
-    new Row(summary, run.status === "running" ? "pulse" : "info"),
     ...(run.answer ? [new Row(run.answer, "comment")] : []),
     ...run.approvals.map((approval) => new Row(approval, "shield")),
     ...run.findings.map((finding) => findingRow(run, finding)),
-    ...run.notes.map((note) => new Row(note, "note")),
-    ...files.map((path) => fileRow(run, path)),
-    ...(run.calls > 0 ? [new Row(spending(run), "dashboard")] : []),
+    ...(files.length > 0
+      ? [new Row(count(files.length, "changed file"), "diff-multiple", files)]
+      : []),
+    ...[summary, ...run.notes, ...(run.calls > 0 ? [spending(run)] : [])].map(remarkRow),
   ]);
   // VS Code keeps the folding of a known id, so a run that is no longer the latest gets a new one.
   row.id = latest ? `${run.run} latest` : run.run;
@@ -95,6 +97,14 @@ function stepRow(step: Step, children?: Row[]): Row {
   return row;
 }
 
+/** Dimmed, so that it is not taken for a step. */
+function remarkRow(text: string): Row {
+  const row = new Row("", "blank");
+  row.description = row.tooltip = text;
+  row.accessibilityInformation = { label: text };
+  return row;
+}
+
 function findingRow(run: Status, { path, line, column, message, severity }: Finding): Row {
   const row = new Row(message, severity);
   if (path) {
@@ -110,7 +120,9 @@ function findingRow(run: Status, { path, line, column, message, severity }: Find
 }
 
 function fileRow(run: Status, path: string): Row {
-  const row = new Row(path, "diff");
+  const row = new Row(path, "file");
+  row.resourceUri = vscode.Uri.from({ scheme: CHANGE_SCHEME, path: `/${path}` });
+  if (run.status === "running") return row;
   row.command = {
     title: "Review",
     command: "stepstack.ui.review",

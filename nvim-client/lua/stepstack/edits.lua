@@ -59,7 +59,7 @@ local function break_undo(buffer)
   end)
 end
 
-local function apply_change(change, attach)
+local function apply_change(change, attach, save)
   if change.kind == "create" then
     local path = vim.uri_to_fname(change.uri)
     vim.fn.mkdir(vim.fs.dirname(path), "p")
@@ -75,18 +75,24 @@ local function apply_change(change, attach)
     break_undo(buffer)
     vim.lsp.util.apply_text_edits(change.edits, buffer, "utf-8")
     break_undo(buffer)
+    if save then
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd("silent noautocmd update!")
+      end)
+    end
   end
 end
 
 --- Applies a workspace edit, or none of it if any file is not as the server saw it.
 ---@param attach fun(buffer: integer) Lets the server follow a buffer that the edit loads.
-function M.apply(edit, attach)
+---@param save? boolean For the server's own pages, which should never hold up a :quit.
+function M.apply(edit, attach, save)
   local problem = obstacle(edit.documentChanges)
   if problem then
     return { applied = false, failureReason = problem }
   end
   for _, change in ipairs(edit.documentChanges) do
-    local applied, failure = pcall(apply_change, change, attach)
+    local applied, failure = pcall(apply_change, change, attach, save)
     if not applied then
       return { applied = false, failureReason = tostring(failure) }
     end

@@ -65,9 +65,10 @@ function M.create(attach)
     ["workspace/codeLens/refresh"] = require("stepstack.lenses").on_refresh,
     ["workspace/applyEdit"] = function(_, params, context)
       local client = assert(vim.lsp.get_client_by_id(context.client_id))
+      local save = vim.tbl_get(params, "metadata", "isRefactoring") == true
       return require("stepstack.edits").apply(params.edit, function(buffer)
         attach(client, buffer)
-      end)
+      end, save)
     end,
   }
 end

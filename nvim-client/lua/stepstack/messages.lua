@@ -1,11 +1,13 @@
 local runs = require("stepstack.runs")
 local wording = require("stepstack.wording")
 
+local PREFIX = "Stepstack: "
+
 local M = {}
 
 --- For the answer to something that the user has just asked for.
 function M.refuse(text)
-  vim.notify("Stepstack: " .. text, vim.log.levels.WARN)
+  vim.notify(PREFIX .. text, vim.log.levels.WARN)
 end
 
 --- For news that may come while the user types. A second line would raise the hit-enter prompt,
@@ -20,19 +22,29 @@ function M.tell(text, warning)
     })
   end
   vim.cmd.redraw()
-  local line = wording.shorten("Stepstack: " .. text, vim.v.echospace)
+  local line = wording.shorten(PREFIX .. text, vim.v.echospace)
   vim.notify(line, warning and vim.log.levels.WARN or vim.log.levels.INFO)
 end
 
---- Says how a run ended or why it waits. The next command comes first, as the end may be cut.
-function M.announce(run)
-  local text = run.answer ~= "" and run.answer or run.reason
+local function next_command(run)
   if run.question then
-    text = "(:Stepstack answer) " .. run.question.text
+    return ":Stepstack answer"
   elseif run.waiting_for == "review" then
-    text = "(:Stepstack review) " .. text
+    return ":Stepstack review"
   elseif runs.is_paused(run) then
-    text = "(:Stepstack step or resume) " .. text
+    return ":Stepstack step, or resume"
+  elseif run.status == "done" and #run.changed > 0 then
+    return ":wall saves"
+  end
+end
+
+--- Says how a run ended or why it waits.
+function M.announce(run)
+  local text = run.question and run.question.text or run.answer ~= "" and run.answer or run.reason
+  local command = next_command(run)
+  if command then
+    local room = vim.v.echospace - #PREFIX - #command - 3
+    text = ("%s (%s)"):format(wording.shorten(text, room), command)
   end
   M.tell(text, run.status == "failed")
 end

@@ -118,7 +118,7 @@ local function create_buffer()
   })
   vim.bo[buffer].filetype = "stepstack"
   -- Wrapped lines hang below the text, not below the sign.
-  vim.bo[buffer].formatlistpat = [[^\s*\S\=\s\+]]
+  vim.bo[buffer].formatlistpat = [[^\s*[^[:alnum:] ] \|^[EWI ] ]]
 end
 
 --- Opens the window without entering it.

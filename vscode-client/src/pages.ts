@@ -1,0 +1,34 @@
+/** The documents that the server writes: plans, reports and scripts. */
+
+import * as vscode from "vscode";
+import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient/node";
+
+/** In the active group, a document would cover the one that the user is typing in. */
+export async function showBeside(uri: vscode.Uri): Promise<void> {
+  const visible = vscode.window.visibleTextEditors.map(({ document }) => document.uri.toString());
+  if (visible.includes(uri.toString())) return;
+  const occupied = vscode.window.tabGroups.activeTabGroup.activeTab !== undefined;
+  await vscode.window.showTextDocument(uri, {
+    viewColumn: occupied ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
+    preserveFocus: true,
+    preview: false,
+  });
+}
+
+/** The server marks updates of its pages for saving, but VS Code saves only edits of many files. */
+export async function saveEdited({ documentChanges = [] }: WorkspaceEdit): Promise<void> {
+  for (const change of documentChanges) {
+    if (TextDocumentEdit.is(change)) {
+      const document = await vscode.workspace.openTextDocument(
+        vscode.Uri.parse(change.textDocument.uri),
+      );
+      await document.save();
+    }
+  }
+}
+
+/** The run whose plan the user is editing. */
+export function plannedRun(): string | undefined {
+  const path = vscode.window.activeTextEditor?.document.uri.path;
+  return path?.match(/\/plan-([^/]+)\.md$/)?.[1];
+}
