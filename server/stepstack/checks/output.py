@@ -18,7 +18,8 @@ _CHATTER = re.compile(
     r"^\s*(at .*(node:|node_modules)|[\w .<>]+\(node:|node:internal|npm (ERR!|error)|> "
     r"|duration_ms|(type|failureType|code|name|location|operator|stack): "
     r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |For more information about"
-    r"|=== (RUN|CONT|PAUSE)|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
+    r"|=== (RUN|CONT|PAUSE)|--- FAIL: |FAIL\t|# \S+ \[\S+\.test\]"
+    r"|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
 )
 _STACK_FRAME = re.compile(r"\s*at .*:\d+\)?$")
 _MOST_LINES = 14
