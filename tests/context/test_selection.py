@@ -38,6 +38,14 @@ def test_a_plain_word_can_name_a_function(indexed):
     assert selection.files == ("shop/cart.py",)
 
 
+def test_a_large_project_gives_its_layout_and_says_that_the_list_is_partial(indexed):
+    project = indexed(SHOP | {f"docs/page{n}.md": "Words.\n" for n in range(50)})
+    top_level, others = project.select("Fix send_receipt for the shop").text.split("\n")[:2]
+    assert top_level == "Top level: docs/, shop/, tests/, README.md"
+    assert others.startswith("Some of the other files: ")
+    assert "Top level" not in project.select("Fix send_receipt", 1500).text
+
+
 def test_an_empty_project_gives_nothing(indexed):
     selection = indexed({}).select("build a parser", files=["parser.py"])
     assert (selection.text, selection.files) == ("", ())

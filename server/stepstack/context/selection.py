@@ -7,7 +7,8 @@ from functools import partial
 from stepstack.context import instructions, showing
 from stepstack.context.excerpt import Excerpt
 from stepstack.context.index import Index
-from stepstack.context.kinds import Kind, is_code, is_opaque, kind_of
+from stepstack.context.kinds import Kind, is_code, kind_of
+from stepstack.context.listing import SMALL_PROJECT, Listing, list_files
 from stepstack.context.mentions import names_in
 from stepstack.context.page import Page
 from stepstack.context.query import Query
@@ -18,9 +19,6 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import estimate_tokens
 from stepstack.workspace.snapshot import Snapshot
 
-_SMALL_PROJECT = 40
-"""Files. Up to here they are all listed."""
-_MOST_LISTED = 8
 _EXTRA_TOKENS = 400
 _FRAME_TOKENS = 35
 _SHORT_REQUEST = 20
@@ -44,8 +42,8 @@ def select(
     ranking = index.ranking(tree, query, cancel)
     named = list(dict.fromkeys([*query.files, *(p.path for p in ranking.places if not p.line)]))
     order = list(dict.fromkeys([*query.files, *(s.path for s in query.spans), *ranking.scores]))
-    listing = _listing(tree, [] if query.spans else order, budget // 8)
-    page = Page(budget - estimate_tokens(", ".join(listing)) - 8)
+    listing = list_files(tree, [] if query.spans else order, budget)
+    page = Page(budget - estimate_tokens(listing.render(())) - 2)
     sizes = showing.Sizes.within(budget)
 
     if tiny := _tiny_project(tree, order, min(sizes.tiny_project, page.room)):
@@ -81,7 +79,7 @@ def _opened(tree: Snapshot, paths: Sequence[str]) -> list[Source]:
 
 def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
     """All its code and what else bears on the query, if that is little; then other small files."""
-    if len(tree.paths) > _SMALL_PROJECT:
+    if len(tree.paths) > SMALL_PROJECT:
         return []
     paths = [path for path in sorted(tree.paths) if not _is_instructions(path)]
     needed = [path for path in order if path in paths]
@@ -155,24 +153,8 @@ def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) 
     return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p)]
 
 
-def _listing(tree: Snapshot, order: list[str], limit: int) -> list[str]:
-    if len(tree.paths) <= _SMALL_PROJECT:
-        paths = sorted(path for path in tree.paths if not is_opaque(path))
-    else:
-        paths = [path for path in order[: _MOST_GUESSES + _MOST_LISTED] if path in tree.paths]
-        limit //= 4
-    listed = []
-    for path in filter(tree.visible, paths):
-        limit -= estimate_tokens(path) + 1
-        if limit < 0:
-            break
-        listed.append(path)
-    return listed
-
-
-def _render(listing: list[str], recent: Sequence[str], excerpts: list[Excerpt]) -> str:
+def _render(listing: Listing, recent: Sequence[str], excerpts: list[Excerpt]) -> str:
     """In order of path, with the files that keep changing last, so that prefix caches hit."""
     by_path = {excerpt.source.path: excerpt for excerpt in excerpts}
-    others = sorted(path for path in listing if path not in by_path)
     blocks = [by_path[path].render() for path in sorted(by_path, key=lambda p: (p in recent, p))]
-    return "\n\n".join([f"Other files: {', '.join(others)}", *blocks] if others else blocks)
+    return "\n\n".join(filter(None, [listing.render(by_path), *blocks]))

@@ -84,7 +84,10 @@ def show_related(page: Page, related: Sequence[Target], limit: float) -> None:
     for each in related:
         source, part, spare = each.source, each.part, page.room - floor
         small = part.kind in FUNCTIONS or part.last - part.first < _SMALL_CLASS_LINES
-        if not (small and page.add_lines(source, part.first, part.last, min(spare, limit * 0.7))):
+        if small and page.add_lines(source, part.first, part.last, min(spare, limit * 0.7)):
+            continue
+        # A function's signature says how to call it. A class line says no more than its import.
+        if part.kind in FUNCTIONS:
             page.add_signature(source, part, spare)
 
 
@@ -116,7 +119,9 @@ def show_guesses(page: Page, sources: Sequence[Source], ranking: Ranking, sizes:
     for done, source in enumerate(sources):
         share = (page.room - floor) * min(1, 1.5 / (len(sources) - done))
         whole = page.add_file(source, min(share, sizes.small_file * (1 if done else 3)))
-        if not whole and (share >= _SMALLEST_SHARE or not done):
+        if not whole and (
+            not done or (share >= _SMALLEST_SHARE and source.relevant(ranking.weights))
+        ):
             _show_best_parts(page, source, ranking, share)
 
 
