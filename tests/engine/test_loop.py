@@ -176,3 +176,13 @@ def test_the_prompt_suits_the_model(scenario, name, small):
     case = scenario([edit("notes.txt", "two")], NOTES)
     case.run("Change notes.txt", settings={"model": name})
     assert ("SEARCH" not in case.prompts[0]) == small
+
+
+def test_a_small_model_is_not_shown_the_failing_function_that_it_wrote(scenario):
+    wrong = edit("calc.py", 'def add(a, b):\n    """Sums."""\n    return a * b * 77')
+    case = scenario([wrong, FIX])
+    report = case.run(plan="1. Fix add", goals=["all"], settings={"model_size": "small"})
+    assert (report.verdict, report.calls) == ("passed", 2)
+    assert "77" not in case.prompts[1] and "add(2, 3) == 5" in case.prompts[1]
+    assert '"""Sums."""\n    raise NotImplementedError' in case.prompts[1]
+    assert "NotImplementedError" not in case.text("calc.py")

@@ -94,6 +94,8 @@ def _single_step(step: StepRecord) -> Plan:
 
 
 def note_of(run: Run, reply: Reply) -> str:
+    if run.small_model and not run.services.domain.plan_first:
+        return ""  # Its prose about code says nothing that the list of changes does not.
     prose = clip(" ".join(reply.prose.split()), run.services.domain.note_tokens)
     return " ".join(prose.split())
 

@@ -51,6 +51,12 @@ def after_findings(ladder: Ladder, findings: Sequence[Finding], tree: str, mark:
     return False
 
 
+def skip_repair(ladder: Ladder, small_model: bool) -> None:
+    """Shown its own code and a failing test, a small model writes the same code again."""
+    if small_model and ladder.rung != "split" and all(each.test for each in ladder.findings):
+        ladder.rung = "afresh"
+
+
 def after_refusal(ladder: Ladder, reason: str, reply: str) -> None:
     """Climbs after a reply that could not be used, and so changed nothing."""
     repeated = seen_before(ladder, reply)

@@ -27,6 +27,7 @@ NO_CHANGE = (
     "Your reply changed nothing: the code is already like that. If the step is done, say so "
     'with a plan block that holds answer("done").'
 )
+STILL_FAILS = "Your reply changed nothing, so the checks still fail. Write something different."
 
 
 class Loop:
@@ -62,7 +63,8 @@ class Loop:
         pasted, told = step.shown is None, step.ladder.feedback.startswith(NO_CHANGE)
         may_be_done = pasted or step.kind == "review" or (told and step.kind == "planned")
         if not (edits or plan or may_be_done):
-            self.refuse(step, " ".join([NO_CHANGE, *remarks]))
+            advice = STILL_FAILS if step.ladder.findings else NO_CHANGE
+            self.refuse(step, " ".join([advice, *remarks]))
             return
         with run.saving(step):
             if step.ladder.rung in ("afresh", "split"):
@@ -165,6 +167,7 @@ class Loop:
         if step.kind == "request" and not step.edited and not step.answered:
             mend = self.stack.new_step(run.services.domain.render("mend.txt"), "mend")
             ladder.raise_floor(mend.ladder, run.work.mark, problems)
+            ladder.skip_repair(mend.ladder, run.orders.repair and run.small_model)
             self.stack.push(mend)
             return
         with run.saving(step):
@@ -173,6 +176,7 @@ class Loop:
                 step.ladder, problems, run.work.tree.digest, run.work.mark
             ):
                 step.good_calls = step.good_calls[:-1]
+                ladder.skip_repair(step.ladder, run.orders.repair and run.small_model)
             step.ladder.feedback = " ".join(step.remarks) if step.ladder.rung == "repair" else ""
 
     def refuse(self, step: StepRecord, reason: str) -> None:
@@ -185,8 +189,10 @@ class Loop:
             self.stack.end_plan(step)
             step.phase, step.good_calls = "ask", step.good_calls[:-1]
             ladder.after_refusal(step.ladder, reason, step.reply)
+            if reason.startswith(STILL_FAILS) and step.ladder.rung != "split":
+                step.ladder.rung = "afresh"
         if self.run.orders.repair:
-            self.run.front.emit(Notice(f"Asking again. {headline(reason, 140)}"))
+            self.run.front.emit(Notice(f"Asking again. {headline(reason.split('. ')[0], 140)}"))
 
     def finish(self, step: StepRecord) -> None:
         run = self.run

@@ -12,6 +12,7 @@ from stepstack.core.chat import Message, clip, estimate_tokens
 from stepstack.core.errors import UsageError
 from stepstack.core.findings import Finding, Span
 from stepstack.core.text import readable, split_lines
+from stepstack.engine.hiding import hide_failing_function
 from stepstack.engine.notes import notes_allowance, notes_text
 from stepstack.engine.run import Run
 from stepstack.journal.records import StepRecord
@@ -74,7 +75,13 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
     afresh = ladder.rung in ("afresh", "split")
     findings = ladder.floor_findings if afresh else ladder.findings
     failed = ladder.findings if afresh and ladder.findings != findings else []
+    hidden = None
+    if run.small_model and ladder.rung == "afresh" and findings:
+        hidden = hide_failing_function(tree, findings[0])
+    if hidden:
+        tree, findings, failed = hidden.tree, [hidden.finding], []
     fixed = {
+        "rewrite": hidden.name if hidden else "",
         "small": run.small_model,
         "request": "\n\n".join(requests),
         "instruction": step.text,
