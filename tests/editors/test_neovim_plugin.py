@@ -111,11 +111,18 @@ def test_revise_then_reject(start):
     editor, endpoint = start([shop.ROUND, shop.total_returning("round(sum(prices), 3)")])
     editor.command("Stepstack run Round the total")
     wait_until(editor, waiting_for="review")
-    editor.command("Stepstack review")
+    editor.type("<C-w>l/± cart.py<CR><CR>")
+    assert editor.lua("return vim.wo.diff")
     editor.type("grKeep three places<CR>")
     editor.wait_for("latest().changes[1] and latest().changes[1].after:find(', 3%)')")
     assert "Keep three places" in endpoint.prompts[1]
-    editor.command("Stepstack review")
+    editor.wait_for("#vim.api.nvim_list_tabpages() == 1")
+    editor.type("<C-w>t5G")
+    editor.lua(
+        "vim.lsp.buf.code_action({ apply = true,"
+        "  filter = function(action) return action.title == 'Show the change' end })"
+    )
+    editor.wait_for("vim.wo.diff")
     editor.type("gx")
     editor.wait_for("#vim.api.nvim_list_tabpages() == 1")
     assert editor.text("cart.py") == shop.CART
@@ -162,6 +169,7 @@ def test_an_edited_plan_runs_step_by_step(start):
     editor.command("Stepstack resume")
     wait_until(editor, waiting_for="review")
     assert "Add a VAT of a fifth" in endpoint.prompts[2]
+    editor.wait_for("vim.fn.search([=[\\[x] Add a VAT]=], 'nw') > 0 and not vim.bo.modified")
 
 
 def test_questions_wait_for_their_answers_without_taking_the_keyboard(start):

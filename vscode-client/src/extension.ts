@@ -20,7 +20,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const runs = new Runs();
   const review = new Review(runs);
   const connection: Connection = new Connection(context, runs, log, (command, argument) =>
-    reporting(() => requests.send(command, argument)),
+    reporting(() => runCodeAction(command, argument)),
   );
   const requests = new Requests(context, connection);
   stopServer = () => connection.stop();
@@ -42,6 +42,14 @@ export function activate(context: vscode.ExtensionContext): void {
   function register(name: string, work: (from?: { run?: string }, value?: unknown) => unknown) {
     const handler = (from?: object, value?: unknown) => reporting(() => work(from, value));
     context.subscriptions.push(vscode.commands.registerCommand(`stepstack.ui.${name}`, handler));
+  }
+
+  function runCodeAction(command: string, argument: { run?: string }): Thenable<unknown> {
+    const run = runs.get(argument.run ?? "");
+    // Plain editors are shown a waiting change as Markdown; here there is a diff editor.
+    return command === "show" && run?.waiting_for === "review"
+      ? vscode.commands.executeCommand("stepstack.ui.review", argument)
+      : requests.send(command, argument);
   }
 
   async function restart(): Promise<void> {

@@ -113,6 +113,7 @@ local function start(root)
     -- Columns are then Neovim's own byte offsets.
     capabilities = { general = { positionEncodings = { "utf-8" } } },
     handlers = handlers.create(attach),
+    commands = { ["stepstack.show"] = handlers.show_action },
     on_init = vim.schedule_wrap(on_init),
     on_exit = vim.schedule_wrap(on_exit),
     on_attach = config.options.code_lens and require("stepstack.lenses").show or nil,

@@ -55,6 +55,12 @@ local function show_message(_, params)
   messages.tell(params.message, params.type <= vim.lsp.protocol.MessageType.Warning)
 end
 
+--- Plain editors are shown a waiting change as Markdown; here there is diff mode.
+function M.show_action(command)
+  local run = runs.get(command.arguments[1].run)
+  require("stepstack.commands").act(run and run.waiting_for == "review" and "review" or "show", run)
+end
+
 ---@param attach fun(client: vim.lsp.Client, buffer: integer)
 function M.create(attach)
   return {
