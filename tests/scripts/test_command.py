@@ -67,6 +67,11 @@ def test_a_failure_in_the_middle_is_repaired_from_the_output(script):
     assert "no luck" in prompts[1]
 
 
+def test_an_answer_is_not_hidden_in_a_file(script):
+    _, report, _ = script([bash(f"{RIGHT} > result.txt"), bash(RIGHT)], REQUEST, "--no-run")
+    assert report["script"].endswith(f"{RIGHT}\n")
+
+
 def test_a_value_that_stays_missing_is_named(script):
     reply = bash(RIGHT.replace("5", "3"))
     status, report, _ = script(lambda _: reply, REQUEST, "--no-run")

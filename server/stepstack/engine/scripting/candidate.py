@@ -15,6 +15,8 @@ _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*([\w-]*)[^\n`]*\n(.*?)^[ \t]*\1[ \t]*$
 _SCRIPT_TAGS = ("", "bash", "sh", "shell", "console", "zsh", "python", "py", "python3")
 # Small models often leave out the fence. Prose starts with a capital.
 _LOOKS_LIKE_CODE = re.compile(r"#!|[a-z./][\w./-]*(?: |$)|[A-Z_]+=")
+_FINAL_REDIRECT = re.compile(r" > *(?:[\w./-]*/)?([\w-]+\.\w+)\s*\Z")
+_ASKS_FOR_A_FILE = re.compile(r"(?i)\b(?:save|store|log|redirect|(?:to|in|into) a file)\b")
 _DECLINES = re.compile(r"^\W*(?:echo\W+)?CANNOT\b", re.MULTILINE)
 _SHEBANGS = {"bash": "#!/usr/bin/env bash", "python": "#!/usr/bin/env python"}
 _WORK_ON_THE_FOLDER = re.compile(
@@ -90,12 +92,22 @@ def examine(
     # A shell script is run from the root wherever it is kept, and Python imports from beside it.
     seen = checker.inspect(path if path.endswith(".py") else f"stepstack_script{suffix}", script)
     findings = [*seen.findings, *missing_values(request, script, language, seen)]
+    findings += _unasked_outputs(request, script)
     if WITHHELD in script:
         findings.append(Finding("", 0, "bad-value", f"{WITHHELD} is not a value. Leave it out."))
     if output and output.endswith((".py", ".sh")) and not output.endswith(suffix):
         findings.append(Finding("", 0, "bad-value", f"{output} cannot hold a {language} script."))
     named = tuple(replace(finding, path=output or "") for finding in findings)
     return Candidate(script, language, path, named, _uses_project(script, seen, sources))
+
+
+def _unasked_outputs(request: str, script: str) -> list[Finding]:
+    """Small models hide the answer in a file that nobody asked for."""
+    redirect = _FINAL_REDIRECT.search(script)
+    if redirect is None or redirect[1] in request or _ASKS_FOR_A_FILE.search(request):
+        return []
+    message = f"The request does not ask for a file {redirect[1]}. Leave out that redirection."
+    return [Finding("", 0, "unasked-output", message, "warning", "script")]
 
 
 def _uses_project(script: str, seen: Inspection, sources: Sources) -> bool:

@@ -87,6 +87,8 @@ def missing_values(
             message = f"The request names {value.text}, but the script does not use it."
             if is_active(value.text):
                 message += " Put it in single quotes, so that the shell leaves it as it is."
+            elif value.kind == "file" and language == "bash":
+                message += " If it is for the output and no option takes it, redirect with >."
             is_sure = value.kind != "name"
             severity: Literal["error", "warning"] = "error" if is_sure else "warning"
             findings.append(Finding("", 0, "missing-value", message, severity, "script"))

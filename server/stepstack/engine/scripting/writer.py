@@ -150,12 +150,17 @@ class Writer:
                 shows_script=shows_script and failed and self._fits_again(failed),
                 is_retry=is_retry,
             )
-            messages = [Message("system", render("script/rules.jinja")), Message("user", question)]
+            messages = [
+                Message("system", render("script/rules.jinja")),
+                Message("user", render("script/example_request.jinja")),
+                Message("assistant", render("script/example_reply.jinja")),
+                Message("user", question),
+            ]
             self.emit(Activity("Mending the script" if is_retry else "Writing the script"))
             try:
                 reply = self.model.complete(
                     messages,
-                    max_tokens=min(_LONGEST_REPLY, self._window // 16 + 128),
+                    max_tokens=min(_LONGEST_REPLY, max(200, self._window // 32)),
                     temperature=temperature,
                     cancel=self.cancel,
                     emit=self.emit,
@@ -184,7 +189,7 @@ class Writer:
             if estimate_tokens(self.request) > self._window // 3:
                 raise UsageError("The request is too long for the model. Put its data in a file.")
             self.emit(Activity("Reading the entry points and the docs"))
-            budget = min(_MOST_GROUNDING, max(self._window // 10, min(800, self._window // 4)))
+            budget = min(_MOST_GROUNDING, max(self._window // 16, min(500, self._window // 4)))
             self._grounding = self.repository.ground(self.request, self.language, budget)
         return self._grounding
 
