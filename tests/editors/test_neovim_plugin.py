@@ -19,6 +19,10 @@ vim.o.columns = 160
 vim.opt.runtimepath:prepend(%s)
 require("stepstack").setup({ cmd = server_command, %s })
 function latest() return require("stepstack.runs").all[1] or {} end
+function code_action(title, range)
+  local filter = function(action) return action.title:find(title, 1, true) ~= nil end
+  vim.lsp.buf.code_action({ apply = true, filter = filter, range = range })
+end
 function stack()
   return table.concat(vim.fn.getbufline("stepstack://stack", 1, "$"), "\\n")
 end
@@ -118,15 +122,22 @@ def test_revise_then_reject(start):
     assert "Keep three places" in endpoint.prompts[1]
     editor.wait_for("#vim.api.nvim_list_tabpages() == 1")
     editor.type("<C-w>t5G")
-    editor.lua(
-        "vim.lsp.buf.code_action({ apply = true,"
-        "  filter = function(action) return action.title == 'Show the change' end })"
-    )
+    editor.lua("code_action('Show the change')")
     editor.wait_for("vim.wo.diff")
     editor.type("gx")
     editor.wait_for("#vim.api.nvim_list_tabpages() == 1")
     assert editor.text("cart.py") == shop.CART
     assert editor.lua("return require('stepstack').statusline()") == ""
+
+
+def test_refactoring_a_selection_asks_for_words(start):
+    editor, endpoint = start([Silence()])
+    editor.wait_for("#vim.lsp.get_clients({ bufnr = 0 }) > 0")
+    editor.lua("vim.ui.input = function(_, answer) answer('Use a plain loop') end")
+    editor.lua("code_action('Refactor', { start = { 4, 0 }, ['end'] = { 5, 8 } })")
+    wait_until(editor, request="Use a plain loop")
+    endpoint.wait_for_request()
+    assert "Use a plain loop" in endpoint.prompts[0]
 
 
 def test_cancel_then_restart_then_resume(start):
