@@ -1,6 +1,7 @@
 import pytest
 
-from stepstack import StepstackError
+from stepstack import CancelToken, StepstackError
+from tests.support.endpoint import error
 from tests.support.scenario import BREAK, CALC, FIX, TESTS, edit, instruction, plan
 
 FIXED = CALC.replace("a - b", "a + b")
@@ -174,3 +175,35 @@ def test_delivering_by_step_does_not_excuse_a_goal(scenario):
 def test_a_dry_run_that_weakens_the_tests_is_not_green(scenario):
     report = scenario([FIX + SKIP]).run("Fix add", dry_run=True)
     assert (report.status, report.stop_code) == ("failed", "approval")
+
+
+def test_an_interrupted_follow_up_is_not_lost(scenario):
+    cancel = CancelToken()
+    case = scenario([edit("a.txt", "A"), FIX])
+    case.run("Write a", dry_run=True)
+    stopped = case.call(
+        "revise", "make the tests pass", cancel=cancel, on_event=lambda _: cancel.cancel()
+    )
+    assert (stopped.status, stopped.calls) == ("cancelled", 1)
+    assert case.call("resume").changed == ("a.txt", "calc.py")
+
+
+def test_a_follow_up_to_a_run_that_never_began(scenario):
+    case = scenario([edit("zebra.txt", "Z")], NOTES)
+    assert case.run("Add aa", settings={"python": "absent"}).stop_code == "setup"
+    case.call("revise", "No, add zebra")
+    assert instruction(case.prompts[0]) == "No, add zebra"
+
+
+def test_conflicting_work_is_kept_until_it_has_been_made_again(scenario):
+    mine = CALC.replace("a - b", "a - b  # mine")
+    case = scenario([typing(lambda: case, "calc.py", mine, FIX), "Hmm.", error(401, "Bad key")])
+    case.run("Fix add")
+    assert "+    return a + b" in case.call("resume").set_aside
+    assert "+    return a + b" in case.prompts[2]
+
+
+def test_an_approval_does_not_hold_up_the_other_steps(scenario):
+    case = scenario([FIX + SKIP, edit("b.txt", "B")])
+    assert case.run(plan="1. a\n2. b", settings={"deliver": "step"}).stop_code == "approval"
+    assert case.call("accept").changed == ("b.txt", "calc.py", "test_calc.py")

@@ -186,3 +186,30 @@ def test_a_small_model_is_not_shown_the_failing_function_that_it_wrote(scenario)
     assert "77" not in case.prompts[1] and "add(2, 3) == 5" in case.prompts[1]
     assert '"""Sums."""\n    raise NotImplementedError' in case.prompts[1]
     assert "NotImplementedError" not in case.text("calc.py")
+
+
+@pytest.mark.parametrize("steps", [None, "1. Triple it"])
+def test_taking_the_change_back_is_no_success(scenario, steps):
+    restore = edit("calc.py", "def double(a):\n    return a * 2")
+    case = scenario([BREAK, restore])
+    report = case.run("Make double triple", plan=steps, max_calls=2)
+    assert (report.status, report.stop_code) == ("failed", "budget")
+    assert "done" not in [step.state for step in report.steps]
+
+
+def test_a_mistyped_goal_costs_no_call(scenario):
+    report = scenario([FIX]).run("Fix add", goals=["test_ad"])
+    assert (report.stop_code, report.calls) == ("setup", 0)
+    assert "test_ad matches no test" in report.reason
+
+
+def test_a_key_that_a_test_quotes_is_not_stored(scenario, private_home):
+    key = "sk-test-0123456789abcdef"
+    files = {
+        ".env": f"API_KEY={key}\n",
+        "test_env.py": "def test_it():\n    assert open('.env').read() == ''\n",
+    }
+    report = scenario(["No."], files).run("make the tests pass", max_calls=1)
+    assert report.findings and key not in str(report.to_json())
+    journal = b"".join(file.read_bytes() for file in private_home.rglob("journal.sqlite*"))
+    assert b"test_it" in journal and key.encode() not in journal

@@ -1,3 +1,5 @@
+import pytest
+
 from stepstack.core.chat import estimate_tokens
 from tests.support.scenario import BREAK, CALC, FIX, PROJECT, TESTS, edit, instruction, plan
 
@@ -188,3 +190,17 @@ def test_a_custom_domain_brings_its_prompts_and_checks(scenario):
     assert case.run("Rewrite poem.txt").status == "done"
     assert case.prompts[0].startswith("You write haiku.")
     assert "three lines, please" in case.prompts[1]
+
+
+@pytest.mark.parametrize("call", ['delete("link.txt")', 'move("link.txt", "other.txt")'])
+def test_a_links_target_is_not_moved_or_deleted(scenario, call):
+    case = scenario([], NOTES)
+    (case.root / "link.txt").symlink_to("notes.txt")
+    report = case.call("apply", plan(call))
+    assert report.status == "failed" and "is a link" in report.reason
+    assert case.text("link.txt") == "one\n"
+
+
+def test_a_failing_command_in_the_users_plan_is_reported(scenario):
+    report = scenario([], NOTES).run(plan=plan('run("exit 7")'), allow_unconfined=True)
+    assert "exit status 7" in report.notes[0]

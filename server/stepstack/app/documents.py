@@ -44,6 +44,8 @@ def show_document(report: RunReport) -> str:
     }
     for title, changes in (("Delivered", report.delivered), ("Not delivered", report.proposed)):
         sections[title] = ["````diff", unified_diff(changes) + "````"] if changes else []
+    if report.set_aside:
+        sections["Set aside after a conflict"] = ["````diff", report.set_aside + "````"]
     for title, body in sections.items():
         lines += ["", f"## {title}", "", *body] if body else []
     return "\n".join(lines) + "\n"

@@ -22,6 +22,7 @@ from stepstack.core.findings import Verdict
 from stepstack.core.phrases import counted
 from stepstack.core.runs import Question, Request, RunReport
 from stepstack.core.settings import Settings
+from stepstack.core.text import printable
 from stepstack.engine.delivery import undo
 from stepstack.engine.run import Orders, Run
 from stepstack.journal.records import RunRecord
@@ -146,7 +147,7 @@ class Project:
         if record.resumable or self.services.journal.changes(record.id).batches("work"):
             changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
             review = review or record.request.review
-            return self._go_on(record.id, Orders(follow_up=request.text), review=review, **changes)
+            return self._go_on(record.id, Orders(), request.text, review=review, **changes)
         files = self._report(record).changed[:8]
         earlier = [*record.earlier_requests, record.request.text][-3:]
         return self._new_run(replace(request, files=files), earlier, Orders())
@@ -226,6 +227,7 @@ class Project:
 
     def _record(self, run: str | None) -> RunRecord:
         journal = self.services.journal
+        run = run and printable(run)
         record = journal.run(run) if run else next(iter(journal.runs(1)), None)
         if record is None:
             missing = f"There is no run {run}" if run else "There has been no run"
@@ -250,11 +252,16 @@ class Project:
         journal.prune()
         return self._job(record, claim, orders)
 
-    def _go_on(self, run: str, orders: Orders, **request_changes: Any) -> Job:
+    def _go_on(
+        self, run: str, orders: Orders, follow_up: str | None = None, **request_changes: Any
+    ) -> Job:
         self.configure()
         self.recover()
         record, claim = self._claimed(run)
         record.request = replace(record.request, **request_changes)
+        if follow_up:
+            record.follow_up = "\n".join(filter(None, [record.follow_up, follow_up]))
+            record.verified = ""
         _reopen(record)
         return self._job(record, claim, orders)
 
@@ -271,6 +278,7 @@ class Project:
 
     def _undo(self, record: RunRecord, front: Front, _: CancelToken) -> str:
         changes = undo(self.services, record, front)
+        self.services.journal.changes(record.id).drop("work")  # It was built on what is now gone.
         return f"Undone: {counted(len(changes), 'file')} restored."
 
     def _settle_killed(self, run: str) -> None:

@@ -13,17 +13,18 @@ from stepstack.workspace.snapshot import Snapshot
 _WANTS_GREEN = re.compile(
     r"""
     # make the tests pass; the suite should be green
-    \b(tests?|suite|specs|pytest|ci) (\ (in|of|under|for)\ \S+)?
+    \b(tests?|suite|specs|pytest|ci) (\ cases?)? (\ (in|of|under|for)\ \S+)?
       (\ (should|must|will|needs?|has|have|to|all|now|is|are|go|turn|be))*
-      \ (pass(es|ing)?|green)\b (?!\ (an?|the|in\ an?)\b)
+      \ (pass(es|ing)?|green|succeeds?|stop\ failing)\b (?!\ (an?|the|in\ an?)\b)
     # fix the failing tests
-    | \b(fix|repair|mend|pass|satisfy)
-      (\ (all|the|of|any|my|our|its|these|this|remaining|failing|broken|red|unit))*
+    | \b(fix|repair|mend|resolve|pass|satisfy)
+      (\ (all|the|of|any|my|our|its|these|those|this|that|remaining|failing|failed|broken|red
+        |unit|integration|existing|currently|both|one|two|three|four|five|few|\d+))*
       \ (tests?|suite|specs|pytest|ci)\b
       (?!\ (name|doc|comment|helper|fixture|config|file|data|runner|workflow))
     # the tests fail; fix it
     | \b(tests?|suite|specs|pytest|ci)\ ((is|are|keeps?)\ )?(fail(s|ing)?|red|broken)\b
-      .* \b(fix|repair|mend)
+      .* \b(fix|repair|mend|correct|resolve)
     """,
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
@@ -33,21 +34,27 @@ _CLAUSE_END = re.compile(r"[.!?;,](?:\s|$)|\n|\bbut\b")
 _NOT_A_GOAL = re.compile(
     r"\b(delete|remove|drop|skip|xfail|rename|move|split|merge|ignore|leave|except|never mind"
     r"|do not|don't|no need|without|why|what|how|explain|describe)\b"
-    r"(?!.*\b(so|until|make|get|fix)\b).*",
+    r"(?!.*\b(so|until|make|get|fix|correct|repair)\b).*",
     re.IGNORECASE,
 )
 _ABOUT_PASSING = re.compile(
-    r"\b(pass\w*|green|fail\w*|fix\w*|broken|red|satisf\w+)\b", re.IGNORECASE
+    r"\b(pass\w*|green|fail\w*|fix\w*|succeed\w*|broken|red|satisf\w+)\b", re.IGNORECASE
 )
 
 
 def goals_in(request: str, tree: Snapshot) -> tuple[str, ...]:
+    if re.search(r"\btests\b", request, re.IGNORECASE):
+        request = re.sub(r"\b([Mm]ake|[Gg]et) them\b", r"\1 the tests", request)
     wanted = ". ".join(_NOT_A_GOAL.sub("", clause) for clause in _CLAUSE_END.split(request))
     named = tuple(dict.fromkeys(_named(wanted, tree)))
     if not _WANTS_GREEN.search(wanted):
         return named
     everything = re.search(r"\b(all|every|whole)( \w+){0,2} (tests?|suite)\b(?! in )", wanted)
     return named if (named and not everything) or _spares_tests(request, tree) else (ALL_TESTS,)
+
+
+def not_found(goal: str) -> str:
+    return "No test was found." if goal == ALL_TESTS else f"The test {goal} was not found."
 
 
 def meets(test: str, goal: str) -> bool:

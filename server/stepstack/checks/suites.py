@@ -6,7 +6,7 @@ from dataclasses import replace
 from stepstack.checks.affected import is_named_after
 from stepstack.checks.comparison import Comparison
 from stepstack.checks.execution import Order
-from stepstack.checks.goals import meets
+from stepstack.checks.goals import meets, not_found
 from stepstack.checks.judgement import Judgement
 from stepstack.checks.layout import is_python_test
 from stepstack.checks.old_tests import restorations
@@ -215,8 +215,8 @@ def _unmet_goals(judgement: Judgement, runs: list[SuiteRun]) -> Iterator[Finding
             continue
         if "/" in goal and "::" not in goal and not all(run.selectable for run in runs):
             continue  # Ids from other runners need not start with their file.
-        state = "did not pass" if any(meets(test, goal) for test in others) else "was not found"
-        message = "No test was found." if goal == ALL_TESTS else f"The test {goal} {state}."
+        ran = any(meets(test, goal) for test in others)
+        message = f"The test {goal} did not pass." if ran else not_found(goal)
         path = file_of(goal) if file_of(goal) in judgement.tree.paths else ""
         detail = f"{message} It must exist, run and pass."
         yield Finding(path, 0, "goal-unmet", message, source="tests", detail=detail)

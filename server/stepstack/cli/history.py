@@ -90,4 +90,7 @@ def _print_run(shell: Shell, report: RunReport) -> None:
         if changes:
             shell.out.print(f"\n{title}:", style="bold")
             print_diff(shell, changes)
+    if report.set_aside:
+        shell.out.print("\nSet aside after a conflict:", style="bold")
+        shell.out.print(report.set_aside, end="")
     shell.out.print(spending(report), style="dim")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import click
 from rich.text import Text
 
 from stepstack.app.disk_front import DiskFront
@@ -27,6 +28,13 @@ def execute(shell: Shell, job: Job) -> RunReport:
 
 def conclude(shell: Shell, report: RunReport) -> int:
     """Prints the end of a run and gives its exit status."""
+    if report.waiting_for == "plan":
+        document = shell.project.plan_document(report.run)
+        if shell.json:
+            shell.print_json({**json_of(report), "plan": document})
+        else:
+            click.echo(document, nl=False)
+        return 0
     if shell.json:
         shell.print_json(json_of(report))
         if report.status != "done":

@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate
 
@@ -35,7 +36,7 @@ class Shell:
         self.err = Console(markup=False, highlight=False, emoji=False, stderr=True)
         self.progress = Progress(self.err)
         self._project: Project | None = None
-        self._asking = False
+        self._reading = False
 
     @property
     def project(self) -> "Project":
@@ -57,16 +58,21 @@ class Shell:
         from rich.text import Text
 
         self.progress.stop()
-        self._asking = True
-        try:
+        with self.waiting_for_input(), suppress(EOFError, click.Abort):
             if not question.choices:
                 return Prompt.ask(Text(question.text), console=self.err)
             yes, no = question.choices[0], question.choices[-1]
             return yes if click.confirm(question.text, err=True) else no
-        except (EOFError, click.Abort):
-            return None
+        return None
+
+    @contextmanager
+    def waiting_for_input(self) -> Iterator[None]:
+        """A read does not watch the cancel token, so Ctrl-C must break into it."""
+        self._reading = True
+        try:
+            yield
         finally:
-            self._asking = False
+            self._reading = False
 
     def print_json(self, value: object) -> None:
         self.progress.stop()
@@ -78,7 +84,7 @@ class Shell:
             os._exit(Cancelled.exit_status)
         # On another thread, because the interrupted one may hold a lock that cancelling needs.
         threading.Thread(target=self.cancel.cancel, daemon=True).start()
-        if self._asking:
+        if self._reading:
             raise Cancelled
 
     def fail(self, error: StepstackError) -> int:

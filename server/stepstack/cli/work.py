@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stepstack.cli.results import conclude, execute, json_of
+from stepstack.cli.results import conclude, execute
 from stepstack.cli.shell import Shell, project_command
 from stepstack.core.errors import UsageError
 from stepstack.core.runs import Request
@@ -60,15 +60,8 @@ def run(shell: Shell, request: str, plan: str | None, **choices: Any) -> int:
 @max_calls_option
 def plan(shell: Shell, request: str, **choices: Any) -> int:
     """Print a plan to edit and give to `run --plan`."""
-    report = execute(shell, shell.project.start(Request(request, plan_only=True, **choices)))
-    if report.waiting_for != "plan":
-        return conclude(shell, report)
-    document = shell.project.plan_document(report.run)
-    if shell.json:
-        shell.print_json({**json_of(report), "plan": document})
-    else:
-        click.echo(document, nl=False)
-    return 0
+    wanted = Request(request, plan_only=True, **choices)
+    return conclude(shell, execute(shell, shell.project.start(wanted)))
 
 
 @project_command("apply")
@@ -131,7 +124,8 @@ def _read(shell: Shell, name: str) -> str:
     """A file named from where the user stands, or else from the project."""
     try:
         if name == "-":
-            data = sys.stdin.buffer.read(MOST_INPUT_BYTES)
+            with shell.waiting_for_input():
+                data = sys.stdin.buffer.read(MOST_INPUT_BYTES)
         else:
             with (Path(name) if Path(name).exists() else shell.folder / name).open("rb") as file:
                 data = file.read(MOST_INPUT_BYTES)

@@ -85,6 +85,8 @@ class RunReport:
     undone: bool = False
     proposed: tuple[FileChange, ...] = ()
     """Work that has not been delivered."""
+    set_aside: str = ""
+    """The diff of work that conflicted with the user's, until it has been made again."""
     delivered: tuple[FileChange, ...] = ()
 
     def to_json(self) -> dict[str, Any]:

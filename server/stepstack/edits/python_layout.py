@@ -52,8 +52,8 @@ def reindented(lines: Sequence[str], indent: str, units: tuple[str, str]) -> lis
             )
         # LibCST indents only what is in a block, so the depth comes from a throwaway one.
         holder = libcst.If(libcst.Name("True"), block.with_changes(indent=indent or None))
-        body = [holder] if indent else block.body
-        code = libcst.Module(body, default_indent=units[1]).code
+        blank = libcst.Module([], default_indent=units[1])
+        code = blank.with_changes(body=[holder] if indent else block.body).code
     except PARSE_ERRORS:
         return None
     result = code.split("\n")[bool(indent) : -1]

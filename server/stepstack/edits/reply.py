@@ -72,9 +72,8 @@ class _Reader:
         self._check_ending()
         plan = self.plans[-1] if self.plans else None
         # A model that is stuck in a loop sends one block over and over.
-        fresh = (
-            e for last, e in pairwise([None, *self.edits]) if e != last or not isinstance(e, Block)
-        )
+        later = (e for last, e in pairwise(self.edits) if e != last or not isinstance(e, Block))
+        fresh = [*self.edits[:1], *later]
         edits = tuple(edit for edit in fresh if may_edit(edit, beside_plan=plan is not None))
         if self.stray_replace and not any(map(names_its_file, edits)):
             self.faults.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")

@@ -93,8 +93,9 @@ class _Merge:
         previous = previous_definition = None
         for new, old, before in zip(items, matches, reversed(following), strict=True):
             if old is None:
-                after = previous_definition if new.defines else previous
-                self._add(new, siblings, owner, after, before)
+                self._add(
+                    new, siblings, owner, previous_definition if new.defines else previous, before
+                )
                 continue
             self.sent.add(old.start)
             if old.kind not in ("main", "docstring"):

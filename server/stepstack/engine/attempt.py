@@ -19,6 +19,7 @@ from stepstack.engine.prompt import build_prompt, tree_for, wants_plan
 from stepstack.engine.run import Run
 from stepstack.journal.records import StepRecord
 from stepstack.plan.language import Plan, parse_plan
+from stepstack.workspace.snapshot import Snapshot
 
 MOST_OVERFLOWS = 5
 RUNAWAY_REPEATS = 12
@@ -100,9 +101,19 @@ def note_of(run: Run, reply: Reply) -> str:
     return " ".join(prose.split())
 
 
-def without_request_comment(run: Run) -> Contents:
+def only_reverted(run: Run, step: StepRecord) -> bool:
+    """Whether a repair got rid of its findings by undoing all that was asked for."""
+    if not (step.edited and step.ladder.findings) or step.answered:
+        return False
+    base = run.work.tree.base
+    changes = run.work.tree.changes() if step.kind == "mend" else run.work.since(step.mark)
+    removal = without_request_comment(run, base)
+    return all(c.path in removal and c.after == removal[c.path] for c in changes)
+
+
+def without_request_comment(run: Run, tree: Snapshot) -> Contents:
     """The `ai:` comment that made the request goes with the edit that fulfils it."""
-    focus, tree = run.record.request.focus, run.work.tree
+    focus = run.record.request.focus
     original, current = (t.read(focus.path) if focus else None for t in (tree.base, tree))
     if focus is None or original is None or current is None:
         return {}

@@ -21,7 +21,7 @@ def deliver(run: Run, attempt: int = 1) -> bool:
     """False if the user's files moved on, so that the merged tree must be checked first."""
     request, orders = run.record.request, run.orders
     fresh = run.services.workspace.snapshot()
-    if fresh.differing(run.work.tree.base):
+    if moved := fresh.differing(run.work.tree.base):
         checked_again = run.merges > 0
         merge(run, fresh)
         if not (checked_again or orders.unverified):
@@ -30,11 +30,11 @@ def deliver(run: Run, attempt: int = 1) -> bool:
         if not orders.accept:
             raise Pause(
                 "review",
-                "Your files kept changing. The change passed the checks just before your latest "
-                "edits; accept it when you are ready.",
+                f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
+                "checks just before the latest edits; accept it when you are ready.",
             )
     if request.review and not orders.accept:
-        if concern := _concern(run):
+        if concern := concern_of(run):
             raise Pause("review", f"{concern} Accept or reject it.", "approval")
         passed = run.record.verdict.reason if run.record.verdict else ""
         raise Pause("review", f"{passed} The change is ready for review.".strip())
@@ -66,7 +66,8 @@ def conflict(paths: Sequence[str]) -> Stop:
     )
 
 
-def _concern(run: Run) -> str:
+def concern_of(run: Run) -> str:
+    """What the user has yet to approve, if anything."""
     verdict, allowed = run.record.verdict, run.record.request.allow_test_changes
     if allowed or run.orders.accept or not (verdict and verdict.approvals):
         return ""
@@ -74,7 +75,7 @@ def _concern(run: Run) -> str:
 
 
 def require_approval(run: Run) -> None:
-    if not (concern := _concern(run)):
+    if not (concern := concern_of(run)):
         return
     choice = run.front.ask(Question(f"{concern} Apply it?", ("Apply", "Not now")), run.cancel)
     if choice is None:

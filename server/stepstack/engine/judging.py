@@ -1,13 +1,15 @@
 """Which checks a step must pass, and which findings are its own."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
+from stepstack.checks.goals import not_found
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import Refusal, UsageError
 from stepstack.core.events import Checked
-from stepstack.core.findings import Finding, Verdict
-from stepstack.engine.ladder import key_of
+from stepstack.core.findings import ALL_TESTS, Finding, Verdict
+from stepstack.engine.ladder import key_of, raise_floor
 from stepstack.engine.run import Run
 from stepstack.engine.stops import Stop
 from stepstack.journal.records import StepRecord
@@ -27,6 +29,7 @@ def judge_step(run: Run, step: StepRecord) -> list[Finding]:
     if is_last_word(step):
         delivered = run.work.log.batches("delivered")
         if not (record.request.goals or run.work.tree.changes() or delivered):
+            record.verdict = None
             return []
         if record.verified == run.work.tree.digest:
             return []
@@ -45,6 +48,23 @@ def judge_step(run: Run, step: StepRecord) -> list[Finding]:
     if delivers_by_step(run) and step.depth == 1 and not record.deferred:
         return list(judge(run, step, full=True).errors)
     return []
+
+
+def survey_goals(run: Run, step: StepRecord) -> None:
+    """Finds how the goals fail, for the request's first prompt."""
+    request = run.record.request
+    failing = judge(run, step, full=True, goals=True).errors
+    for goal in request.goals:
+        absent = goal != ALL_TESTS and any(each.message == not_found(goal) for each in failing)
+        if absent and re.split(r"::|/", goal)[-1].removesuffix(".py") not in request.text:
+            raise UsageError(
+                f"The goal {goal} matches no test. Correct it, or if the test is still to be "
+                "written, name it in the request."
+            )
+    with run.saving(step):
+        feedback, step.needs_survey = step.ladder.feedback, False
+        raise_floor(step.ladder, run.work.mark, list(dict.fromkeys([*failing, *request.findings])))
+        step.ladder.feedback = feedback
 
 
 def settle(run: Run, step: StepRecord) -> None:
@@ -72,6 +92,7 @@ def judge(run: Run, step: StepRecord, *, full: bool, goals: bool = False) -> Ver
             renamed={each.old: each.new for each in record.refactorings},
             emit=run.front.emit,
         )
+        verdict = _without_secrets(run, verdict)
     with run.saving():
         record.verdict = verdict
         record.verified = tree.digest if full and goals and verdict.green else ""
@@ -89,6 +110,24 @@ def refactor(
 
     refactored = (rename if name == "rename" else move)(tree, old, new, cancel)
     return tree.with_changes(refactored.contents), refactored.uncertain
+
+
+def _without_secrets(run: Run, verdict: Verdict) -> Verdict:
+    """A verdict is stored and printed, and a test can quote a key."""
+    redactor = run.services.redactor
+    if verdict.findings or verdict.tolerated:
+        redactor.learn(run.work.tree)
+
+    def clean(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        scrub = redactor.scrub
+        return tuple(replace(f, message=scrub(f.message), detail=scrub(f.detail)) for f in findings)
+
+    return replace(
+        verdict,
+        reason=redactor.scrub(verdict.reason),
+        findings=clean(verdict.findings),
+        tolerated=clean(verdict.tolerated),
+    )
 
 
 def _settle(run: Run, errors: tuple[Finding, ...]) -> None:

@@ -8,7 +8,6 @@ from stepstack.core.chat import clip
 from stepstack.core.phrases import counted, listed
 from stepstack.engine import ladder
 from stepstack.engine.delivery import conflict, deliver, require_approval
-from stepstack.engine.judging import judge
 from stepstack.engine.loop import Loop
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
@@ -24,7 +23,7 @@ def carry_out(run: Run) -> str:
     if record.last_step:
         _pick_up(run, stack)
     else:
-        _begin(run, stack, record.request.text)
+        _begin(run, stack)
     if orders.unverified:
         record.verified = ""
         deliver(run)
@@ -46,27 +45,37 @@ def carry_out(run: Run) -> str:
         stack.reopen_request()
 
 
-def _begin(run: Run, stack: Stack, text: str, feedback: str = "") -> None:
+def _begin(run: Run, stack: Stack) -> None:
+    """Pushes the request, or the follow-up that takes its place."""
     record, tree = run.record, run.work.tree
-    request = record.request
-    first = not record.last_step
-    if request.reply is None:
-        goals = tuple(dict.fromkeys([*request.goals, *goals_in(text, tree)]))
-        record.request = request = replace(request, goals=goals)
-    if first:
+    request, feedback = record.request, ""
+    if stack.steps and stack.steps[0].plan:
+        remaining = stack.plan_of(stack.steps[0]).execution.remaining().source
+        feedback = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
+    if record.follow_up:
+        record.earlier_requests.append(request.text)
+        request = replace(
+            request, text=record.follow_up, reply=None, plan=None, focus=None, findings=()
+        )
+    named = goals_in(request.text, tree) if request.reply is None else ()
+    record.request = request = replace(
+        request, goals=tuple(dict.fromkeys([*request.goals, *named]))
+    )
+    record.follow_up = None
+    if not record.last_step:
         record.from_scratch = all(map(_is_groundwork, tree.paths))
-    root = stack.new_step(text, "request")
-    root.ladder.feedback = feedback
-    plan = parse_plan(request.plan) if request.plan and first else None
-    if request.reply is not None:
-        root.reply, root.phase = request.reply, "apply"
-    elif plan is None:
-        failing = judge(run, root, full=True, goals=True).errors if request.goals else ()
-        root.ladder.findings = list(dict.fromkeys([*failing, *request.findings]))
-        root.ladder.floor_findings = list(root.ladder.findings)
     with run.saving():
+        while stack.steps:
+            stack.pop(done=False)
+        root = stack.new_step(request.text, "request")
+        ladder.raise_floor(root.ladder, run.work.mark, request.findings)
+        root.ladder.feedback = feedback
+        if request.reply is not None:
+            root.reply, root.phase = request.reply, "apply"
+        root.needs_survey = bool(request.goals) and request.reply is None and not request.plan
         stack.push(root)
-        if plan:
+        if request.plan:
+            plan = parse_plan(request.plan)
             record.approved_steps = plan.size
             stack.begin_plan(plan, approved=True)
 
@@ -85,19 +94,19 @@ def _pick_up(run: Run, stack: Stack) -> None:
     stack.restore()
     with run.saving():
         run.work.move_to(merged.tree)
-        if orders.follow_up is None:
+        if record.follow_up and not orders.accept:
+            _begin(run, stack)
+        else:
             _go_on(run, stack)
-    if orders.follow_up is not None:
-        _follow_up(run, stack, orders.follow_up)
-    if lost:
-        record.verified = ""
-        redo = stack.new_step(f"Make the change again in {listed(merged.conflicts)}.", "redo")
-        redo.files = list(merged.conflicts)
-        redo.ladder.feedback = (
-            "The user has edited the same lines since you made this change, so it was not applied. "
-            f"Keep the user's edits.\n{lost}"
-        )
-        stack.push(redo)
+        if lost:
+            record.verified, record.set_aside = "", lost
+            redo = stack.new_step(f"Make the change again in {listed(merged.conflicts)}.", "redo")
+            redo.files = list(merged.conflicts)
+            redo.seen = [
+                "This change of yours was not applied, because the user has edited the same lines "
+                f"since. Keep the user's edits.\n{lost}"
+            ]
+            stack.push(redo)
 
 
 def _go_on(run: Run, stack: Stack) -> None:
@@ -122,16 +131,3 @@ def _go_on(run: Run, stack: Stack) -> None:
     for step in stack.steps:
         ladder.second_wind(step.ladder)
         run.journal.save_step(record.id, step)
-
-
-def _follow_up(run: Run, stack: Stack, text: str) -> None:
-    record, feedback = run.record, ""
-    if stack.steps and stack.steps[0].plan:
-        remaining = stack.plan_of(stack.steps[0]).execution.remaining().source
-        feedback = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
-    with run.saving():
-        while stack.steps:
-            stack.pop(done=False)
-        record.earlier_requests.append(record.request.text)
-        record.request = replace(record.request, text=text, reply=None, focus=None, findings=())
-    _begin(run, stack, text, feedback)

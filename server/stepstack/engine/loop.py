@@ -13,8 +13,8 @@ from stepstack.core.events import Notice
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import headline, listed
 from stepstack.engine import attempt, ladder, notes, primitives
-from stepstack.engine.delivery import deliver
-from stepstack.engine.judging import delivers_by_step, judge, judge_step, settle
+from stepstack.engine.delivery import concern_of, deliver
+from stepstack.engine.judging import delivers_by_step, judge, judge_step, settle, survey_goals
 from stepstack.engine.prompt import lists_requirements
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
@@ -28,6 +28,10 @@ NO_CHANGE = (
     'with a plan block that holds answer("done").'
 )
 STILL_FAILS = "Your reply changed nothing, so the checks still fail. Write something different."
+ONLY_REVERTED = (
+    "The last reply only took the change back, so the task is not done. If it needs a test to "
+    "change too, change that test. Before that reply:"
+)
 
 
 class Loop:
@@ -48,6 +52,8 @@ class Loop:
         if ladder.exhausted(step.ladder):
             self.give_up(step)
             return
+        if step.needs_survey:
+            survey_goals(self.run, step)
         point_at_suspects(self.run, step)
         attempt.ask(self.run, step)
 
@@ -69,9 +75,7 @@ class Loop:
         with run.saving(step):
             if step.ladder.rung in ("afresh", "split"):
                 run.work.roll_back(step.ladder.floor)
-            if edits:
-                run.work.add(edits)
-                run.work.add(attempt.without_request_comment(run))
+            run.work.add(edits)
             step.note, step.edited = attempt.note_of(run, reply), bool(edits)
             step.remarks = list(remarks) if edits or pasted else []
             step.phase, step.answered, step.deferred = "check", False, False
@@ -119,7 +123,8 @@ class Loop:
     def between_top_level_steps(self, root: StepRecord) -> None:
         run = self.run
         while delivers_by_step(run) and run.work.tree.changes() and not run.record.deferred:
-            if not judge(run, root, full=True).green or deliver(run):
+            # What needs approval waits for the end, so that the question stops no other step.
+            if not judge(run, root, full=True).green or concern_of(run) or deliver(run):
                 break
         if run.orders.steps == 0:
             raise Pause("step", "The step is done. Run the next one, or all that remain.")
@@ -143,9 +148,14 @@ class Loop:
 
     def check(self, step: StepRecord) -> None:
         run = self.run
+        if attempt.only_reverted(run, step):
+            why = _why_stuck(step)
+            step.ladder.findings = step.ladder.floor_findings
+            self.refuse(step, f"{ONLY_REVERTED} {why}")
+            return
         if step.kind == "request" and run.work.tree.changes():
             with run.saving():
-                run.work.add(attempt.without_request_comment(run))
+                run.work.add(attempt.without_request_comment(run, run.work.tree))
         if problems := judge_step(run, step):
             self.handle(step, problems)
         elif self.needs_review(step):
@@ -210,6 +220,8 @@ class Loop:
                 run.record.answer = answer
                 return
             notes.note_step(run.record, step)
+            if step.kind == "redo":
+                run.record.set_aside = ""
             if step.kind in ("planned", "second-try"):
                 self.stack.answer_call(step.result if step.answered else step.note)
 

@@ -11,8 +11,8 @@ RECENT_NOTES = 2
 MOST_NOTE_TOKENS = 4000
 
 
-def add_note(record: RunRecord, step: StepRecord, text: str) -> None:
-    record.notes.append(Note(step.order, text))
+def add_note(record: RunRecord, step: StepRecord, text: str, batch: int = 0) -> None:
+    record.notes.append(Note(step.order, text, batch))
 
 
 def note_step(record: RunRecord, step: StepRecord) -> None:

@@ -51,13 +51,15 @@ def perform(run: Run, step: StepRecord, call: Call) -> Effect:
         case "references":
             return Effect([*look.references(run.services.index, tree, given["symbol"], run.cancel)])
         case "rename" | "move":
+            if call.name == "move":
+                _refuse_link(run, given["path"])
             after, uncertain = refactor(tree, call.name, *_old_and_new(call), run.cancel)
             contents = {path: after.read(path) for path in sorted(after.differing(tree))}
             return Effect([*contents], contents, uncertain)
         case "delete":
             return Effect(None, _deletion(run, given["path"]))
         case "run":
-            return Effect(_command_output(run, given["command"]))
+            return Effect(_command_output(run, step, given["command"]))
         case "check":
             problems = judge(run, step, full=True, goals=True).errors
             return Effect([f"{each.path}: {each.message}" for each in problems])
@@ -69,17 +71,18 @@ def perform(run: Run, step: StepRecord, call: Call) -> Effect:
 def record_effect(run: Run, step: StepRecord, call: Call, effect: Effect) -> None:
     """The quick half, which belongs inside `Run.saving`."""
     run.work.add(effect.contents)
+    batch = run.work.mark
     match call.name:
         case "rename" | "move":
             old, new = _old_and_new(call)
-            run.record.refactorings.append(Refactoring(run.work.mark, call.name, old, new))
-            add_note(run.record, step, f"{call.text} changed {listed([*effect.contents])}.")
+            run.record.refactorings.append(Refactoring(batch, call.name, old, new))
+            add_note(run.record, step, f"{call.text} changed {listed([*effect.contents])}.", batch)
             if effect.uncertain:
                 doubt = f"{call.text} left uncertain references alone: {listed(effect.uncertain)}"
-                add_note(run.record, step, doubt)
+                add_note(run.record, step, doubt, batch)
                 run.warn(doubt)
         case "delete":
-            add_note(run.record, step, f"Deleted {listed([*effect.contents])}.")
+            add_note(run.record, step, f"Deleted {listed([*effect.contents])}.", batch)
         case "defer":
             step.deferred = True
             step.note = f"{step.note} Left for later: {call.arguments['reason']}".strip()
@@ -108,15 +111,22 @@ def _old_and_new(call: Call) -> tuple[str, str]:
     return str(call.arguments[names[0]]), str(call.arguments[names[1]])
 
 
+def _refuse_link(run: Run, path: str) -> None:
+    """Edits go through a link to its target, which a move or a deletion must not."""
+    if (run.work.tree.root / path.replace("\\", "/")).is_symlink():
+        raise Refusal(f"{path} is a link. Links are not moved or deleted; leave it to the user.")
+
+
 def _deletion(run: Run, path: str) -> Contents:
     tree = run.work.tree
+    _refuse_link(run, path)
     path = tree.resolve(path)
     if path not in tree.paths or not tree.visible(path):
         raise Refusal(f"{path} is not a file of the project, so it cannot be deleted.")
     return {path: None}
 
 
-def _command_output(run: Run, command: str) -> str:
+def _command_output(run: Run, step: StepRecord, command: str) -> str:
     sandbox, timeout = run.services.sandbox, run.services.settings.test_timeout
     if not (sandbox.confined or run.record.request.allow_unconfined):
         question = Question(f"There is no sandbox here. Run this? {command}", ("Run", "Refuse"))
@@ -132,7 +142,11 @@ def _command_output(run: Run, command: str) -> str:
     with sandbox.checkout(run.work.tree, run.cancel, for_model=True) as copy:
         result = copy.run(command, timeout=timeout, cancel=run.cancel)
     ending = "timed out" if result.timed_out else f"exit status {result.status}"
-    return f"{clip(result.output, OUTPUT_TOKENS).rstrip()}\n[{ending}]".lstrip("\n")
+    if step.plan_approved and (result.status or result.timed_out):
+        run.warn(f"`{command}` in the plan failed: {ending}.")
+    run.services.redactor.learn(run.work.tree)
+    output = run.services.redactor.scrub(result.output)
+    return f"{clip(output, OUTPUT_TOKENS).rstrip()}\n[{ending}]".lstrip("\n")
 
 
 def _answer(run: Run, question: Question) -> str:

@@ -22,7 +22,6 @@ class Orders:
     """Pause after this many top-level steps."""
     plan: str | None = None
     """Replaces the steps that remain."""
-    follow_up: str | None = None
     answer: str | None = None
     accept: bool = False
     unverified: bool = False

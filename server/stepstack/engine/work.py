@@ -41,6 +41,7 @@ class Work:
             self.tree = self.tree_at(mark)
             self._next_batch()
         self.log.drop("work", after=mark)
+        self._record.notes = [note for note in self._record.notes if note.batch <= mark]
         self._record.refactorings = [r for r in self._record.refactorings if r.batch <= mark]
 
     def merged_with(self, fresh: Snapshot) -> Rebased:

@@ -59,6 +59,8 @@ class StepRecord:
     inherited: list[str] = field(default_factory=list)
     """Findings that earlier steps deferred."""
     ladder: Ladder = field(default_factory=Ladder)
+    needs_survey: bool = False
+    """It has goals whose failures have not been looked at yet."""
     suspects: list[Span] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
     """What its plans looked at."""
@@ -86,6 +88,8 @@ class StepRecord:
 class Note:
     order: int
     text: str
+    batch: int = 0
+    """It holds for as long as this batch of work does."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,10 @@ class RunRecord:
     request: Request
     started: float
     earlier_requests: list[str] = field(default_factory=list)
+    follow_up: str | None = None
+    """A revision that has been asked for and has not begun."""
+    set_aside: str = ""
+    """The diff of work that conflicted with the user's, while it is being made again."""
     from_scratch: bool = False
     reviewed: bool = False
     status: Status = "running"

@@ -40,6 +40,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         started=run.started,
         undone=run.undone,
         proposed=changes.net("work"),
+        set_aside=run.set_aside,
         delivered=delivered,
     )
 
