@@ -51,6 +51,26 @@ def test_a_huge_parser_is_cut_to_the_options_that_matter(tree_of):
     assert estimate_tokens(usage) <= 400
 
 
+def test_every_sub_command_of_the_likeliest_program_is_named(tree_of):
+    source = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        commands = parser.add_subparsers()
+        for name in ("learn", "apply", "merge", "split", "vocabulary"):
+            commands.add_parser(name)
+        parser.parse_args()
+    """
+    grounding = ground(tree_of({"tool.py": source}), "Learn the word frequencies", budget=500)
+    assert "python tool.py vocabulary" in grounding.others
+
+
+def test_a_blank_copied_from_the_docs_is_an_error(tree_of):
+    sources = Sources(tree_of(FILES))
+    script = "python examples/arma.py --dataset Cora --lr {rate} --title 'a {b} c'\n"
+    found = examine("Train", script, "bash", None, sources, ScriptChecker(sources))
+    assert [each.message.split()[0] for each in found.findings] == ["{rate}"]
+
+
 def test_python_scripts_get_signatures_by_their_public_names(tree_of):
     grounding = ground(tree_of(FILES), "Read the graph", "python")
     assert grounding.signatures == ["graphs.load(name, cache=True)  # Reads a graph."]

@@ -130,6 +130,18 @@ PROGRAMS = {
         },
         {"--model big KEY 1 --anything": [], "--modle big": ["unknown-option"]},
     ),
+    "choices from a table in another module": (
+        {
+            "formats.py": "TABLE = {'srt': object, 'vtt': object}\nNAMES = list(TABLE.keys())",
+            "a.py": """
+                import argparse, formats
+                parser = argparse.ArgumentParser()
+                parser.add_argument("--to", choices=formats.NAMES)
+                parser.parse_args()
+            """,
+        },
+        {"--to vtt": [], "--to webvtt": ["bad-value"]},
+    ),
     "one of two options": (
         {
             "a.py": """

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from stepstack.checks.scripts.hints import did_you_mean, listed, nearest
 from stepstack.checks.scripts.words import HOLE, Word
 from stepstack.context.entrypoints.interface import Interface, Option
-from stepstack.core.findings import Finding
+from stepstack.core.findings import Finding, Severity
 
 _NEGATIVE = re.compile(r"-\.?\d")
 _METAVARIABLE = re.compile(r"[A-Z][A-Z_]*\d?|[A-Z]\w*_\w+|x{2,}|<.*>")
@@ -208,7 +208,7 @@ class Reading:
             for_the_reader = _METAVARIABLE.fullmatch(text) and not nearest(
                 text, option.choices, 0.9
             )
-            severity = "warning" if for_the_reader else "error"
+            severity: Severity = "warning" if for_the_reader else "error"
             self.findings.append(word.finding("bad-value", message, severity))
 
     def _can_judge_absence(self) -> bool:

@@ -33,6 +33,7 @@ from stepstack.context.entrypoints.values import (
 )
 
 _DEEPEST = 14
+_BUILD_COLLECTIONS = ("list", "tuple", "set", "frozenset", "sorted", "dict", "keys")
 
 
 class Expressions(ABC):
@@ -224,7 +225,8 @@ class Expressions(ABC):
         return result
 
     def _call_expression(self, node: ast.Call, scope: Scope) -> Value:
-        if scope.inert:
+        called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        if scope.inert and called not in _BUILD_COLLECTIONS:
             return UNKNOWN
         callee = self.value(node.func, scope)
         arguments = Arguments(self._elements(node.args, scope))
@@ -311,7 +313,9 @@ class Expressions(ABC):
                     inside = Scope(scope.path, scope, doubt=self.doubt, inert=scope.inert)
                     self.assign(loop.target, item, inside)
                     with self.doubting(bool(loop.ifs) or item is UNKNOWN):
-                        results += [self.value(element, inside), *[UNKNOWN] * (item is UNKNOWN)]
+                        results.append(self.value(element, inside))
+                    if item is UNKNOWN:
+                        results.append(UNKNOWN)
                 return results
         for inner in ast.walk(node):
             if isinstance(inner, ast.Name):

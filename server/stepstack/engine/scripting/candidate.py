@@ -17,6 +17,7 @@ _SCRIPT_TAGS = ("", "bash", "sh", "shell", "console", "zsh", "python", "py", "py
 _LOOKS_LIKE_CODE = re.compile(r"#!|[a-z./][\w./-]*(?: |$)|[A-Z_]+=")
 _FINAL_REDIRECT = re.compile(r" > *(?:[\w./-]*/)?([\w-]+\.\w+)\s*\Z")
 _ASKS_FOR_A_FILE = re.compile(r"(?i)\b(?:save|store|log|redirect|(?:to|in|into) a file)\b")
+_BLANK = re.compile(r"""'[^']*'|"[^"]*"|(?<=[ =])(\{\w+\}|<[\w/-]+>)(?=\s)""")
 _DECLINES = re.compile(r"^\W*(?:echo\W+)?CANNOT\b", re.MULTILINE)
 _SHEBANGS = {"bash": "#!/usr/bin/env bash", "python": "#!/usr/bin/env python"}
 _WORK_ON_THE_FOLDER = re.compile(
@@ -93,6 +94,10 @@ def examine(
     seen = checker.inspect(path if path.endswith(".py") else f"stepstack_script{suffix}", script)
     findings = [*seen.findings, *missing_values(request, script, language, seen)]
     findings += _unasked_outputs(request, script)
+    for blank in _BLANK.findall(script) if language == "bash" else ():
+        if blank and blank not in request:
+            message = f"{blank} is a blank from the docs. Give a real value, or drop its option."
+            findings.append(Finding("", 0, "bad-value", message, source="script"))
     if WITHHELD in script:
         findings.append(Finding("", 0, "bad-value", f"{WITHHELD} is not a value. Leave it out."))
     if output and output.endswith((".py", ".sh")) and not output.endswith(suffix):

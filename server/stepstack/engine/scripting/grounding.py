@@ -88,8 +88,12 @@ class Repository:
             if commands and room < 70:
                 break
             commands.append(purse.spend(self._usage(way, request, room)))
+        # Words alone often pick the wrong sub-command, so the model hears of them all.
+        rest = [w for w in ways if w.entry == ways[0].entry and w not in related[: len(commands)]]
+        siblings = purse.take(map(_one_line, rest), 0.6)
         examples = purse.take(islice(self._examples(request, ways), 2 + budget // 400), 0.6)
-        others = purse.take(map(_one_line, related[len(commands) :]), 0.4)
+        further = [way for way in related[len(commands) :] if way.entry != ways[0].entry]
+        others = siblings + purse.take(map(_one_line, further), 0.4)
         has_parser = any(way.interface or way.entry.kind == "console" for way in ways[:3])
         wants_api = budget > _ROOMY or not has_parser
         api = purse.take(signatures(self.sources, request)[:12] if wants_api else [], 0.4)
