@@ -23,7 +23,7 @@ MACHINE_LEARNING = (
     "basicsr==1.4.2 cogdl==0.6 demucs==4.0.1 fairseq==0.12.2 fschat==0.2.36 litgpt==0.4.0 "
     "llama-recipes==0.0.3 lm-eval==0.4.2 mmdet==2.28.2 open-clip-torch==2.24.0 "
     "openai-whisper==20231117 OpenNMT-py==3.5.1 realesrgan==0.3.0 spleeter==2.4.0 "
-    "tensor2tensor==1.15.7 TTS==0.22.0 yolov5==7.0.13"
+    "sockeye==3.1.34 tensor2tensor==1.15.7 TTS==0.22.0 yolov5==7.0.13"
 )
 _LONG_OPTION = re.compile(r"(?<=\s)--[a-zA-Z][\w-]{3,}(?=[\s=]|$)")
 _MOST_PLANTED = 40

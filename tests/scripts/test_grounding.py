@@ -107,6 +107,7 @@ def test_named_values_must_be_in_the_script(tree_of, words, arguments, missing):
         ("```python\npython a.py --x 1\n```", ("#!/usr/bin/env bash\npython a.py --x 1\n", "bash")),
         ("```bash\nimport a\n```", ("#!/usr/bin/env python\nimport a\n", "python")),
         ("ls -l", ("#!/usr/bin/env bash\nls -l\n", "bash")),
+        ("```bash\npython\nimport a\n```", ("#!/usr/bin/env python\nimport a\n", "python")),
         ("You could list the files.", None),
         ("```bash\nls", None),
         ("```\nCANNOT\n```", None),

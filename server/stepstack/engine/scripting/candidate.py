@@ -61,7 +61,7 @@ def script_in(reply: str) -> tuple[str, Language] | None:
     if not blocks or _DECLINES.search(blocks[0][1]):
         return None
     tag, body = blocks[0]
-    body = textwrap.dedent(body).strip()
+    body = textwrap.dedent(body).strip().removeprefix("python\n")
     if body.startswith("$ "):
         commands = re.findall(r"^\$ ((?:.*\\\n)*.*)", body, re.MULTILINE)
         body = "\n".join(commands)
