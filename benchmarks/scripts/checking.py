@@ -33,6 +33,8 @@ _MOST_PLANTED = 40
 class Tally:
     commands: int = 0
     errors: list[str] = field(default_factory=list)
+    absent: int = 0
+    """Other commands, whose script is reported as not being where they say."""
     planted: int = 0
     missed: list[str] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
@@ -62,6 +64,8 @@ def measure(tree: Snapshot) -> Tally:
         path = example.path.rpartition(".")[0] + ".sh"
         seen = checker.inspect(path, example.command)
         if not seen.calls:
+            # Releases often leave out scripts that their docs mention.
+            tally.absent += any(each.severity == "error" for each in seen.findings)
             continue
         tally.commands += 1
         errors = [each.message for each in seen.findings if each.severity == "error"]
@@ -89,14 +93,15 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="list the misses too")
     arguments = parser.parse_args()
     tools = [suite.requirement for path in (REPORTED, TUNING) for suite in load_suites(path)]
-    print(f"{'project':28} commands errors planted caught  median and slowest CPU seconds")
+    print(f"{'project':28} commands errors absent planted caught  median and slowest CPU seconds")
     for requirement in arguments.requirements or [*tools, *MACHINE_LEARNING.split()]:
         workspace = Workspace(fetch_sdist(requirement))
         tally = measure(workspace.snapshot())
         workspace.close()
         seconds = tally.seconds or [0]
         print(
-            f"{requirement:28} {tally.commands:8} {len(tally.errors):6} {tally.planted:7}"
+            f"{requirement:28} {tally.commands:8} {len(tally.errors):6} {tally.absent:6}"
+            f" {tally.planted:7}"
             f" {tally.planted - len(tally.missed):6}"
             f"  {statistics.median(seconds):.3f} {max(seconds):.3f}"
         )

@@ -130,6 +130,7 @@ def test_the_script_is_taken_from_the_reply(reply, found):
         ("[Errno 2] No such file or directory: 'data/x.bin'", "", "the data at data/x.bin"),
         ("[Errno 2] No such file or directory: 'made/up.bin'", "a --data made/up.bin", ""),
         ("[Errno 2] No such file or directory: 'out/mine.txt'", "a -o out/mine.txt", ""),
+        ("a.sh: line 3: --with=torch: command not found", "a\n--with=torch", ""),
         ("ZeroDivisionError: division by zero", "", ""),
     ],
 )

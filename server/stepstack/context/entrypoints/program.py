@@ -31,7 +31,7 @@ from stepstack.context.entrypoints.values import (
     is_constant,
 )
 
-_MOST_STATEMENTS = 20_000
+_MOST_STATEMENTS = 5_000
 _MOST_CHARACTERS = 350_000
 _MOST_UNRELATED = 120_000
 _SMALL = 3_000

@@ -17,7 +17,7 @@ _GPU = re.compile(
     r"|(?:needs|requires) (?:a GPU|CUDA)"
 )
 _MODULE = re.compile(r"No module named '?([\w.]+)")
-_PROGRAM = re.compile(r"([\w.+-]+): (?:command )?not found$", re.MULTILINE)
+_PROGRAM = re.compile(r"(?:^|: )([A-Za-z][\w.+-]*): (?:command )?not found$", re.MULTILINE)
 _DATA = re.compile(
     r"No such file or directory: '([^']+)'|([^\s:'\"]+)'?: No such file or directory"
     r"|([^\s:'\"]+[./][^\s:'\"]+)['\"]? (?:does not exist|not found)"
