@@ -317,9 +317,9 @@ class Expressions(ABC):
                     if item is UNKNOWN:
                         results.append(UNKNOWN)
                 return results
-        for inner in ast.walk(node):
-            if isinstance(inner, ast.Name):
-                escape(scope.names.get(inner.id))
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name):
+                escape(scope.names.get(part.id))
         return UNKNOWN
 
     def _elements(self, nodes: list[ast.expr], scope: Scope) -> list[Value]:
