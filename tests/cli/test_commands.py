@@ -132,5 +132,5 @@ def test_the_demo_uses_the_configured_endpoint_on_a_copy(scenario, tmp_path):
     case = scenario(["No."], NOTES)
     result = case.cli("demo", env={"TMPDIR": str(tmp_path), "STEPSTACK_MAX_CALLS": "1"})
     assert result.returncode == 1 and case.untouched
-    assert "test_parse_price" in case.prompts[0]
+    assert "test_discounted" in case.prompts[0]
     assert list(tmp_path.glob("stepstack-demo-*/shop/cart.py"))

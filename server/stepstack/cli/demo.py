@@ -13,7 +13,7 @@ from stepstack.model.local_files import download_notice
 
 EXAMPLE = Path(__file__).parent / "demo_project"
 REQUEST = """Finish the shop so that the tests pass:
-1. In shop/prices.py, implement parse_price.
+1. In shop/prices.py, implement discounted.
 2. In shop/cart.py, fix Cart.total, which ignores the quantities.
 3. In shop/receipt.py, implement receipt."""
 

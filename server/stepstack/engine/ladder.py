@@ -53,7 +53,9 @@ def after_findings(ladder: Ladder, findings: Sequence[Finding], tree: str, mark:
 
 def skip_repair(ladder: Ladder, small_model: bool) -> None:
     """Shown its own code and a failing test, a small model writes the same code again."""
-    if small_model and ladder.rung != "split" and all(each.test for each in ladder.findings):
+    # One failing test is not a job to split, so that attempt is better spent on a fresh sample.
+    splits = ladder.rung == "split" and len(ladder.findings) > 1
+    if small_model and not splits and all(each.test for each in ladder.findings):
         ladder.rung = "afresh"
 
 

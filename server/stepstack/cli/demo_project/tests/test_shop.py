@@ -1,5 +1,5 @@
 from shop.cart import Cart
-from shop.prices import format_price, parse_price
+from shop.prices import discounted, format_price
 from shop.receipt import receipt
 
 
@@ -7,8 +7,8 @@ def test_format_price():
     assert format_price(1250) == "$12.50"
 
 
-def test_parse_price():
-    assert parse_price("$12.50") == 1250
+def test_discounted():
+    assert discounted(1000, 25) == 750
 
 
 def test_total():
