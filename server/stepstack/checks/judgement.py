@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from stepstack.checks.affected import ImportGraph
 from stepstack.checks.analysers import Analyser, analysers_of
@@ -20,6 +21,9 @@ from stepstack.core.text import is_binary
 from stepstack.workspace.snapshot import Snapshot
 
 _SAME_TOOL = {"pylance": "pyright", "basedpyright": "pyright"}
+# Every step of a run is judged with all the files that earlier steps changed.
+_remembered_syntax_errors = lru_cache(maxsize=256)(new_syntax_errors)
+_REMEMBERED_CHARACTERS = 50_000
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 
 
@@ -49,7 +53,9 @@ class Judgement:
                 continue
             origin = path if path in base.paths else origins.get(path)
             old, new = origin and text_at(base, origin), text_at(self.tree, path)
-            tally.findings += [_quoted(error, new) for error in new_syntax_errors(path, old, new)]
+            small = len(new) + len(old or "") <= _REMEMBERED_CHARACTERS
+            errors = (_remembered_syntax_errors if small else new_syntax_errors)(path, old, new)
+            tally.findings += [_quoted(error, new) for error in errors]
             if path.endswith((".sh", ".bash")) or _SHELL_SCRIPT.match(new):
                 tally.add(self._check_script(path, old, new))
         return tally

@@ -43,7 +43,8 @@ def judge_tests(judgement: Judgement, *, already_red: bool) -> Tally:
     if not tally.errors and not tally.doubts:
         tally.findings += _unmet_goals(judgement, runs)
     itemised = bool(runs) and all(run.itemised for run in runs)
-    tally.approvals += weakenings(judgement.reference, tree, itemised=itemised)
+    if judgement.full:
+        tally.approvals += weakenings(judgement.reference, tree, itemised=itemised)
     compiled = [path for path in tree.overlay if path.endswith(_COMPILED)]
     if compiled and runners and all(runner.kind == "pytest" for runner in runners):
         cure = "Set a `test_command` that builds first."
