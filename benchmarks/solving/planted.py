@@ -16,7 +16,7 @@ RELEASES = {
     "toolz==1.0.0": "toolz/*toolz.py",
     "parse==1.20.2": "parse.py",
     "sqlparse==0.5.3": "sqlparse/**/*.py",
-    "schema==0.7.7": "schema/*.py",
+    "schema==0.7.7": "schema.py",
 }
 REPORTED = 30
 SWAPS = {
