@@ -213,3 +213,12 @@ def test_a_key_that_a_test_quotes_is_not_stored(scenario, private_home):
     assert report.findings and key not in str(report.to_json())
     journal = b"".join(file.read_bytes() for file in private_home.rglob("journal.sqlite*"))
     assert b"test_it" in journal and key.encode() not in journal
+
+
+def test_a_small_models_methods_need_their_class_in_a_new_file(scenario):
+    method = "def size(self):\n    return 0"
+    whole = "class Box:\n    def size(self):\n        return 0"
+    case = scenario([edit("box.py", method), edit("box.py", whole)], NOTES)
+    case.run("Create box.py", settings={"model_size": "small"})
+    assert "no class around it" in case.prompts[1]
+    assert case.text("box.py") == whole + "\n"

@@ -86,7 +86,20 @@ def read_reply(run: Run, step: StepRecord) -> tuple[Reply, Applied | None, Plan 
             raise Refusal("The reply holds no edit. Write a file's path, then a fenced code block.")
         return reply, None, plan
     applied = apply_reply(reply, tree_for(run, step), Scope(step.shown, step.shown_whole))
+    if run.small_model:
+        _refuse_stray_methods(run.work.tree.base, applied.contents)
     return reply, applied, plan
+
+
+def _refuse_stray_methods(base: Snapshot, contents: Contents) -> None:
+    """Small models leave out the class line, which in a new file nothing can make up for."""
+    for path, data in contents.items():
+        stray = re.search(rb"^(?:async )?def (\w+)\(self\b", data or b"", re.MULTILINE)
+        if stray and path.endswith(".py") and base.read(path) is None:
+            raise Refusal(
+                f"{stray[1].decode()} takes self, but {path} has no class around it. "
+                "Write the class line, with the methods indented under it."
+            )
 
 
 def _single_step(step: StepRecord) -> Plan:
