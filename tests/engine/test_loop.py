@@ -222,3 +222,11 @@ def test_a_small_models_methods_need_their_class_in_a_new_file(scenario):
     case.run("Create box.py", settings={"model_size": "small"})
     assert "no class around it" in case.prompts[1]
     assert case.text("box.py") == whole + "\n"
+
+
+def test_a_forgotten_import_is_spelt_out(scenario):
+    use = "def make():\n    return Box()"
+    first = edit("pkg/box.py", "class Box:\n    pass") + edit("maker.py", use)
+    case = scenario([first, edit("maker.py", f"from pkg.box import Box\n\n\n{use}")], NOTES)
+    assert case.run("Make boxes").status == "done"
+    assert "from pkg.box import Box" in case.prompts[1]

@@ -13,6 +13,7 @@ from stepstack.core.errors import UsageError
 from stepstack.core.findings import Finding, Span
 from stepstack.core.text import readable, split_lines
 from stepstack.engine.hiding import hide_failing_function
+from stepstack.engine.hints import with_hint
 from stepstack.engine.notes import notes_allowance, notes_text
 from stepstack.engine.run import Run
 from stepstack.journal.records import StepRecord
@@ -80,6 +81,7 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
         hidden = hide_failing_function(tree, findings[0])
     if hidden:
         tree, findings, failed = hidden.tree, [hidden.finding], []
+    findings, failed = ([with_hint(each, tree) for each in some] for some in (findings, failed))
     fixed = {
         "rewrite": hidden.name if hidden else "",
         "small": run.small_model,
