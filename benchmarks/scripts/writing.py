@@ -8,7 +8,6 @@ benchmark cache, so a second run resumes, and asks only the prompts that have ch
 
 import argparse
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from benchmarks.scripts.judge import Judge
 from benchmarks.scripts.projects import open_project
 from benchmarks.scripts.replay import ReplayingModel
 from benchmarks.sdists import cache_folder
+from benchmarks.solving.scores import wilson
 from stepstack.app.project import Project
 from stepstack.app.script import TRIAL_SECONDS, script_writer
 from stepstack.core.cancel import CancelToken
@@ -53,14 +53,6 @@ def scripts_of(
     for number in range(5 if arm == "five" else 1):
         candidate = writer.ask(SAMPLING_TEMPERATURE if number else 0)
         yield (candidate.script, candidate.language, {}) if candidate else ("", "bash", {})
-
-
-def wilson(passed: int, total: int) -> tuple[float, float]:
-    """The 95% interval."""
-    z = 1.96
-    middle = passed + z * z / 2
-    spread = z * math.sqrt(passed * (total - passed) / total + z * z / 4)
-    return (middle - spread) / (total + z * z), (middle + spread) / (total + z * z)
 
 
 def main() -> None:

@@ -190,8 +190,7 @@ class Project:
         raise StepstackError("There is nothing to undo: no delivered change still stands.")
 
     def report(self, run: str | None) -> RunReport | None:
-        journal = self.services.journal
-        record = journal.run(run) if run else next(iter(journal.runs(1)), None)
+        record = self._find(run)
         return self._report(record) if record else None
 
     def reports(self, limit: int) -> list[RunReport]:
@@ -225,10 +224,13 @@ class Project:
         self.configure()
         return self.checker.commands(self.workspace.snapshot())
 
-    def _record(self, run: str | None) -> RunRecord:
+    def _find(self, run: str | None) -> RunRecord | None:
         journal = self.services.journal
+        return journal.run(run) if run else next(iter(journal.runs(1)), None)
+
+    def _record(self, run: str | None) -> RunRecord:
         run = run and printable(run)
-        record = journal.run(run) if run else next(iter(journal.runs(1)), None)
+        record = self._find(run)
         if record is None:
             missing = f"There is no run {run}" if run else "There has been no run"
             raise UsageError(f"{missing} in {self.root}. `stepstack log` lists the runs.")
