@@ -167,14 +167,14 @@ def plan_cancel_crash_and_resume(window, endpoint, replies, folder):
     window.palette("Stepstack: Accept the Change")
     window.expect_text("round(sum(prices), 2)")
     expect(window.status).to_have_text("Stepstack")
-    window.save_all()
+    window.save_all("cart.py", "rates.py")
     saved = read_project(folder)
     assert saved["cart.py"] == crlf(TYPED.replace("sum(prices)", "round(sum(prices), 2)"))
     assert saved["tax/rates.py"] == shop.RATES.encode()
 
     window.palette("Stepstack: Undo the Run")
     expect(window.row("Undone")).to_be_visible()
-    window.save_all()
+    window.save_all("cart.py")
     assert (folder / "cart.py").read_bytes() == crlf(TYPED)
     assert not (folder / "tax/rates.py").exists()
 

@@ -165,6 +165,9 @@ class Window:
         check = assertion.to_contain_text if present else assertion.not_to_contain_text
         check(text)
 
-    def save_all(self):
+    def save_all(self, *unsaved):
+        """A file that an edit changed gets its tab a moment later, and only tabs are saved."""
+        for name in unsaved:
+            expect(self.page.locator(".tab.dirty", has_text=name).first).to_be_visible()
         self.palette("File: Save All Files")
         expect(self.page.locator(".tab.dirty")).to_have_count(0)
