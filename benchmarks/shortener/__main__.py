@@ -14,10 +14,11 @@ from contextlib import closing
 from pathlib import Path
 
 import stepstack
-from benchmarks.solving.tasks import run_tests, write_files
+from benchmarks.solving.tasks import run_tests
 from stepstack.app.documents import spending
 from stepstack.app.project import Project
 from stepstack.core.changes import FileChange
+from tests.support.projects import write_project
 
 HERE = Path(__file__).parent
 
@@ -26,8 +27,8 @@ def score(folder: Path, more: Sequence[FileChange] = ()) -> str:
     hidden = (HERE / "features.py").read_text()
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder, Path(scratch, "service")))
-        write_files(copy, {change.path: (change.after or b"").decode() for change in more})
-        write_files(copy, {"hidden_features.py": hidden})
+        write_project(copy, {change.path: (change.after or b"").decode() for change in more})
+        write_project(copy, {"hidden_features.py": hidden})
         output = run_tests(copy, "hidden_features.py", "-rp", "--noconftest", seconds=300).output
     passed = re.findall(r"^PASSED \S+::test_(\w+)", output, re.MULTILINE)
     return f"{len(passed)} of {hidden.count('def test_')} features: {', '.join(passed)}"

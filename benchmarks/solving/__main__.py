@@ -10,6 +10,7 @@ import json
 import os
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import openai
@@ -17,13 +18,12 @@ import openai
 from benchmarks.sdists import cache_folder
 from benchmarks.solving import humaneval, planted
 from benchmarks.solving.contenders import CONTENDERS, is_test
-from benchmarks.solving.meter import Meter
+from benchmarks.solving.meter import CALL_SECONDS, Meter
 from benchmarks.solving.scores import print_scores
-from benchmarks.solving.tasks import Task, passes, run_tests, write_files
-from tests.support.projects import read_project
+from benchmarks.solving.tasks import AIDER_SUBSET, Task, passes, run_tests
+from tests.support.projects import read_project, write_project
 
 SETS = {"humaneval": humaneval.tasks, "planted": planted.tasks}
-AIDER_SUBSET = 12
 
 
 def attempt(task: Task, contender: str, meter: Meter, scratch: Path) -> dict[str, object]:
@@ -38,10 +38,10 @@ def attempt(task: Task, contender: str, meter: Meter, scratch: Path) -> dict[str
     }
     # Scored on the task's own tests, whatever was done to them.
     scored = task.write(scratch / "scored")
-    write_files(scored, {path: text for path, text in changed.items() if not is_test(path)})
+    write_project(scored, {path: text for path, text in changed.items() if not is_test(path)})
     green = solved = bool(changed) and passes(run_tests(scored, "-x"))
     if green and task.hidden:
-        write_files(scored, task.hidden)
+        write_project(scored, task.hidden)
         solved = passes(run_tests(scored, "-x"))
     return {
         "task": task.name,
@@ -49,8 +49,9 @@ def attempt(task: Task, contender: str, meter: Meter, scratch: Path) -> dict[str
         "solved": solved,
         "wrong": bool(changed) and not solved,
         "red": bool(changed) and not green,
+        "first_reply_edited": meter.first_reply_edited,
         "calls": meter.calls,
-        "tokens": meter.tokens,
+        "tokens": meter.tokens,  # A stopped reply's count may still be on its way into this list.
         "seconds": round(seconds, 1),
     }
 
@@ -61,32 +62,45 @@ def main() -> None:
     parser.add_argument("--contenders", nargs="*", choices=CONTENDERS, default=[*CONTENDERS])
     parser.add_argument("--tuning", action="store_true", help="other tasks than the reported ones")
     parser.add_argument("--limit", type=int, default=30)
+    parser.add_argument("--jobs", type=int, default=1, help="above 1, seconds are not kept")
     parser.add_argument("--window", type=int, default=8192)
     parser.add_argument("--results", type=Path, help="the default is in the benchmarks' cache")
     options = parser.parse_args()
     model = os.environ["STEPSTACK_MODEL"]
     key = os.environ.get("STEPSTACK_API_KEY", "none")
-    client = openai.OpenAI(base_url=os.environ["STEPSTACK_BASE_URL"], api_key=key, timeout=1800)
+    url = os.environ["STEPSTACK_BASE_URL"]
+    client = openai.OpenAI(base_url=url, api_key=key, timeout=CALL_SECONDS)
     kept = cache_folder() / "solving" / model.replace("/", "-")
     file = options.results or kept / f"{options.set}{'-tuning' * options.tuning}.jsonl"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch()
     results = [json.loads(line) for line in file.read_text().splitlines()]
     tasks = itertools.islice(SETS[options.set](tuning=options.tuning), options.limit)
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["STEPSTACK_HOME"] = home
-        for (number, task), contender in (
-            (t, c) for t in enumerate(tasks) for c in options.contenders
+    done = {(row["task"], row["contender"]) for row in results}
+
+    def measure(task: Task, contender: str) -> dict[str, object]:
+        log = kept / "transcripts" / f"{task.name.replace('/', '-')}-{contender}.txt"
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            Meter(client, model, options.window, log) as meter,
         ):
-            done = any((r["task"], r["contender"]) == (task.name, contender) for r in results)
-            if done or (contender == "aider" and number >= AIDER_SUBSET):
+            row = attempt(task, contender, meter, Path(scratch))
+        return row if options.jobs == 1 else row | {"seconds": None}
+
+    with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(options.jobs) as pool:
+        os.environ["STEPSTACK_HOME"] = home
+        wanted = [
+            (task, contender)
+            for number, task in enumerate(tasks)
+            for contender in options.contenders
+            if (task.name, contender) not in done
+            if contender != "aider" or number < AIDER_SUBSET
+        ]
+        for finished in as_completed([pool.submit(measure, *each) for each in wanted]):
+            if failure := finished.exception():
+                print(f"An attempt broke down, and will be made again next time: {failure!r}")
                 continue
-            log = kept / "transcripts" / f"{task.name.replace('/', '-')}-{contender}.txt"
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                Meter(client, model, options.window, log) as meter,
-            ):
-                results.append(attempt(task, contender, meter, Path(scratch)))
+            results.append(finished.result())
             with file.open("a") as out:
                 print(json.dumps(results[-1]), file=out)
             print(json.dumps(results[-1]), flush=True)

@@ -1,4 +1,7 @@
-"""The ways to attempt a task. Each works in a folder, through an endpoint that counts its calls."""
+"""The ways to attempt a task. Each works in a folder, through an endpoint that counts its calls.
+
+Resampling and Aider are told which file holds the fault. Stepstack has to find it.
+"""
 
 import os
 import re
@@ -11,7 +14,7 @@ from pathlib import Path
 
 import stepstack
 from benchmarks import aider_peer
-from benchmarks.solving.meter import MOST_CALLS, Meter
+from benchmarks.solving.meter import CALL_SECONDS, MOST_CALLS, Meter
 from benchmarks.solving.tasks import PYTEST, TEST_SECONDS, Task, passes, run_tests
 from stepstack.app.project import Project
 from stepstack.context.query import Query
@@ -22,6 +25,7 @@ from stepstack.core.findings import Span
 from stepstack.edits.apply import Scope, apply_reply
 from stepstack.edits.reply import parse_reply
 from stepstack.engine.appetite import SMALL
+from stepstack.engine.attempt import is_runaway
 from stepstack.workspace.delivery import deliver_to_disk
 
 PLAIN_RULES = (
@@ -35,14 +39,15 @@ def with_stepstack(task: Task, folder: Path, meter: Meter) -> None:
 
 
 def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
-    """One prompt, asked until an answer passes. It borrows our file selection and edit parser."""
+    """One prompt, asked until an answer passes. It borrows our excerpts and edit parser."""
     failure = run_tests(folder, "-x").output
     frames = re.findall(r"^(\S+\.py):(\d+): in ", failure, re.MULTILINE)
     spans = [Span(path, int(line), int(line)) for path, line in reversed(frames)]
     cancel = stepstack.CancelToken()
     with closing(Project(folder, _settings(meter))) as project:
         tree = project.workspace.snapshot()
-        seen = select(project.index, tree, Query(task.request, spans=spans), SMALL.code, cancel)
+        query = Query(task.request, files=[task.faulty_file], spans=spans)
+        seen = select(project.index, tree, query, SMALL.code, cancel)
         prompt = f"{seen.text}\n\npytest says:\n{clip(failure, 400)}\n\n{task.request}"
         for sample in range(MOST_CALLS):
             completion = project.model.complete(
@@ -51,6 +56,7 @@ def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
                 temperature=0.8 if sample else 0.1,
                 cancel=cancel,
                 emit=lambda _: None,
+                stop=is_runaway,
             )
             with suppress(Refusal):
                 edits = apply_reply(
@@ -59,13 +65,13 @@ def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
                 code = {path: data for path, data in edits.contents.items() if not is_test(path)}
                 changes = tree.with_changes(code).changes()
                 deliver_to_disk(folder, changes, project.state_folder)
+                meter.first_reply_edited |= bool(changes) and not sample
                 if passes(run_tests(folder, "-x")):
                     return
                 deliver_to_disk(folder, [each.reversed() for each in changes], project.state_folder)
 
 
 def with_aider(task: Task, folder: Path, meter: Meter) -> None:
-    """Aider is handed the file with the fault, which the other contenders have to find."""
     aider_peer.commit_all(folder)
     tests = shlex.join(["timeout", str(TEST_SECONDS), *PYTEST, "-x"])
     failure = clip(run_tests(folder, "-x").output, 400)
@@ -73,7 +79,7 @@ def with_aider(task: Task, folder: Path, meter: Meter) -> None:
     message = f"--message={task.request}\n\npytest says:\n{failure}"
     with tempfile.TemporaryDirectory() as home:
         aider = aider_peer.prepare(Path(home), meter.url, meter.model, meter.window)
-        command = [*aider.command, *options, message, next(iter(task.files))]
+        command = [*aider.command, *options, message, task.faulty_file]
         subprocess.run(command, cwd=folder, env=aider.env, input=b"", capture_output=True)
 
 
@@ -83,6 +89,7 @@ def is_test(path: str) -> bool:
 
 def _settings(meter: Meter) -> dict[str, object]:
     endpoint = {"base_url": meter.url, "model": meter.model, "context_tokens": meter.window}
+    endpoint["request_timeout"] = CALL_SECONDS
     return {**endpoint, "python": sys.executable, "api_key": os.environ.get("STEPSTACK_API_KEY")}
 
 

@@ -21,25 +21,33 @@ def print_scores(results: list[Row]) -> None:
 
     subset = {row["task"] for row in of("aider")}
     groups = {
-        "resampling": of("resampling"),
-        "stepstack": of("stepstack"),
-        "aider": of("aider"),
-        "stepstack, on aider's tasks": [row for row in of("stepstack") if row["task"] in subset],
+        "One shot": [_first_sample(row) for row in of("resampling")],
+        "Resampling": of("resampling"),
+        "Stepstack": of("stepstack"),
+        "Aider": of("aider"),
+        "Resampling, on Aider's tasks": [row for row in of("resampling") if row["task"] in subset],
+        "Stepstack, on Aider's tasks": [row for row in of("stepstack") if row["task"] in subset],
     }
-    print("| Contender | Solved (95%) | Wrong left | Of them red | Calls | Tokens | Seconds |")
+    print("| Contender | Solved | Wrong change left | Of them red | Calls | Tokens | Seconds |")
     print("|---" * 7 + "|")
-    if samples := groups["resampling"]:
-        first = sum(row["solved"] and row["calls"] == 1 for row in samples)
-        print(f"| one shot | {_share(first, len(samples))} | | | 1 | | |")
     for name, rows in groups.items():
         if rows:
-            solved, wrong, red = (
-                sum(row[key] for row in rows) for key in ("solved", "wrong", "red")
-            )
-            means = [_mean([row[key] for row in rows]) for key in ("calls", "tokens", "seconds")]
-            print(
-                f"| {name} | {_share(solved, len(rows))} | {wrong} | {red} | {' | '.join(means)} |"
-            )
+            solved, wrong, red = (sum(r[key] for r in rows) for key in ("solved", "wrong", "red"))
+            timed = [row["seconds"] for row in rows if row["seconds"] is not None]
+            cells = [
+                *(name, _share(solved, len(rows)), str(wrong), str(red)),
+                _mean([row["calls"] for row in rows]),
+                _mean([sum(row["tokens"]) for row in rows]),
+                f"{_mean(timed)} (of {len(timed)})" if timed else "",
+            ]
+            print(f"| {' | '.join(cells)} |")
+
+
+def _first_sample(row: Row) -> Row:
+    """What resampling's first answer would have left, had nobody run the tests."""
+    red = row["calls"] > 1 and row["first_reply_edited"]
+    outcome = {} if row["calls"] == 1 else {"solved": False, "wrong": red, "red": red}
+    return row | outcome | {"calls": 1, "tokens": row["tokens"][:1], "seconds": None}
 
 
 def _share(successes: int, trials: int) -> str:
@@ -48,6 +56,6 @@ def _share(successes: int, trials: int) -> str:
 
 
 def _mean(values: list[float]) -> str:
-    margin = 1.96 * statistics.pstdev(values) / math.sqrt(len(values))
+    margin = 1.96 * (statistics.stdev(values) if values[1:] else 0) / math.sqrt(len(values))
     digits = 1 if statistics.mean(values) < 10 else 0
     return f"{statistics.mean(values):,.{digits}f} ± {margin:,.{digits}f}"

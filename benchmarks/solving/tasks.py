@@ -11,6 +11,7 @@ from pathlib import Path
 from stepstack.app.project import Project
 from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.process import Result
+from tests.support.projects import write_project
 
 PYTEST = (
     sys.executable,
@@ -23,6 +24,7 @@ PYTEST = (
     "no:cacheprovider",
 )
 TEST_SECONDS = 60
+AIDER_SUBSET = 12
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,14 @@ class Task:
     hidden: Mapping[str, str] = field(default_factory=dict)
     """Tests that only score."""
 
+    @property
+    def faulty_file(self) -> str:
+        return next(iter(self.files))
+
     def write(self, folder: Path) -> Path:
         if self.source:
             shutil.copytree(self.source, folder)
-        write_files(folder, self.files)
-        return folder
-
-
-def write_files(folder: Path, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
+        return write_project(folder, self.files)
 
 
 def run_tests(folder: Path, *options: str, seconds: float = TEST_SECONDS) -> Result:

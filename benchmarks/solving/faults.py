@@ -1,0 +1,83 @@
+"""The faults that can be planted in a function, each as a stretch of source and its new text."""
+
+import ast
+import itertools
+from collections.abc import Iterator
+
+Place = tuple[int, int]
+Fault = tuple[Place, Place, str]
+
+SWAPS = {
+    ast.Add: "-",
+    ast.Sub: "+",
+    ast.Mult: "+",
+    ast.Lt: ">=",
+    ast.LtE: "<",
+    ast.Gt: "<=",
+    ast.GtE: ">",
+    ast.Eq: "!=",
+    ast.NotEq: "==",
+    ast.Is: "is not",
+    ast.IsNot: "is",
+    ast.In: "not in",
+    ast.NotIn: "in",
+    ast.And: "or",
+    ast.Or: "and",
+}
+
+
+def emptied(function: ast.FunctionDef) -> Iterator[Fault]:
+    body = function.body[1:] if ast.get_docstring(function) else function.body
+    if body and 1 <= body[-1].end_lineno - body[0].lineno < 12 and not hasattr(body[0], "name"):
+        yield _start(body[0]), _end(body[-1]), "raise NotImplementedError"
+
+
+def wrong_operator(function: ast.FunctionDef) -> Iterator[Fault]:
+    for node in _nodes(function):
+        match node:
+            case (
+                ast.BinOp(left, operator, right)
+                | ast.Compare(left, [operator], [right])
+                | ast.BoolOp(operator, [left, right])
+            ) if type(operator) in SWAPS and _only_operator_between(left, right):
+                yield _end(left), _start(right), f" {SWAPS[type(operator)]} "
+            case ast.UnaryOp(ast.Not(), operand) if operand.col_offset == node.col_offset + 4:
+                yield _start(node), _start(operand), ""
+
+
+def wrong_value(function: ast.FunctionDef) -> Iterator[Fault]:
+    """Another constant, or another of the function's variables."""
+    names = [node for node in _nodes(function) if isinstance(node, ast.Name)]
+    parameters = [each.arg for each in function.args.args if each.arg not in ("self", "cls")]
+    assigned = sorted(names, key=_start)
+    for node in _nodes(function):
+        match node:
+            case ast.Constant(bool(value)):
+                yield _start(node), _end(node), str(not value)
+            case ast.Constant(int(value)):
+                yield _start(node), _end(node), str(value + 1)
+            case ast.Name(name, ast.Load()):
+                earlier = [each for each in assigned if each.lineno < node.lineno]
+                stored = [each.id for each in earlier if isinstance(each.ctx, ast.Store)]
+                known = list(dict.fromkeys([*parameters, *stored]))
+                if name in known and len(known) > 1:
+                    yield _start(node), _end(node), known[known.index(name) - 1]
+
+
+def _nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:
+    return itertools.chain.from_iterable(map(ast.walk, function.body))
+
+
+def _only_operator_between(left: ast.expr, right: ast.expr) -> bool:
+    simple = (ast.Name, ast.Constant, ast.Attribute, ast.Call, ast.Subscript, ast.Compare)
+    return (
+        left.end_lineno == right.lineno and isinstance(left, simple) and isinstance(right, simple)
+    )
+
+
+def _start(node: ast.stmt | ast.expr) -> Place:
+    return node.lineno, node.col_offset
+
+
+def _end(node: ast.stmt | ast.expr) -> Place:
+    return node.end_lineno, node.end_col_offset
