@@ -37,14 +37,14 @@ def test_code():
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "line"),
-    [("cents // 2", "cents // 3", 7), ("return cents // 10", "pass", 12)],
+    ("right", "wrong", "lines"),
+    [("cents // 2", "cents // 3", [6, 7]), ("return cents // 10", "pass", [12])],
 )
-def test_the_faulty_line_comes_first(bench, right, wrong, line):
+def test_the_faulty_line_and_the_condition_that_chose_it_come_first(bench, right, wrong, lines):
     project = bench({"shop.py": SHOP.replace(right, wrong), "test_shop.py": TESTS})
     failing = [finding.test for finding in project.survey().errors]
     suspects = project.checker.suspects(project.tree({}), failing, CancelToken())
-    assert suspects[0] == Span("shop.py", line, line)
+    assert suspects[: len(lines)] == [Span("shop.py", line, line) for line in lines]
 
 
 def test_without_pytest_nothing_is_suspected(bench):

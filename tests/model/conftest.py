@@ -30,8 +30,9 @@ class Chat:
     cancel: Impatient = field(default_factory=Impatient)
     events: list = field(default_factory=list)
 
-    def ask(self, prompt="Hello", **options):
+    def ask(self, prompt="Hello", opening="", **options):
         messages = [Message("system", "Be brief."), Message("user", prompt)]
+        messages += [Message("assistant", opening)] if opening else []
         usual = {"max_tokens": 1000, "temperature": 0, "cancel": self.cancel}
         return self.model.complete(messages, **usual | {"emit": self.events.append} | options)
 

@@ -15,9 +15,10 @@ from stepstack.checks.execution import Executor
 from stepstack.checks.judgement import Judgement
 from stepstack.checks.renaming import Renaming
 from stepstack.checks.runners import Runner, lacks_modules, runners_of
+from stepstack.checks.spectrum import trace
 from stepstack.checks.suites import judge_tests
 from stepstack.checks.survey import survey
-from stepstack.checks.suspects import rank, trace
+from stepstack.checks.suspects import rank
 from stepstack.checks.trial import Trial
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError

@@ -1,136 +1,135 @@
-"""Ranks lines by how much more the failing tests run them than the passing ones do."""
+"""Ranks statements by how much more the failing tests run them than the passing ones do."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
-from stepstack.checks.execution import Executor, Order
-from stepstack.checks.layout import is_test_side, text_at
-from stepstack.checks.pytest_report import Event
-from stepstack.checks.results import Selection, SuiteRun, file_of, without_parameters
-from stepstack.checks.runners import Runner
-from stepstack.core.cancel import CancelToken
+from stepstack.checks.layout import text_at
+from stepstack.checks.results import file_of, without_parameters
+from stepstack.checks.spectrum import Line, Spectrum
+from stepstack.core.clauses import Clause, clauses
 from stepstack.core.findings import Span
-from stepstack.core.outline import Definition, definitions, walk
+from stepstack.core.outline import Definition, definitions, is_stub, walk
 from stepstack.workspace.snapshot import Snapshot
 
-Line = tuple[str, int]
-
-_SECONDS = 12.0
-_MOST_FAILING = 30
-_MOST_FILES = 40
-_MOST_SUSPECTS = 10
-_STUB = re.compile(r"(pass|\.\.\.|return( None)?|raise NotImplementedError\b.*)\s*(#.*)?")
+_MOST_SUSPECTS = 16
+_MOST_IN_A_FUNCTION = 6
 
 
-@dataclass(frozen=True)
-class Spectrum:
-    failing: Mapping[str, Mapping[Line, float]]
-    """The lines that each test ran, with how late it last did so, from 0 to 1."""
-    passing: Sequence[Collection[Line]]
-    frames: Mapping[str, Sequence[Span]]
-    """Each failure's traceback, deepest first."""
-
-
-def trace(
-    tree: Snapshot,
-    runner: Runner,
-    tests: Collection[str],
-    known: SuiteRun | None,
-    executor: Executor,
-    cancel: CancelToken,
-) -> Spectrum:
-    """Runs the failing tests, then as many of their neighbours as time allows."""
-    families: Counter[str] = Counter()
-
-    def turn(test: str) -> int:
-        families[without_parameters(test)] += 1
-        return families[without_parameters(test)]
-
-    failing = sorted(sorted(tests), key=turn)[:_MOST_FAILING]
-    own = set(map(file_of, failing))
-    others = {file_of(test) for test in known.tests} - own if known else set()
-    nearest = sorted(others, key=lambda file: (-max(_shared(file, each) for each in own), file))
-    selection = Selection(frozenset([*own, *nearest[:_MOST_FILES]])) if known else None
-    order = Order(selection, trace=tuple(failing), timeout=_SECONDS)
-    return _spectrum(*executor.run_with_events(tree, runner, order, cancel), set(tests))
+class _Place(NamedTuple):
+    path: str
+    clause: Clause
 
 
 def rank(spectrum: Spectrum, tree: Snapshot) -> list[Span]:
-    """The likeliest line of each suspect function."""
+    """The likeliest first."""
+    scores = _scores(spectrum, _Sources(tree))
+    taken: Counter[tuple[str, int]] = Counter()
+    spans = []
+    for path, clause in sorted(scores, key=lambda p: (-scores[p], p.path, p.clause.first)):
+        taken[path, clause.function] += 1
+        if taken[path, clause.function] <= _MOST_IN_A_FUNCTION:
+            spans.append(Span(path, clause.first, clause.last))
+    return spans[:_MOST_SUSPECTS]
 
-    @cache
-    def source(path: str) -> tuple[list[str], list[Definition]]:
-        text = text_at(tree, path)
+
+class _Sources:
+    def __init__(self, tree: Snapshot) -> None:
+        self._tree = tree
+        self._outline, self._clauses = cache(self._outline_of), cache(self._clauses_of)
+
+    def places(self, lines: Iterable[Line]) -> set[_Place]:
+        return {place for path, line in lines if (place := self.place(path, line))}
+
+    def place(self, path: str, line: int) -> _Place | None:
+        return self._clauses(path).get(line)
+
+    def function(self, place: _Place) -> tuple[str, bool]:
+        """The name of the function around a place, and whether it is a stub."""
+        lines, functions = self._outline(place.path)
+        around = [each for each in functions if each.first <= place.clause.function <= each.header]
+        return (around[0].name, is_stub(around[0], lines)) if around else ("", False)
+
+    def words_of(self, test: str) -> set[str]:
+        lines, functions = self._outline(file_of(test))
+        name = without_parameters(test).partition("::")[2].replace("::", ".")
+        body = next((lines[d.first - 1 : d.last] for d in functions if d.qualified == name), [])
+        return set(re.findall(r"\w+", " ".join([name.replace("_", " "), *body])))
+
+    def _outline_of(self, path: str) -> tuple[list[str], list[Definition]]:
+        text = text_at(self._tree, path)
         found = walk(definitions(path, text))
         return text.split("\n"), [each for each in found if each.kind in ("function", "method")]
 
-    def function_at(path: str, line: int) -> Definition | None:
-        return next((d for d in reversed(source(path)[1]) if d.first <= line <= d.last), None)
+    def _clauses_of(self, path: str) -> dict[int, _Place]:
+        found = clauses(text_at(self._tree, path))
+        return {n: _Place(path, each) for each in found for n in range(each.first, each.last + 1)}
 
-    def words_of(test: str) -> set[str]:
-        lines, functions = source(file_of(test))
-        name = without_parameters(test).partition("::")[2].replace("::", ".")
-        body = next((lines[d.first - 1 : d.last] for d in functions if d.qualified == name), [])
-        return set(re.findall(r"\w+", " ".join(body)))
 
-    failed = Counter(line for lines in spectrum.failing.values() for line in lines)
-    passed = Counter(line for lines in spectrum.passing for line in lines if line in failed)
-    mentions = Counter(word for test in spectrum.failing for word in words_of(test))
+def _scores(spectrum: Spectrum, sources: _Sources) -> dict[_Place, float]:
+    """Ochiai's measure, with the ties between lines that always run together broken."""
     total = len(spectrum.failing)
-    best: dict[tuple[str, str], tuple[float, int]] = {}
-    for (path, line), count in failed.items():
-        function = function_at(path, line)
-        if function is None:
-            continue
-        ochiai = count / math.sqrt(total * (count + passed[path, line]))
-        lateness = sum(lines.get((path, line), 0) for lines in spectrum.failing.values()) / total
-        raised_here = sum(
-            1 / (1 + depth)
-            for frames in spectrum.frames.values()
-            for depth, frame in enumerate(frames[:3])
-            if frame.path == path and function.first <= frame.first <= function.last
-        )
+    failed = Counter(p for lines in spectrum.failing.values() for p in sources.places(lines))
+    run_by_failures = {line for lines in spectrum.failing.values() for line in lines}
+    passed = Counter(
+        place
+        for lines in spectrum.passing
+        for place in sources.places(run_by_failures.intersection(lines))
+    )
+    ever_run = run_by_failures.union(*spectrum.passing)
+    ochiai = {
+        place: count / math.sqrt(total * (count + passed[place])) * count / total
+        for place, count in failed.items()
+    }
+    mentions = Counter(word for test in spectrum.failing for word in sources.words_of(test))
+    raisers = [
+        [sources.place(frame.path, frame.first) for frame in frames[:3]]
+        for frames in spectrum.frames.values()
+    ]
+    scores = {}
+    for place, own in ochiai.items():
+        path, clause = place
+        name, stub = sources.function(place)
+        chosen = [
+            ochiai.get(each, 0) for each in sources.places((path, n) for n in clause.branches)
+        ]
         evidence = (
-            1.0 * _is_stub(function, source(path)[0])
-            + 0.2 * raised_here / total
-            + 0.1 * mentions[function.name] / total
-            + 0.02 * lateness
+            1.0 * stub
+            + 0.5 * sum(_nearness(place, each) for each in raisers) / total
+            + 0.1 * mentions[name] / total
+            + 0.05 * any((path, line) not in ever_run for line in clause.branches[:1])
+            + 0.04 * _lateness(place, spectrum.failing.values()) / total
         )
-        score = ochiai * (count / total) * (1 + evidence)
-        key = path, function.qualified
-        best[key] = max(best.get(key, (0, 0)), (score, line))
-    ranked = sorted(best.items(), key=lambda item: (-item[1][0], item[0]))
-    return [Span(path, line, line) for (path, _), (_, line) in ranked[:_MOST_SUSPECTS]]
+        # A branch that only failing tests take accuses the condition that chose it.
+        suspicion = max([own, *(1.02 * each for each in chosen)])
+        scores[place] = suspicion * (1 + evidence) * (1 if clause.reads or stub else 0.9)
+    return scores
 
 
-def _spectrum(run: SuiteRun, events: Sequence[Event], wanted: set[str]) -> Spectrum:
-    failing, passing = {}, []
-    for event in (event for event in events if event["event"] == "trace"):
-        test, case = event["id"], run.results.get(event["id"])
-        lines = {
-            (path, line): moment / event["events"]
-            for path, visits in event["lines"].items()
-            if not is_test_side(path)
-            for line, moment in visits
-        }
-        if case and case.status == "passed":
-            passing.append(lines)
-        elif case and case.status == "failed" and test in wanted:
-            failing[test] = lines
-    frames = {test: run.failures[test].frames for test in failing}
-    return Spectrum(failing, passing, frames)
+def _nearness(place: _Place, raisers: Sequence[_Place | None]) -> float:
+    """1 for the statement that raised; less for its callers, and for what led up to them."""
+    return max(
+        (_share(place.clause, raiser.clause) / (1 + depth / 3))
+        if raiser and (raiser.path, raiser.clause.function) == (place.path, place.clause.function)
+        else 0
+        for depth, raiser in enumerate([*raisers, None])
+    )
 
 
-def _is_stub(function: Definition, lines: list[str]) -> bool:
-    body = "\n".join(lines[function.header : function.last])
-    code = re.sub(r"""(?s)\A\s*r?("{3}|'{3}).*?\1""", "", body).strip()
-    return bool(_STUB.fullmatch(code))
+def _share(clause: Clause, raiser: Clause) -> float:
+    if clause == raiser:
+        return 1
+    if clause.first > raiser.first:
+        return 0.2
+    guards = bool(clause.branches and clause.reads & raiser.reads)
+    if raiser.first in clause.branches:
+        return 0.9
+    return 0.7 if guards or clause.writes & raiser.reads else 0.4
 
 
-def _shared(one: str, other: str) -> int:
-    """How many folders two paths have in common."""
-    return len(set(one.split("/")[:-1]) & set(other.split("/")[:-1]))
+def _lateness(place: _Place, runs: Iterable[Mapping[Line, float]]) -> float:
+    lines = [(place.path, line) for line in range(place.clause.first, place.clause.last + 1)]
+    return sum(max(run.get(line, 0) for line in lines) for run in runs)

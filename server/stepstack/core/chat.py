@@ -8,6 +8,7 @@ WITHHELD = "[secret withheld]"
 """Stands in for a secret in outgoing text. A reply may never write it into a file."""
 
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,2}|\n[ \t]*|[ \t]{2,}|[!-~]{1,2}|[^ ]")
+_EDIT_MARK = re.compile(r"```\w*|^<<<<<<<|^\*\*\* Begin|^@@", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class Completion:
     usage: Usage
     truncated: bool = False
     """The reply stopped at the token limit, so it must not be applied as it is."""
+
+
+def continued(opening: str, text: str) -> str:
+    """The whole reply. A server goes on from the opening, or repeats it, or ignores it."""
+    first_mark = _EDIT_MARK.search(text)
+    afresh = "```" in opening and first_mark is not None and first_mark[0] != "```"
+    repeated = text.startswith(opening.strip()) or (text.strip() and opening.startswith(text))
+    return text if afresh or repeated else opening + text
 
 
 def estimate_tokens(text: str) -> int:

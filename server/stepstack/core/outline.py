@@ -1,7 +1,7 @@
 """The definitions in a source file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +11,16 @@ from stepstack.core.statements import Statement, statements
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-__all__ = ["Declared", "Definition", "declarations", "definitions", "language_of", "walk"]
+__all__ = [
+    "Declared",
+    "Definition",
+    "declarations",
+    "definitions",
+    "docstring_end",
+    "is_stub",
+    "language_of",
+    "walk",
+]
 
 _NODES = {
     "function": "function_declaration generator_function_declaration function_signature "
@@ -34,6 +43,8 @@ _WRAPPERS = re.compile(r"export_statement|(template|ambient)_declaration|express
 _GROUPS = re.compile(
     r"preproc_(if|el)\w*|linkage_specification|declaration_list|enum_body_declarations|ERROR"
 )
+_STUB = re.compile(r"(pass|\.\.\.|return( None)?|raise NotImplementedError\b.*)\s*(#.*)?")
+_DOCSTRING = re.compile(r"""\s*[rRuU]?("{3}|'{3}).*?\1""", re.DOTALL)
 _DEEPEST = 50
 
 
@@ -174,3 +185,19 @@ def _holds_name(parent: "Node", child: "Node") -> bool:
     return child.type.endswith(("_declarator", "_spec", "_spec_list", "type_alias")) or (
         parent.type.endswith("_declarator") and child.type.endswith("identifier")
     )
+
+
+def docstring_end(function: Definition, lines: Sequence[str]) -> int:
+    """The last line of a Python function's docstring, or else of its signature."""
+    docstring = _DOCSTRING.match(_joined(lines[function.header : function.last]))
+    return function.header + (docstring[0].count("\n") + 1 if docstring else 0)
+
+
+def is_stub(function: Definition, lines: Sequence[str]) -> bool:
+    """Whether a Python function has no body yet, apart from its docstring and comments."""
+    code = _joined(lines[docstring_end(function, lines) : function.last])
+    return bool(_STUB.fullmatch(re.sub(r"(?m)^\s*#.*", "", code).strip()))
+
+
+def _joined(lines: Sequence[str]) -> str:
+    return "\n".join(line.rstrip() for line in lines)

@@ -63,6 +63,13 @@ def bare_lines(text: str) -> list[str]:
     return _STRING_OR_COMMENT.sub(_emptied, with_lf(text)).split("\n")
 
 
+def without_comments(text: str) -> str:
+    uncommented = _STRING_OR_COMMENT.sub(
+        lambda found: "\0" if found[0][0] == "#" else found[0], text
+    )
+    return re.sub(r"[ \t]*\0", "", uncommented)
+
+
 def statements(text: str) -> list[Statement]:
     top: list[Statement] = []
     open_: list[tuple[int, Statement]] = []

@@ -13,11 +13,13 @@ from stepstack.core.text import decode
 from stepstack.edits.apply import Applied, Scope, apply_reply
 from stepstack.edits.reply import Reply, parse_reply
 from stepstack.engine import ladder
+from stepstack.engine.aims.prompts import aimed_prompt
+from stepstack.engine.aims.reading import read_aimed_reply
 from stepstack.engine.calls import model_call
 from stepstack.engine.notes import summarise_if_overflowing
 from stepstack.engine.prompt import build_prompt, tree_for, wants_plan
 from stepstack.engine.run import Run
-from stepstack.journal.records import StepRecord
+from stepstack.journal.records import Aim, StepRecord
 from stepstack.plan.language import Plan, parse_plan
 from stepstack.workspace.snapshot import Snapshot
 
@@ -41,6 +43,9 @@ def ask(run: Run, step: StepRecord) -> None:
 
 
 def _ask(run: Run, step: StepRecord) -> None:
+    if step.ladder.aims:
+        _ask_aimed(run, step, step.ladder.aims[0])
+        return
     run.front.emit(Activity("Finding the code"))
     prompt = build_prompt(run, step)
     run.front.emit(Activity("Asking the model"))
@@ -64,6 +69,24 @@ def _ask(run: Run, step: StepRecord) -> None:
         step.good_calls.append(run.record.calls)
 
 
+def _ask_aimed(run: Run, step: StepRecord, aim: Aim) -> None:
+    run.front.emit(Activity(f"Asking the model about {aim.span.path}:{aim.span.first}"))
+    prompt = aimed_prompt(run, step, aim)
+    with model_call(
+        run,
+        step,
+        prompt.messages,
+        max_tokens=prompt.max_tokens,
+        temperature=aim.temperature,
+        stop=prompt.stop,
+    ) as completion:
+        text = completion.text
+        # Of a reply that was cut off, only the blocks that it closed are whole.
+        step.reply = "".join(text.rpartition("\n```\n")[:2]) if completion.truncated else text
+        step.phase, step.shown, step.shown_whole = "apply", [aim.span.path], []
+        step.good_calls.append(run.record.calls)
+
+
 def is_runaway(text: str) -> bool:
     """A small model that writes one line over and over does not stop by itself."""
     lines = [line for line in text.splitlines()[-4 * RUNAWAY_REPEATS :] if len(line.strip()) > 20]
@@ -72,6 +95,11 @@ def is_runaway(text: str) -> bool:
 
 def read_reply(run: Run, step: StepRecord) -> tuple[Reply, Applied | None, Plan | None]:
     """The step's reply with its edits and its plan. Raises Refusal if it cannot be used."""
+    if step.ladder.aims:
+        if step.ladder.traced != run.work.tree.digest:
+            raise Refusal("The files have changed since the model was asked.")
+        aimed = read_aimed_reply(run.work.tree, step.ladder.aims[0], step.reply)
+        return Reply("", None, ()), aimed, None
     reply = parse_reply(step.reply)
     pasted = step.shown is None
     source = reply.plan

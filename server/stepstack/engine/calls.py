@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
-from stepstack.core.chat import Completion, Message
+from stepstack.core.chat import Completion, Message, continued
 from stepstack.core.events import Spent
 from stepstack.engine.run import Run
 from stepstack.journal.records import CallRecord, StepRecord
@@ -21,6 +22,7 @@ def model_call(
 ) -> Iterator[Completion]:
     """What the block stores is saved together with the call, so a resume never pays twice."""
     model, redactor, record = run.services.model, run.services.redactor, run.record
+    opening = messages[-1].content if messages[-1].role == "assistant" else ""
     run.budget.require_call()
     redactor.learn(run.work.tree)
     completion = model.complete(
@@ -29,9 +31,11 @@ def model_call(
         temperature=temperature,
         cancel=run.cancel,
         emit=run.front.emit,
-        stop=stop,
+        stop=(lambda text: stop(continued(opening, text))) if stop else None,
     )
-    sent = [Message(message.role, redactor.scrub(message.content)) for message in messages]
+    completion = replace(completion, text=continued(opening, completion.text))
+    asked = messages[:-1] if opening else messages
+    sent = [Message(message.role, redactor.scrub(message.content)) for message in asked]
     reply = redactor.scrub(completion.text)
     with run.saving(step):
         run.budget.charge(completion.usage)

@@ -1,12 +1,12 @@
 """Keeps a failing function that this run wrote out of a prompt, or a small model copies it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from stepstack.checks.layout import is_test_side
 from stepstack.core.findings import Finding, Span
-from stepstack.core.outline import Definition, definitions, walk
+from stepstack.core.outline import Definition, definitions, docstring_end, walk
 from stepstack.core.text import readable, split_lines
 from stepstack.workspace.snapshot import Snapshot
 
@@ -38,7 +38,7 @@ def hide_failing_function(tree: Snapshot, finding: Finding) -> Hidden | None:
         return None
     path, function = found
     lines = _lines(tree, path)
-    kept = _through_docstring(lines, function)
+    kept = docstring_end(function, lines)
     indent = re.match(r"\s*", lines[function.header - 1])
     lines[kept : function.last] = [f"{indent[0] if indent else ''}    raise NotImplementedError\n"]
     frames = (Span(path, function.first, function.first),)
@@ -59,9 +59,3 @@ def _written_functions(tree: Snapshot) -> Iterator[tuple[str, Definition]]:
 
 def _lines(tree: Snapshot, path: str) -> list[str]:
     return split_lines(readable(tree.read(path) or b"", path))
-
-
-def _through_docstring(lines: Sequence[str], function: Definition) -> int:
-    body = "".join(lines[function.header : function.last])
-    docstring = re.match(r"\s*[rR]?(\"\"\"|''').*?\1[^\n]*\n", body, re.DOTALL)
-    return function.header + (docstring[0].count("\n") if docstring else 0)

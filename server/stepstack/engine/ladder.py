@@ -31,14 +31,17 @@ def exhausted(ladder: Ladder) -> bool:
 def raise_floor(ladder: Ladder, mark: int, findings: Sequence[Finding]) -> None:
     """The work up to `mark` is kept, whatever later attempts do."""
     ladder.floor, ladder.floor_findings, ladder.findings = mark, list(findings), list(findings)
-    ladder.rung, ladder.feedback = "first", ""
+    ladder.rung, ladder.feedback, ladder.aims = "first", "", []
+
+
+def is_progress(ladder: Ladder, findings: Sequence[Finding]) -> bool:
+    return set(map(key_of, findings)) < set(map(key_of, ladder.floor_findings or ladder.findings))
 
 
 def after_findings(ladder: Ladder, findings: Sequence[Finding], tree: str, mark: int) -> bool:
     """Climbs after red checks. True if the attempt mended something and broke nothing."""
-    keys = set(map(key_of, findings))
     same_tree = seen_before(ladder, tree)
-    if keys < set(map(key_of, ladder.floor_findings or ladder.findings)) and not same_tree:
+    if is_progress(ladder, findings) and (ladder.aims or not same_tree):
         raise_floor(ladder, mark, findings)
         ladder.stalls = ladder.repeats = 0
         return True
@@ -49,6 +52,12 @@ def after_findings(ladder: Ladder, findings: Sequence[Finding], tree: str, mark:
         stuck = same_tree or no_effect or ladder.stalls == REPAIRS_IN_A_ROW + 1
         ladder.rung = "afresh" if stuck else "repair"
     return False
+
+
+def after_miss(ladder: Ladder, findings: Sequence[Finding]) -> None:
+    """An aimed try is cheap, so it uses up none of the attempts."""
+    ladder.aims = ladder.aims[1:]
+    ladder.findings = list(findings if ladder.aims else ladder.floor_findings)
 
 
 def skip_repair(ladder: Ladder, small_model: bool) -> None:

@@ -174,6 +174,9 @@ class Loop:
 
     def handle(self, step: StepRecord, problems: list[Finding]) -> None:
         run = self.run
+        if step.ladder.aims and not ladder.is_progress(step.ladder, problems):
+            self.next_aim(step, problems)
+            return
         if step.kind == "request" and not step.edited and not step.answered:
             mend = self.stack.new_step(run.services.domain.render("mend.txt"), "mend")
             ladder.raise_floor(mend.ladder, run.work.mark, problems)
@@ -189,8 +192,17 @@ class Loop:
                 ladder.skip_repair(step.ladder, run.orders.repair and run.small_model)
             step.ladder.feedback = " ".join(step.remarks) if step.ladder.rung == "repair" else ""
 
+    def next_aim(self, step: StepRecord, problems: list[Finding]) -> None:
+        with self.run.saving(step):
+            self.run.work.roll_back(step.ladder.floor)
+            step.phase, step.good_calls = "ask", step.good_calls[:-1]
+            ladder.after_miss(step.ladder, problems)
+
     def refuse(self, step: StepRecord, reason: str) -> None:
         """The step's reply, or its plan, cannot be used. The model is told why."""
+        if step.ladder.aims:
+            self.next_aim(step, step.ladder.findings)
+            return
         if step.phase == "plan" and step.plan_approved:
             raise Stop("checks", f"{reason} Mend the plan and run it again.")
         with self.run.saving(step):

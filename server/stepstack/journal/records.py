@@ -20,6 +20,19 @@ Phase = Literal["ask", "apply", "plan", "check"]
 Rung = Literal["first", "repair", "afresh", "split"]
 
 
+@dataclass(frozen=True)
+class Aim:
+    """A try at one suspect statement, or at one function's body."""
+
+    way: str
+    span: Span
+    temperature: float
+
+    @property
+    def at_body(self) -> bool:
+        return self.way in ("write", "outline")
+
+
 @dataclass
 class Ladder:
     """How a step's attempts have gone."""
@@ -37,6 +50,10 @@ class Ladder:
     cuts: int = 0
     looks: int = 0
     plans: int = 0
+    traced: str = ""
+    """The digest of the tree whose failing tests were last traced."""
+    aims: list[Aim] = field(default_factory=list)
+    """What to try before the rungs. The first is the current one."""
 
 
 @dataclass

@@ -18,6 +18,7 @@ _OPTIONAL = ("stream_options", "chat_template_kwargs", "temperature", "stream")
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _ABOUT_LIMIT = re.compile(r"max[_ ]?(completion_|output_?|new_)?tokens")
 _TOO_LARGE = re.compile(r"too large|at most|less than|maximum|range|exceed|<=| > ")
+_NO_OPENING = re.compile(r"prefill|prefix|(last|final) (message|role)|(end|finish) with a user")
 _NO_SYSTEM_ROLE = re.compile(
     r"system (role|message|prompt|instruction)|support 'system'|developer instruction"
     r"|roles must alternate"
@@ -36,6 +37,8 @@ class Dialect:
     ) -> dict[str, Any]:
         if "system" in self.refused:
             messages = without_system_role(messages)
+        if "opening" in self.refused and messages[-1].role == "assistant":
+            messages = messages[:-1]
         body = {"messages": [asdict(message) for message in messages], **parameters}
         if "stream" not in self.refused:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
@@ -54,6 +57,9 @@ class Dialect:
                 return f"a {limit} of {body[limit]}"
             self.refused.append(limit)
             return limit
+        if body["messages"][-1]["role"] == "assistant" and _NO_OPENING.search(error):
+            self.refused.append("opening")
+            return "the opening of a reply"
         error = error.replace("include_usage", "stream_options")
         error = error.replace("enable_thinking", "chat_template_kwargs")
         for name in _OPTIONAL:

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import difflib
+import re
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -257,7 +258,7 @@ class EndpointModel:
                 + f" The window is now taken as {self._window.tokens:,} tokens."
             )
         # llama.cpp reports a chat template's complaint with status 500.
-        adaptable = failure.kind == "refused" or "role" in failure.detail
+        adaptable = failure.kind == "refused" or re.search("role|prefill", failure.detail)
         if adaptable and (refused := dialect.adapt(body, failure.detail)):
             dialect.thinks |= refused == "max_tokens" and "max_completion_tokens" in failure.detail
             call.emit(Notice(f"The endpoint does not take {refused}. Asking again without it."))

@@ -163,6 +163,8 @@ def _prompt(llama: "Llama", messages: Sequence[Message]) -> str:
     from jinja2 import TemplateError
     from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+    if messages[-1].role == "assistant":
+        return _prompt(llama, messages[:-1]) + messages[-1].content
     first, last = llama.ends
     for variant in (messages, without_system_role(messages)):
         try:

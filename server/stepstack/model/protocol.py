@@ -39,5 +39,7 @@ class Model(Protocol):
     ) -> Completion:
         """The reply without its reasoning. `stop` sees the text at line ends and may end it.
 
+        A last message from the assistant is the opening of the reply: see `core.chat.continued`.
+
         Raises EndpointError, WindowOverflow, Cancelled, and Refusal for a reply over 2 MB.
         """

@@ -1,0 +1,11 @@
+"""A small model's first tries at failing tests: one statement or one body each, in a short prompt.
+
+Given whole functions to mend, such a model tends to write them out again unchanged. No one way of
+asking cures that, but each of these succeeds where others fail:
+
+- correct: it is told that a statement is wrong, and its answer is begun for it;
+- refill: a condition is blanked, so that there is nothing to copy;
+- explain: it says why the test fails before it writes the statement;
+- write: its answer is begun with the signature of a function that has no body yet;
+- outline: it says how that function will work before it writes it.
+"""

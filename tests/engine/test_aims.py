@@ -1,0 +1,101 @@
+"""A small model's short tries at one statement or one body."""
+
+import pytest
+
+from tests.support.endpoint import cut, error
+from tests.support.scenario import CALC, FIX, PROJECT
+
+SMALL = {"model_size": "small"}
+MEND = "Make the tests pass"
+FIXED = CALC.replace("a - b", "a + b")
+UNWRITTEN = PROJECT | {"calc.py": CALC.replace("return a - b", '"""Sums."""\n    pass')}
+OPENING = "The line `return a - b` is wrong. It should be:\n```python\n"
+
+
+def last_message(case, call):
+    return case.endpoint.requests[call]["messages"][-1]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["return a + b\n```", f"{OPENING}return a + b\n```", "Try:\n```python\nreturn a + b\n```", FIX],
+    ids=["goes on", "repeats the opening", "ignores it", "writes an ordinary edit"],
+)
+def test_whatever_the_server_does_with_the_opening(scenario, reply):
+    case = scenario([reply])
+    report = case.run(MEND, settings=SMALL)
+    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 1, FIXED)
+    assert last_message(case, 0) == {"role": "assistant", "content": OPENING}
+    assert "return a - b  # <-- BUG" in case.prompts[0] and "actual: -1" in case.prompts[0]
+
+
+def test_a_server_that_refuses_openings_is_asked_without(scenario):
+    refusal = error(400, "Assistant response prefill is incompatible with enable_thinking.")
+    case = scenario([refusal, "```python\nreturn a + b\n```"])
+    assert case.run(MEND, settings=SMALL).verdict == "passed"
+    assert last_message(case, 1)["role"] == "user" and case.text("calc.py") == FIXED
+
+
+def test_misses_are_taken_back_and_the_ordinary_prompt_follows(scenario):
+    def reply(prompt):
+        assert case.untouched and "77" not in prompt
+        return "```python\nreturn 77\n```" if "# <-- BUG" in prompt else FIX
+
+    case = scenario(reply)
+    report = case.run(MEND, settings=SMALL)
+    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 3, FIXED)
+
+
+def test_a_condition_is_blanked_on_the_second_try(scenario):
+    files = {
+        "sign.py": "def sign(n):\n    if n > 0:\n        return -1\n    return 1\n",
+        "test_sign.py": "from sign import sign\n\n\ndef test_sign():\n"
+        "    assert [sign(5), sign(-5)] == [1, -1]\n",
+    }
+    case = scenario(["\n```", " n < 0:\n        return -1\n"], files)
+    assert case.run(MEND, settings=SMALL).verdict == "passed"
+    assert "if <MISSING>:" in case.prompts[1] and "n > 0" not in case.prompts[1]
+    assert case.text("sign.py") == files["sign.py"].replace(">", "<")
+
+
+def test_a_stub_is_written_again_without_sight_of_the_wrong_body(scenario):
+    second = " sum them.\n```python\ndef add(a, b):\n    return a + b\n```\n"
+    case = scenario(["    return a * 77\n```", second], UNWRITTEN)
+    report = case.run("Implement add so that the tests pass", settings=SMALL)
+    assert (report.verdict, report.calls) == ("passed", 2)
+    assert last_message(case, 0)["content"] == '```python\ndef add(a, b):\n    """Sums."""\n'
+    assert "* 77" not in case.prompts[1] and "actual: 154" in case.prompts[1]
+    assert case.text("calc.py") == UNWRITTEN["calc.py"].replace("pass", "return a + b")
+
+
+def test_a_body_that_was_cut_off_is_not_tried(scenario):
+    case = scenario([cut("    return a + b")], UNWRITTEN)
+    report = case.run(MEND, settings=SMALL, max_calls=1)
+    assert report.stop_code == "budget" and case.untouched
+
+
+def test_two_faults_are_mended_one_after_the_other(scenario):
+    def reply(prompt):
+        return "return a + b\n" if "a - b  # <--" in prompt else "return a * 2\n"
+
+    case = scenario(reply, PROJECT | {"calc.py": CALC.replace("* 2", "* 3")})
+    report = case.run(MEND, settings=SMALL)
+    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 2, FIXED)
+
+
+def test_a_resumed_run_goes_on_with_the_next_try(scenario):
+    case = scenario(["return 77\n", " it subtracts.\n```python\nreturn a + b\n```"])
+    assert case.run(MEND, settings=SMALL, max_calls=1).stop_code == "budget"
+    assert case.call("resume", settings=SMALL).verdict == "passed"
+    assert last_message(case, 1)["content"] == "The test fails because"
+    assert case.text("calc.py") == FIXED
+
+
+@pytest.mark.parametrize(
+    ("request_", "settings"),
+    [("Make the tests pass and add a docstring", SMALL), (MEND, {"model_size": "large"})],
+)
+def test_a_wider_request_or_a_larger_model_gets_the_ordinary_prompt(scenario, request_, settings):
+    case = scenario([FIX])
+    assert case.run(request_, settings=settings).verdict == "passed"
+    assert last_message(case, 0)["role"] == "user"
