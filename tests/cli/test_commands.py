@@ -108,6 +108,13 @@ def test_wrong_usage_says_what_to_do(scenario, arguments, env, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize("arguments", [["run", "--fast", "Fix it"], ["runn", "Fix it"]])
+def test_a_mistyped_command_line_is_reported_in_json_too(scenario, arguments):
+    status, report = scenario([]).json(*arguments)
+    assert (status, report["status"], report["stop_code"]) == (2, "failed", "setup")
+    assert "No such" in report["reason"]
+
+
 def test_a_dead_endpoint(scenario):
     case = scenario([], NOTES)
     with socket.socket() as closed:

@@ -2,13 +2,11 @@
 
 from stepstack.core.changes import unified_diff
 from stepstack.core.findings import Finding
-from stepstack.core.phrases import counted, headline
+from stepstack.core.phrases import STEP_MARKS, counted, headline
 from stepstack.core.runs import RunReport
 from stepstack.engine.stack import replayed
 from stepstack.journal.journal import Journal
 from stepstack.plan.document import render_document
-
-MARKS = {"pending": "○", "running": "▶", "done": "✓", "failed": "✗"}
 
 
 def plan_document(journal: Journal, report: RunReport) -> str:
@@ -32,7 +30,7 @@ def show_document(report: RunReport) -> str:
     lines += [report.reason, "", spending(report)]
     sections = {
         "Steps": [
-            f"{'  ' * step.depth}- {MARKS[step.state]} {headline(step.text, 200)}"
+            f"{'  ' * step.depth}- {STEP_MARKS[step.state]} {headline(step.text, 200)}"
             + (f" — {step.note}" if step.note else "")
             for step in report.steps
         ],

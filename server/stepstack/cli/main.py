@@ -1,14 +1,16 @@
 """The `stepstack` command. Each sub-command is imported only when it is used."""
 
+import gc
 import importlib
 import io
 import sys
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import click
 
 from stepstack import __version__
+from stepstack.core.errors import UsageError
 
 COMMANDS = {
     "run": "work:run",
@@ -37,10 +39,23 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return super().get_command(ctx, cmd_name)
+        # Starting up makes many objects and little garbage.
+        gc.set_threshold(50_000)
         module, _, name = COMMANDS[cmd_name].partition(":")
         return cast(
             click.Command, getattr(importlib.import_module(f"stepstack.cli.{module}"), name)
         )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        as_json = ctx.params["as_json"] or "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if as_json:
+                from stepstack.cli.shell import Shell
+
+                Shell(Path(), as_json).print_failure(UsageError(error.format_message()))
+            raise
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -7,23 +7,18 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from stepstack.core.events import Activity, Checked, Event, Notice, Spent, StepChanged
-from stepstack.core.phrases import counted, headline
+from stepstack.core.phrases import STEP_MARKS, counted, headline
 from stepstack.core.runs import StepReport
 
 if TYPE_CHECKING:
     from rich.live import Live
 
-MARKS = {
-    "pending": ("○", "dim"),
-    "running": ("▶", "cyan"),
-    "done": ("✓", "green"),
-    "failed": ("✗", "red"),
-}
+COLOURS = {"pending": "dim", "running": "cyan", "done": "green", "failed": "red"}
 PENDING_SHOWN = 6
 
 
 def step_line(step: StepReport) -> Text:
-    mark, colour = MARKS[step.state]
+    mark, colour = STEP_MARKS[step.state], COLOURS[step.state]
     words = (headline(step.text, 110), "dim" if step.state == "pending" else "")
     return Text.assemble(
         "  " * step.depth, (mark, colour), " ", words, no_wrap=True, overflow="ellipsis"

@@ -91,23 +91,26 @@ class Shell:
         self.progress.stop()
         self.err.print(str(error), style="red", soft_wrap=True)
         if self.json:
-            cancelled = isinstance(error, Cancelled)
-            code = "endpoint" if isinstance(error, EndpointError) else "setup"
-            self.print_json(
-                {
-                    "run": None,
-                    "status": "cancelled" if cancelled else "failed",
-                    "reason": str(error),
-                    "stop_code": None if error.exit_status in (1, 130) else code,
-                    "resumable": False,
-                    "verdict": None,
-                    "calls": 0,
-                    "changed": [],
-                    "still_failing": [],
-                    "confined": False,
-                }
-            )
+            self.print_failure(error)
         return error.exit_status
+
+    def print_failure(self, error: StepstackError) -> None:
+        cancelled = isinstance(error, Cancelled)
+        code = "endpoint" if isinstance(error, EndpointError) else "setup"
+        self.print_json(
+            {
+                "run": None,
+                "status": "cancelled" if cancelled else "failed",
+                "reason": str(error),
+                "stop_code": None if error.exit_status in (1, 130) else code,
+                "resumable": False,
+                "verdict": None,
+                "calls": 0,
+                "changed": [],
+                "still_failing": [],
+                "confined": False,
+            }
+        )
 
     def close(self) -> None:
         self.progress.stop()

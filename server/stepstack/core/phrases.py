@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+STEP_MARKS = {"pending": "○", "running": "▶", "done": "✓", "failed": "✗"}
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
