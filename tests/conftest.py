@@ -1,9 +1,12 @@
 import itertools
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.tools import require
 
 settings.register_profile(
     "seeded",
@@ -26,6 +29,14 @@ def private_home(request, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("STEPSTACK_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def bubblewrap(monkeypatch):
+    """Puts it on the PATH, for a test that needs the sandbox."""
+    if sys.platform != "linux":
+        pytest.skip("there is a sandbox only on Linux")
+    monkeypatch.setenv("PATH", os.path.dirname(require("bwrap")), prepend=os.pathsep)
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from stepstack.checks.explain import explain
+from stepstack.checks.wording import cleaned
 from stepstack.core.chat import estimate_tokens
 from stepstack.core.findings import Span
 from tests.checks.bench import BROKEN, CALC, PROJECT, Bench
@@ -119,6 +121,13 @@ def test_an_exception_gives_the_projects_frames(failures):
 def test_each_kind_of_failure_is_told_briefly(failures, test, words):
     assert words in failures[test].detail
     assert estimate_tokens(failures[test].detail) < 120
+
+
+def test_a_long_path_to_the_copy_is_dropped_before_the_message_is_clipped():
+    root = "/cache" + "/deep" * 50
+    failure = {"type": "OSError", "message": f"no {root}/rates.csv", "frames": []}
+    finding = explain("test_shop.py::test_rates", failure, lambda text: cleaned(text, [root]))
+    assert finding.detail == "OSError: no rates.csv"
 
 
 @pytest.mark.parametrize("statement", ["while True: a += 1", "__import__('time').sleep(999)"])

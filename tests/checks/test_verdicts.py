@@ -10,7 +10,6 @@ import pytest
 from stepstack.core.errors import SetupError
 from stepstack.core.findings import Finding
 from tests.checks.bench import BROKEN, CALC, HARMLESS, PROJECT, TESTS
-from tests.support.tools import require
 
 ADD = "tests/test_calc.py::test_add"
 RED = {**PROJECT, "calc.py": BROKEN}
@@ -138,8 +137,7 @@ def test_doctests_run_where_they_are_configured(bench):
     )
 
 
-def test_tests_that_need_the_network_make_the_verdict_partial(bench, monkeypatch):
-    monkeypatch.setenv("PATH", require("bwrap").removesuffix("bwrap"), prepend=":")
+def test_tests_that_need_the_network_make_the_verdict_partial(bench, bubblewrap):
     with socket.create_server(("127.0.0.1", 0)) as server:
         call = f"socket.create_connection({server.getsockname()}).close()"
         files = {**PROJECT, "tests/test_db.py": f"import socket\n\n\ndef test_db():\n    {call}\n"}

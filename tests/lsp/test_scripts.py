@@ -19,7 +19,7 @@ def test_an_open_shell_script_is_checked_as_it_is_typed(start):
     assert client.heard("window/showMessageRequest") == []
 
 
-def test_a_script_is_shown_or_delivered(start):
+def test_a_script_is_shown_or_delivered(start, bubblewrap):
     client = start([f"```bash\n{COMMAND}\n```"] * 2, {"train.py": TRAIN})
     script = client.finish("script", "Train for 5 epochs")["script"]
     assert script["outcome"] == "ran"

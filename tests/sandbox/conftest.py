@@ -1,7 +1,5 @@
-import os
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +8,6 @@ from stepstack.core.settings import Folders, Settings
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
-from tests.support.tools import require
 
 
 class Bench:
@@ -51,10 +48,7 @@ def plain(tmp_path, settings):
 
 
 @pytest.fixture
-def confined(tmp_path, settings, monkeypatch):
-    if sys.platform != "linux":
-        pytest.skip("there is a sandbox only on Linux")
-    monkeypatch.setenv("PATH", str(Path(require("bwrap")).parent), prepend=os.pathsep)
+def confined(tmp_path, settings, bubblewrap):
     bench = Bench(tmp_path / "my project", replace(settings, python=sys.executable))
     sandbox = Sandbox(bench.root, bench.settings)
     if not sandbox.confined:

@@ -23,6 +23,9 @@ _EXPECTED_NAME = re.compile(r"expect|want", re.IGNORECASE)
 
 
 def explain(test: str, failure: Failure, clean: Callable[[str], str]) -> Finding:
+    # Before anything is clipped: half of the copy's path would no longer be recognised.
+    failure = {**failure, "message": clean(failure["message"])}
+    failure["causes"] = [clean(cause) for cause in failure.get("causes", ())]
     frames: Sequence[Frame] = failure["frames"]
     summary, outcome = _outcome(failure, frames[-1]["source"] if frames else "")
     shown = frames if len(frames) <= _SHOWN_FRAMES else [frames[0], *frames[1 - _SHOWN_FRAMES :]]
