@@ -33,6 +33,12 @@ PLAIN_RULES = (
     "each function that you change, complete. Do not change the tests. Give no explanation."
 )
 
+# Without this at the prompt's end, a small model copies out every excerpt and the tests.
+ONE_FUNCTION = (
+    "The fault is in one function of {path}. Reply with a single code block that holds only that "
+    "function, corrected."
+)
+
 
 def with_stepstack(task: Task, folder: Path, meter: Meter) -> None:
     stepstack.run(task.request, root=folder, settings=_settings(meter), max_calls=MOST_CALLS)
@@ -49,6 +55,10 @@ def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
         query = Query(task.request, files=[task.faulty_file], spans=spans)
         seen = select(project.index, tree, query, SMALL.code, cancel)
         prompt = f"{seen.text}\n\npytest says:\n{clip(failure, 400)}\n\n{task.request}"
+        stop = is_runaway
+        if task.source:
+            prompt += f"\n{ONE_FUNCTION.format(path=task.faulty_file)}"
+            stop = _has_a_block
         for sample in range(MOST_CALLS):
             completion = project.model.complete(
                 [Message("system", PLAIN_RULES), Message("user", prompt)],
@@ -56,7 +66,7 @@ def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
                 temperature=0.8 if sample else 0.1,
                 cancel=cancel,
                 emit=lambda _: None,
-                stop=is_runaway,
+                stop=stop,
             )
             with suppress(Refusal):
                 edits = apply_reply(
@@ -81,6 +91,10 @@ def with_aider(task: Task, folder: Path, meter: Meter) -> None:
         aider = aider_peer.prepare(Path(home), meter.url, meter.model, meter.window)
         command = [*aider.command, *options, message, task.faulty_file]
         subprocess.run(command, cwd=folder, env=aider.env, input=b"", capture_output=True)
+
+
+def _has_a_block(text: str) -> bool:
+    return is_runaway(text) or bool(re.search(r"```python\n.*\n```\n", text, re.DOTALL))
 
 
 def is_test(path: str) -> bool:
