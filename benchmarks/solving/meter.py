@@ -1,4 +1,4 @@
-"""A loopback endpoint in front of the real one. It holds every contender to the same calls."""
+"""A loopback endpoint in front of the real one. It holds every contender to the same limits."""
 
 import json
 import threading
@@ -13,6 +13,9 @@ from stepstack.core.chat import estimate_tokens
 
 MOST_CALLS = 4
 CALL_SECONDS = 1800
+# A server with several slots lends one prompt the room of them all, so the window is held here.
+MOST_CHARACTERS_A_TOKEN = 5
+TOO_LONG = "The request exceeds the available context size."
 RELAYED = ("messages", "temperature", "max_tokens", "max_completion_tokens")
 
 
@@ -61,6 +64,8 @@ class _Relay(BaseHTTPRequestHandler):
         if meter.calls == MOST_CALLS:
             return self._answer(400, {"error": {"message": "The calls for this task are spent."}})
         meter.calls += 1
+        if len(json.dumps(body["messages"])) > MOST_CHARACTERS_A_TOKEN * meter.window:
+            return self._answer(400, {"error": {"message": TOO_LONG}})
         try:
             chunks = meter.client.chat.completions.create(
                 model=meter.model,
