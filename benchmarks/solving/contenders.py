@@ -27,6 +27,7 @@ from stepstack.edits.reply import parse_reply
 from stepstack.engine.appetite import SMALL
 from stepstack.engine.attempt import is_runaway
 from stepstack.workspace.delivery import deliver_to_disk
+from tests.support.projects import read_project
 
 PLAIN_RULES = (
     "You are a careful programmer. Reply with the file's path on a line, then a code block with "
@@ -86,11 +87,20 @@ def with_aider(task: Task, folder: Path, meter: Meter) -> None:
     tests = shlex.join(["timeout", str(TEST_SECONDS), *PYTEST, "-x"])
     failure = clip(run_tests(folder, "-x").output, 400)
     options = ["--edit-format=whole", "--map-tokens=0", "--auto-test", f"--test-cmd={tests}"]
+    options.append(f"--max-chat-history-tokens={meter.window}")  # Or summaries use up its calls.
     message = f"--message={task.request}\n\npytest says:\n{failure}"
     with tempfile.TemporaryDirectory() as home:
         aider = aider_peer.prepare(Path(home), meter.url, meter.model, meter.window)
-        command = [*aider.command, *options, message, task.faulty_file]
+        ignored = Path(home, "ignored")
+        ignored.write_text("".join(f"/{path}\n" for path in _too_long(folder, meter.window)))
+        command = [*aider.command, *options, f"--aiderignore={ignored}", message, task.faulty_file]
         subprocess.run(command, cwd=folder, env=aider.env, input=b"", capture_output=True)
+
+
+def _too_long(folder: Path, window: int) -> list[str]:
+    """Unattended, Aider adds every file that is named. A user would decline one that overflows."""
+    # A byte for each token of the window is about a quarter of it.
+    return [path for path, data in read_project(folder).items() if len(data) > window]
 
 
 def _has_a_block(text: str) -> bool:
