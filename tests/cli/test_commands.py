@@ -70,6 +70,14 @@ def test_the_rest_of_a_stopped_run_is_edited_and_resumed(scenario, tmp_path):
     assert (report["changed"], report["calls"]) == (["a.txt", "c.txt", "d.txt"], 3)
 
 
+@pytest.mark.parametrize("options", [[], ["--no-checks"]])
+def test_a_pasted_reply_needs_no_model(scenario, options):
+    case = scenario()
+    no_model = {"STEPSTACK_BASE_URL": "", "STEPSTACK_MODEL": ""}
+    result = case.cli("apply", *options, "-", env=no_model, stdin=FIX)
+    assert (result.returncode, case.untouched) == (0, False), result.stderr
+
+
 def test_check_apply_context_and_doctor(scenario):
     case = scenario()
     status, verdict = case.json("check")

@@ -180,7 +180,7 @@ class Loop:
         if step.kind == "request" and not step.edited and not step.answered:
             mend = self.stack.new_step(run.services.domain.render("mend.txt"), "mend")
             ladder.raise_floor(mend.ladder, run.work.mark, problems)
-            ladder.skip_repair(mend.ladder, run.orders.repair and run.small_model)
+            ladder.skip_repair(mend.ladder, run.small_model)
             self.stack.push(mend)
             return
         with run.saving(step):
@@ -189,7 +189,7 @@ class Loop:
                 step.ladder, problems, run.work.tree.digest, run.work.mark
             ):
                 step.good_calls = step.good_calls[:-1]
-                ladder.skip_repair(step.ladder, run.orders.repair and run.small_model)
+                ladder.skip_repair(step.ladder, run.small_model)
             step.ladder.feedback = " ".join(step.remarks) if step.ladder.rung == "repair" else ""
 
     def next_aim(self, step: StepRecord, problems: list[Finding]) -> None:

@@ -55,7 +55,8 @@ class Run:
 
     @property
     def small_model(self) -> bool:
-        return self.appetite is SMALL
+        # A run that may call no model must work with none configured.
+        return self.orders.repair and self.appetite is SMALL
 
     @contextmanager
     def saving(self, *steps: StepRecord) -> Iterator[None]:

@@ -32,4 +32,4 @@ def _may_aim(run: Run, step: StepRecord) -> bool:
     """A try's prompt has no room for earlier requests, or for a note to the model."""
     record = run.record
     alone = not (record.earlier_requests or record.request.plan_only or step.ladder.feedback)
-    return run.small_model and run.orders.repair and alone and only_mends(step)
+    return run.small_model and alone and only_mends(step)
