@@ -46,6 +46,15 @@ def test_a_large_project_gives_its_layout_and_says_that_the_list_is_partial(inde
     assert "Top level" not in project.select("Fix send_receipt", 1500).text
 
 
+def test_a_long_changelog_is_shown_from_the_top(indexed):
+    releases = [f"Release {n}\n----------\n\n* Mended thing {n}.\n\n" for n in range(900, 0, -1)]
+    releases[500] += "* Send receipts by post.\n\n"
+    project = indexed(SHOP | {"CHANGES.rst": "".join(releases)})
+    assert (
+        "Release 900" in project.select("Note in CHANGES.rst that receipts go by post", 1500).text
+    )
+
+
 def test_an_empty_project_gives_nothing(indexed):
     selection = indexed({}).select("build a parser", files=["parser.py"])
     assert (selection.text, selection.files) == ("", ())

@@ -164,6 +164,46 @@ def test_a_build_from_nothing_ends_with_a_review_that_adds_what_is_missing(scena
     assert "requirements" in instruction(case.prompts[2])
 
 
+def test_the_review_sees_the_tests_that_were_written(scenario):
+    long_tests = TESTS + "".join(
+        f"\n\ndef test_case_{n}():\n    assert {n} < 999\n" for n in range(400)
+    )
+    reply = edit("calc.py", FIXED["calc.py"]) + edit("test_calc.py", long_tests)
+    case = scenario([reply, "All done"], {})
+    assert case.run("Build:\n- add\n- double\n- tests").verdict == "passed"
+    assert "def test_case_200" in case.prompts[1]
+
+
+SMALL = {"model_size": "small"}
+WITH_EXAMPLE = """\
+1. Create point.py with the class Point(x, y).
+2. Create a.txt
+3. Create test_polygon.py with a few pytest tests of polygon
+"""
+
+
+def test_steps_copied_from_the_prompts_example_are_dropped(scenario):
+    case = scenario([WITH_EXAMPLE, edit("a.txt", "A"), "All done"], {})
+    report = case.run("Write:\n- a\n- b\n- c", settings=SMALL)
+    assert "Create point.py" in case.prompts[0]
+    assert (report.changed, report.calls) == (("a.txt",), 3)
+
+
+def test_a_step_like_the_example_stays_when_it_was_asked_for(scenario):
+    replies = [WITH_EXAMPLE, edit("point.py", "class Point: ..."), edit("a.txt", "A"), "All done"]
+    report = scenario(replies, {}).run("Write:\n- a Point\n- b\n- c", settings=SMALL)
+    assert report.changed == ("a.txt", "point.py")
+
+
+def test_a_file_copied_from_the_prompts_example_is_dropped(scenario):
+    example = (
+        "geometry/shapes.py\n```python\ndef area(width, height):\n    return width * height\n```"
+    )
+    case = scenario([f"{example}\n\n{FIX}"])
+    assert case.run(settings=SMALL).changed == ("calc.py",)
+    assert example in case.prompts[0]
+
+
 def test_a_book_is_planned_first_and_carries_its_notes(scenario):
     replies = [
         "1. Write outline.md\n2. Write ch1.md\n3. Write ch2.md",

@@ -44,6 +44,11 @@ _BORROWED = re.compile(
     r"|^(?:docs?|examples?|samples?|benchmarks?|build|dist)/|_pb2(?:_grpc)?\.py$|\.pb\.go$"
 )
 _PROSE_NAME = re.compile(r"README|LICEN[CS]E|COPYING|AUTHORS|CHANGE|NEWS|NOTICE|PKG-INFO")
+_CHANGELOG = re.compile(r"(?:^|/)(?:change(?:s|log)|news|history)(?:\.(?:md|rst|txt))?$", re.I)
+
+
+def is_changelog(path: str) -> bool:
+    return bool(_CHANGELOG.search(path))
 
 
 def is_code(path: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepstack.context.kinds import Kind, kind_of
+from stepstack.context.kinds import Kind, is_changelog, kind_of
 from stepstack.context.page import Page
 from stepstack.context.ranking import Ranking
 from stepstack.context.source import FUNCTIONS, Source, words_of
@@ -147,6 +147,8 @@ def _show_best_parts(
     landmarks = list(filter(inside, source.landmarks))
     if not best and not landmarks:
         best = source.parts[:_MOST_PARTS]
+    if is_changelog(source.path):  # A new entry goes at the top, whatever the old ones say.
+        best = list(dict.fromkeys([*source.parts[:2], *best[:1]]))
     shown = []
     for part in best:
         spare = page.room - floor

@@ -16,6 +16,7 @@ from stepstack.engine import ladder
 from stepstack.engine.aims.prompts import aimed_prompt
 from stepstack.engine.aims.reading import read_aimed_reply
 from stepstack.engine.calls import model_call
+from stepstack.engine.echoes import without_echoes
 from stepstack.engine.notes import summarise_if_overflowing
 from stepstack.engine.prompt import build_prompt, tree_for, wants_plan
 from stepstack.engine.run import Run
@@ -64,7 +65,9 @@ def _ask(run: Run, step: StepRecord) -> None:
             if step.ladder.cuts > 1:
                 step.ladder.rung = "split"
             return
-        step.reply, step.phase = completion.text, "apply"
+        asked = " ".join([*run.record.earlier_requests, run.record.request.text])
+        step.reply = without_echoes(completion.text, asked, run.work.tree.paths)
+        step.phase = "apply"
         step.shown, step.shown_whole = [*prompt.selection.files], sorted(prompt.selection.whole)
         step.good_calls.append(run.record.calls)
 

@@ -161,8 +161,10 @@ class Loop:
         elif self.needs_review(step):
             with run.saving():
                 run.record.reviewed = True
-                text = run.services.domain.render("review.txt")
-                self.stack.push(self.stack.new_step(text, "review"))
+                review = self.stack.new_step(run.services.domain.render("review.txt"), "review")
+                if not run.small_model:  # Its room is better spent on the code than on the tests.
+                    review.files = [each.path for each in run.work.since(step.mark) if each.after]
+                self.stack.push(review)
         else:
             self.finish(step)
 
