@@ -11,9 +11,12 @@ from stepstack.app.disk_front import DiskFront
 from stepstack.app.job import Job
 from stepstack.app.project import Project
 from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import UsageError
 from stepstack.core.events import Event
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import Question, Request, RunReport
+
+Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Options(TypedDict, total=False):
@@ -29,8 +32,8 @@ class Options(TypedDict, total=False):
 def run(
     request: str,
     *,
-    files: Sequence[str] = (),
-    goals: Sequence[str] = (),
+    files: Names = (),
+    goals: Names = (),
     plan: str | None = None,
     dry_run: bool = False,
     max_calls: int | None = None,
@@ -39,10 +42,14 @@ def run(
     **options: Unpack[Options],
 ) -> RunReport:
     """Carries out a request, and writes the result to disk if it passes the checks."""
+    _require_text(request=request)
+    _optional_text(plan=plan)
+    if max_calls is not None and not (isinstance(max_calls, int) and max_calls > 0):
+        raise UsageError(f"`max_calls` is {max_calls!r}. Pass a whole number above 0, or None.")
     wanted = Request(
         request,
-        files=tuple(files),
-        goals=tuple(goals),
+        files=_names(files),
+        goals=_names(goals),
         plan=plan,
         dry_run=dry_run,
         max_calls=max_calls,
@@ -54,6 +61,7 @@ def run(
 
 def apply(reply: str, *, checks: bool = True, **options: Unpack[Options]) -> RunReport:
     """Applies a reply from any chat, through the same checks."""
+    _require_text(reply=reply)
     wanted = Request("Apply a pasted reply", reply=reply, checks=checks)
     return _Call(**options).execute(lambda project: project.start(wanted))
 
@@ -61,20 +69,25 @@ def apply(reply: str, *, checks: bool = True, **options: Unpack[Options]) -> Run
 def resume(
     run: str | None = None, *, answer: str | None = None, **options: Unpack[Options]
 ) -> RunReport:
+    _optional_text(run=run, answer=answer)
     return _Call(**options).execute(lambda project: project.resume(run, answer=answer))
 
 
 def revise(request: str, run: str | None = None, **options: Unpack[Options]) -> RunReport:
+    _require_text(request=request)
+    _optional_text(run=run)
     return _Call(**options).execute(lambda project: project.revise(run, request))
 
 
 def accept(
     run: str | None = None, *, unverified: bool = False, **options: Unpack[Options]
 ) -> RunReport:
+    _optional_text(run=run)
     return _Call(**options).execute(lambda project: project.accept(run, unverified))
 
 
 def undo(run: str | None = None, **options: Unpack[Options]) -> RunReport:
+    _optional_text(run=run)
     return _Call(**options).execute(lambda project: project.undo(run))
 
 
@@ -95,6 +108,23 @@ class _Call:
 
     def execute(self, make_job: Callable[[Project], Job]) -> RunReport:
         with closing(Project(Path(self.root), self.settings)) as project:
-            job = make_job(project)
-            with self.cancel.on_cancel(job.cancel):
-                return job.execute(DiskFront(project, self.on_event, self.on_question))
+            front = DiskFront(project, self.on_event, self.on_question)
+            return make_job(project).execute_until(self.cancel, front)
+
+
+def _require_text(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise UsageError(f"`{name}` takes text, not {type(value).__name__}. Pass a str.")
+
+
+def _optional_text(**arguments: object) -> None:
+    _require_text(**{name: value for name, value in arguments.items() if value is not None})
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    several = [given] if isinstance(given, str | os.PathLike) else given
+    try:
+        return tuple(map(os.fsdecode, several))
+    except TypeError:
+        raise UsageError(f"{given!r} is neither a name nor a list of names. Pass one.") from None

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -111,6 +112,13 @@ def test_a_failed_script_overwrites_nothing(script, root):
     )
     assert (status, report["outcome"], report["saved"]) == (1, "failed", None)
     assert (root / "go.sh").read_text() == "mine"
+
+
+def test_a_file_that_the_script_replaces_is_kept(script, root):
+    write_project(root, {"go.sh": "precious"})
+    status, report, _ = script([bash(RIGHT)], REQUEST, "--no-run", "--output", "go.sh")
+    assert status == 0 and RIGHT in (root / "go.sh").read_text()
+    assert Path(report["replaced"]).read_text() == "precious"
 
 
 def test_a_file_edited_meanwhile_is_kept(script, root):

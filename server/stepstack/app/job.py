@@ -1,6 +1,8 @@
 """Work on one run, claimed when it is made and done on whichever thread executes it."""
 
+import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 
 from filelock import BaseFileLock
@@ -38,21 +40,32 @@ class Job:
     def cancel(self) -> None:
         self._cancel.cancel()
 
+    def execute_until(self, cancel: CancelToken, front: Front) -> RunReport:
+        """As `execute`, for a caller with a token of its own, which may be cancelled already."""
+        with ExitStack() as watching:
+            try:
+                watching.enter_context(cancel.on_cancel(self.cancel))
+            except Cancelled:
+                self.cancel()
+            return self.execute(front)
+
     def execute(self, front: Front) -> RunReport:
         """Blocks. However the run ends, the report says so."""
+        seconds_before, began = self._record.seconds, time.monotonic()
         try:
             try:
                 self._cancel.check()
                 self._end("done", self._task(self._record, front, self._cancel))
             except (Stop, Pause, StepstackError) as ending:
-                self._end_early(ending)
+                self._end_early(ending, seconds_before + time.monotonic() - began)
             return report_of(self._journal, self._record)
         finally:
             self._claim.release()
 
-    def _end_early(self, ending: Exception) -> None:
+    def _end_early(self, ending: Exception, seconds: float) -> None:
         # What is in memory may be half of a move that was not stored.
         self._record = record = self._journal.run(self.run) or self._record
+        record.seconds = seconds
         match ending:
             case Pause():
                 record.waiting_for = ending.waiting_for
@@ -77,12 +90,15 @@ class UndoJob(Job):
 
     def execute(self, front: Front) -> RunReport:
         try:
+            self._cancel.check()
             reason = self._task(self._record, front, self._cancel)
             self._record.undone = True
             self._end("done", reason)
             return report_of(self._journal, self._record)
         except StepstackError as error:
             report = report_of(self._journal, self._record)
+            if isinstance(error, Cancelled):
+                return replace(report, status="cancelled", reason="Cancelled. Nothing was undone.")
             return replace(report, status="failed", stop_code="conflict", reason=str(error))
         finally:
             self._claim.release()

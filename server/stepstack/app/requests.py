@@ -52,4 +52,9 @@ def _named_file(name: str, workspace: Workspace) -> str:
         raise UsageError(
             f"{name} is not there. Did you mean {close[0]}? To make it, say so in the request."
         )
+    if path not in tree.paths and not {".", "/"} & {*path} and not (tree.root / path).is_dir():
+        raise UsageError(
+            f"There is no file {name}. If that word belongs to the request, put the whole request "
+            "in quotes. To make the file, say so in the request."
+        )
     return path

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -117,9 +118,13 @@ def destination(project: "Project", output: Path) -> FileChange | None:
     return FileChange(name, tree.read(name), None)
 
 
-def save_script(project: "Project", output: Path, found: FileChange | None, script: str) -> None:
+def save_script(
+    project: "Project", output: Path, found: FileChange | None, script: str
+) -> Path | None:
+    """Gives the place of a copy of the file that it replaced, if there was one."""
     file, data = project.root / output, script.encode("utf-8", "replace")
     try:
+        kept = _keep_copy(project, file) if file.is_file() and file.read_bytes() != data else None
         if found is None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(data)
@@ -130,6 +135,13 @@ def save_script(project: "Project", output: Path, found: FileChange | None, scri
         file.chmod(mode | (mode & 0o444) >> 2)
     except OSError as error:
         raise UsageError(f"Cannot write {output}: {error.strerror}. Choose another.") from error
+    return kept
+
+
+def _keep_copy(project: "Project", file: Path) -> Path:
+    folder = project.state_folder / "replaced"
+    folder.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy2(file, tempfile.mkdtemp(dir=folder)))
 
 
 def _language(request: str, output: str | None) -> Language | None:

@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
@@ -49,6 +49,8 @@ def validated(
 def _converted(value: object, annotation: Any, label: str, secret: bool) -> object:
     if isinstance(value, bool) and annotation is not bool:
         raise UsageError(f"The setting {label} takes a number or text, not true or false.")
+    if isinstance(value, PurePath):
+        value = str(value)
     if isinstance(value, str):
         value = value.strip()
         if get_origin(annotation) is Literal:

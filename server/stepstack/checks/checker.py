@@ -1,6 +1,5 @@
 """The checks' front door: verdicts on trees, from results that are kept by content."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,12 +8,13 @@ from types import MappingProxyType
 from weakref import WeakSet
 
 from stepstack.checks.affected import ImportGraph
-from stepstack.checks.analysers import Analyser, analysers_of, program_for
+from stepstack.checks.analysers import analysers_of
 from stepstack.checks.environment import installation_stamp
 from stepstack.checks.execution import Executor
 from stepstack.checks.judgement import Judgement
 from stepstack.checks.renaming import Renaming
-from stepstack.checks.runners import Runner, lacks_modules, runners_of
+from stepstack.checks.runners import runners_of
+from stepstack.checks.setup_notes import setup_notes
 from stepstack.checks.spectrum import trace
 from stepstack.checks.suites import judge_tests
 from stepstack.checks.survey import survey
@@ -120,13 +120,7 @@ class Checker:
         return [*(analyser.spelled for analyser in analysers_of(tree)), *runners]
 
     def describe(self, tree: Snapshot) -> list[SetupNote]:
-        runners = runners_of(tree, self._settings)
-        notes = [_runner_note(runner, tree) for runner in runners]
-        if all(runner.kind == "check_command" for runner in runners):
-            cure = "If the project has tests, set `test_command` in stepstack.toml."
-            notes.append(SetupNote("tests", "warning", "none found", cure))
-        python = self._python(tree)
-        return notes + [_analyser_note(each, python) for each in analysers_of(tree) if python]
+        return setup_notes(tree, self._settings)
 
     def close(self) -> None:
         self._closed = True
@@ -192,21 +186,3 @@ class Checker:
 
 def _announcer(emit: Emit) -> Callable[[str], None]:
     return lambda text: emit(Activity(text)) if emit else None
-
-
-def _runner_note(runner: Runner, tree: Snapshot) -> SetupNote:
-    topic, spelled = "checks" if runner.kind == "check_command" else "tests", runner.spelled(tree)
-    if lacks_modules(runner, tree):
-        return SetupNote(topic, "warning", f"{spelled}: no node_modules", "Run `npm install`.")
-    if runner.kind in ("npm", "go", "cargo") and not shutil.which(runner.kind):
-        return SetupNote(topic, "warning", f"{spelled}: not on PATH", f"Install {runner.kind}.")
-    return SetupNote(topic, "ok", spelled)
-
-
-def _analyser_note(analyser: Analyser, python: str) -> SetupNote:
-    topic = "lint" if analyser.name == "ruff" else "types"
-    if program_for(analyser, python) is None:
-        cure = f"Run `{python} -m pip install {analyser.name}`."
-        return SetupNote(topic, "warning", f"{analyser.name} is configured, not installed", cure)
-    rules = "with the project's configuration" if analyser.configured else "for real errors only"
-    return SetupNote(topic, "ok", f"{analyser.name}, {rules}")

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from stepstack.app.documents import spending
 from stepstack.cli.progress import step_line
-from stepstack.cli.results import changes_made, json_of, print_diff, print_findings
+from stepstack.cli.results import json_of, print_diff, print_findings
 from stepstack.cli.shell import Shell, project_command
 from stepstack.core.phrases import counted, headline
 from stepstack.core.runs import RunReport
@@ -86,7 +86,8 @@ def _print_run(shell: Shell, report: RunReport) -> None:
         shell.out.print(line, style="yellow")
     for test in report.still_failing:
         shell.out.print(f"Failed before and still fails: {test}", style="yellow")
-    for title, changes in (("Delivered", changes_made(report)), ("Not delivered", report.proposed)):
+    delivered = "Delivered, then undone" if report.undone else "Delivered"
+    for title, changes in ((delivered, report.delivered), ("Not delivered", report.proposed)):
         if changes:
             shell.out.print(f"\n{title}:", style="bold")
             print_diff(shell, changes)

@@ -20,8 +20,7 @@ FINDINGS_SHOWN = 10
 
 
 def execute(shell: Shell, job: Job) -> RunReport:
-    with shell.cancel.on_cancel(job.cancel):
-        report = job.execute(DiskFront(shell.project, shell.emit, shell.ask))
+    report = job.execute_until(shell.cancel, DiskFront(shell.project, shell.emit, shell.ask))
     shell.progress.stop()
     return report
 
@@ -47,7 +46,8 @@ def conclude(shell: Shell, report: RunReport) -> int:
 
 
 def json_of(report: RunReport) -> dict[str, object]:
-    return {**report.to_json(), "diff": unified_diff(report.proposed or changes_made(report))}
+    diff = unified_diff(report.proposed or changes_made(report), exact=True)
+    return {**report.to_json(), "diff": diff}
 
 
 def changes_made(report: RunReport) -> Sequence[FileChange]:
@@ -61,12 +61,10 @@ def exit_status(report: RunReport) -> int:
 
 
 def print_diff(shell: Shell, changes: Sequence[FileChange]) -> None:
-    diff = unified_diff(changes)
     if not shell.out.is_terminal:
-        shell.out.file.write(diff)  # As it is, so that `patch` can read it.
-        shell.out.file.flush()
+        click.echo(unified_diff(changes, exact=True).encode("utf-8", "replace"), nl=False)
         return
-    for line in diff.split("\n")[:-1]:
+    for line in unified_diff(changes).split("\n")[:-1]:
         style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
         shell.out.print(Text(line.replace("\x1b", "␛"), style))
 
@@ -94,8 +92,11 @@ def print_summary(shell: Shell, report: RunReport) -> None:
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
     say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
+    if report.changed and not (done or report.undone) and report.resumable:
+        say(f"Already delivered: {listed(report.changed)}. `stepstack undo` reverses that.")
     if report.proposed and not done:
-        say("That work is not in your files. See it with `stepstack show`.")
+        work = "The later work" if report.changed else "That work"
+        say(f"{work} is not in your files. See it with `stepstack show`.")
     verdict = [f"verdict {report.verdict}"] if report.verdict and not report.undone else []
     if verdict and not report.confined and report.calls:
         verdict.append("unconfined")

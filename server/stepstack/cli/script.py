@@ -58,17 +58,19 @@ def command(
         emit=shell.emit,
     )
     shell.progress.stop()
-    saved = None
+    saved = kept = None
     if output and report.usable:
         try:
-            save_script(shell.project, output, target, report.script)
+            kept = save_script(shell.project, output, target, report.script)
             saved = str(output)
         except StepstackError as error:
             shell.err.print(str(error), style="red", soft_wrap=True)
     if shell.json:
-        shell.print_json({**report.to_json(), "saved": saved})
+        shell.print_json({**report.to_json(), "saved": saved, "replaced": kept and str(kept)})
     else:
         _print(shell, report, saved)
+    if kept:
+        shell.err.print(f"The file that was there is kept as {kept}", soft_wrap=True)
     finished = report.outcome == ("not-run" if no_run else "ran")
     return 0 if finished and report.usable and (saved or not output) else 1
 

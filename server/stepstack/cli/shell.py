@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, Concatenate
 import click
 from rich.console import Console
 
+from stepstack.app.enclosing import enclosing_project
 from stepstack.cli.progress import Progress
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, EndpointError, StepstackError
 from stepstack.core.events import Event, Notice
-from stepstack.core.runs import Question
+from stepstack.core.runs import Question, RunReport, StopCode
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
@@ -44,6 +45,13 @@ class Shell:
             from stepstack.app.project import Project
 
             self._project = Project(self.folder, self.overrides)
+            if above := enclosing_project(self._project.root):
+                self.emit(
+                    Notice(
+                        f"This folder is inside the project {above}, whose tests, settings and "
+                        "past runs are not seen from here. To use them, run there or give -C."
+                    )
+                )
             if mended := self._project.recover():
                 self.emit(Notice(mended))
         return self._project
@@ -95,22 +103,15 @@ class Shell:
         return error.exit_status
 
     def print_failure(self, error: StepstackError) -> None:
-        cancelled = isinstance(error, Cancelled)
-        code = "endpoint" if isinstance(error, EndpointError) else "setup"
-        self.print_json(
-            {
-                "run": None,
-                "status": "cancelled" if cancelled else "failed",
-                "reason": str(error),
-                "stop_code": None if error.exit_status in (1, 130) else code,
-                "resumable": False,
-                "verdict": None,
-                "calls": 0,
-                "changed": [],
-                "still_failing": [],
-                "confined": False,
-            }
+        code: StopCode = "endpoint" if isinstance(error, EndpointError) else "setup"
+        report = RunReport(
+            run="",
+            request="",
+            status="cancelled" if isinstance(error, Cancelled) else "failed",
+            reason=str(error),
+            stop_code=None if error.exit_status in (1, 130) else code,
         )
+        self.print_json({**report.to_json(), "run": None, "diff": ""})
 
     def close(self) -> None:
         self.progress.stop()

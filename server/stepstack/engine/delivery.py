@@ -110,6 +110,11 @@ def undo(services: Services, record: RunRecord, front: Front) -> tuple[FileChang
     for batch in reversed(log.batches("delivered")):
         changes = log.net("delivered", after=batch - 1, through=batch)
         merged = rebase([change.reversed() for change in changes], tree)
+        if gone := [path for path in merged.conflicts if path not in tree.paths]:
+            raise StepstackError(
+                f"Nothing was undone: you have since moved or deleted {listed(gone)}. Put it back "
+                "and undo again, or show the run and reverse it by hand."
+            )
         if merged.conflicts:
             raise StepstackError(
                 f"Nothing was undone: your later changes to {listed(merged.conflicts)} touch the "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from stepstack.checks.goals import goals_in
 from stepstack.core.changes import unified_diff
 from stepstack.core.chat import clip
+from stepstack.core.events import Notice
 from stepstack.core.phrases import counted, listed
 from stepstack.engine import ladder
 from stepstack.engine.delivery import conflict, deliver, require_approval
@@ -64,6 +65,7 @@ def _begin(run: Run, stack: Stack) -> None:
     record.follow_up = None
     if not record.last_step:
         record.from_scratch = all(map(_is_groundwork, tree.paths))
+        _point_out_slips(run)
     with run.saving():
         while stack.steps:
             stack.pop(done=False)
@@ -78,6 +80,15 @@ def _begin(run: Run, stack: Stack) -> None:
             plan = parse_plan(request.plan)
             record.approved_steps = plan.size
             stack.begin_plan(plan, approved=True)
+
+
+def _point_out_slips(run: Run) -> None:
+    tree, settings = run.work.tree, run.services.settings
+    named = () if run.record.earlier_requests else run.record.request.files
+    if absent := [p for p in named if p not in tree.paths and not (tree.root / p).is_dir()]:
+        run.front.emit(Notice(f"Not there yet, and so taken as new: {listed(absent)}."))
+    if settings.max_cost and not (settings.price_input or settings.price_output):
+        run.front.emit(Notice("max_cost limits nothing until price_input or price_output is set."))
 
 
 def _is_groundwork(path: str) -> bool:

@@ -281,4 +281,6 @@ def _why_stuck(step: StepRecord) -> str:
         first, more = step.ladder.findings[0], len(step.ladder.findings) - 1
         reason = f"{first.path}: {first.message}" if first.path else first.message
         return f"The checks fail: {reason}" + (f" (and {more} more)" if more else "")
+    if step.ladder.feedback.startswith(NO_CHANGE):
+        return "The model's replies changed nothing: the code is already like that."
     return step.ladder.feedback.split("\nThe steps before it")[0]

@@ -154,6 +154,6 @@ def _answer(run: Run, question: Question) -> str:
     if answer is None:
         answer = run.front.ask(question, run.cancel)
     if answer is None:
-        reason = f"The model asks: {question.text} To reply, resume with --answer."
+        reason = f"The plan asks: {question.text} To reply, resume with --answer."
         raise Stop("approval", reason, question)
     return answer

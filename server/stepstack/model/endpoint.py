@@ -102,6 +102,9 @@ class EndpointModel:
         elif len(found.served) > 1 and not {found.model, f"{found.model}:latest"} & {*found.served}:
             told = f"{found.model}, which the endpoint does not list"
             notes.append(SetupNote("model", "warning", told, self._choose_a_model()))
+        elif found.served and not {found.model, f"{found.model}:latest"} & {*found.served}:
+            hint = f"The endpoint lists only {found.served[0]}. Some servers take any name."
+            notes.append(SetupNote("model", "ok", found.model, hint))
         else:
             notes.append(SetupNote("model", "ok", found.model))
         size = f"{self._window.tokens:,} tokens"
