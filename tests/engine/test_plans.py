@@ -65,6 +65,7 @@ def test_a_failed_step_is_rolled_back_and_its_parent_plans_again(scenario):
     ]
     assert case.text("calc.py") == FIXED["calc.py"] and report.changed == ("a.txt", "calc.py")
     assert "test_double" in case.prompts[-2] and "never" in case.prompts[-2]
+    assert any('"bad" failed and was undone' in note for note in report.notes)
 
 
 def test_the_users_other_steps_survive_a_failed_one(scenario):

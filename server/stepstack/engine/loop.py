@@ -266,6 +266,11 @@ class Loop:
             return
         remaining = clip(self.stack.plan_of(parent).execution.remaining().source, 500)
         with self.run.saving(parent):
+            # The next plan may leave it out, and no check would notice.
+            self.run.warn(
+                f'The step "{headline(failed.text)}" failed and was undone. '
+                "See whether the later steps made up for it."
+            )
             self.stack.end_plan(parent)
             parent.phase, parent.good_calls = "ask", parent.good_calls[:-1]
             ladder.raise_floor(parent.ladder, self.run.work.mark, parent.ladder.floor_findings)
