@@ -1,6 +1,7 @@
 """What runs, and how often. Each test of the project writes its name to a log."""
 
 import socket
+import threading
 
 import pytest
 
@@ -42,6 +43,23 @@ def test_one_tree_is_run_once(logged, monkeypatch):
     assert ran() == EVERY_TEST
     (project.root / "calc.py").write_text(HARMLESS)
     project.judge({"notes.txt": "The delivered tree is the next baseline."})
+    assert ran() == EVERY_TEST
+
+
+def test_the_baseline_of_a_large_tree_gives_way_until_a_verdict_is_wanted(logged, monkeypatch):
+    monkeypatch.setattr("stepstack.checks.checker._LARGE_TREE", 0)
+    monkeypatch.setattr("stepstack.checks.checker._HEAD_START", 0.001)
+    project, ran = logged(FILES)
+    asked = threading.Semaphore(0)
+
+    def busy():
+        asked.release()
+        return True
+
+    project.checker.start_baseline(project.tree({}), project.cancel, busy)
+    assert all(asked.acquire(timeout=30) for _ in range(3))
+    assert ran() == []
+    project.survey()
     assert ran() == EVERY_TEST
 
 

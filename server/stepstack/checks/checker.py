@@ -52,11 +52,17 @@ class Checker:
         self._closed = False
         self._jobs: WeakSet[CancelToken] = WeakSet()
 
-    def start_baseline(self, base: Snapshot, cancel: CancelToken) -> None:
-        """Returns at once: even naming a large tree means reading all of it."""
+    def start_baseline(
+        self, base: Snapshot, cancel: CancelToken, busy: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Returns at once: even naming a large tree means reading all of it.
+
+        Two threads that read a large tree slow each other down, so it waits while `busy` holds,
+        unless a verdict is wanted.
+        """
         self._await_start()
         self._needed.clear()
-        starting = threading.Thread(target=self._start, args=(base, cancel), daemon=True)
+        starting = threading.Thread(target=self._start, args=(base, cancel, busy), daemon=True)
         starting.start()
         self._starting = starting
 
@@ -127,9 +133,10 @@ class Checker:
         self._await_start()
         self._forget(lambda _: True)
 
-    def _start(self, base: Snapshot, cancel: CancelToken) -> None:
+    def _start(self, base: Snapshot, cancel: CancelToken, busy: Callable[[], bool]) -> None:
         if len(base.paths) > _LARGE_TREE:
-            self._needed.wait(_HEAD_START)
+            while not self._needed.wait(_HEAD_START) and busy():
+                pass
         if self._closed or cancel.cancelled:
             return
         with suppress(StepstackError, OSError):  # The first verdict meets these again.

@@ -23,6 +23,9 @@ class Index:
         self._corpus = Corpus(cache / "index")
         self._lock = threading.Lock()
 
+    def busy(self) -> bool:
+        return self._lock.locked()
+
     def refresh(self, tree: Snapshot, cancel: CancelToken) -> None:
         with self._following(tree, cancel):
             pass

@@ -30,7 +30,7 @@ def carry_out(run: Run) -> str:
         deliver(run)
         return "Delivered at your request, without passing the checks."
     if record.request.checks and not (record.request.plan_only or orders.accept):
-        run.services.checker.start_baseline(run.work.tree.base, run.cancel)
+        run.services.checker.start_baseline(run.work.tree.base, run.cancel, run.services.index.busy)
     while True:
         Loop(run, stack).drive()
         changes = run.work.tree.changes()
