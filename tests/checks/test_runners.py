@@ -138,6 +138,7 @@ def test_commands_are_found_without_running_anything(bench):
     ]
     assert {note.topic for note in project.checker.describe(project.tree({}))} == {
         "tests",
+        "python",
         "lint",
         "types",
     }
