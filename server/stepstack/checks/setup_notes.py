@@ -2,9 +2,8 @@
 
 import re
 import shutil
-from pathlib import Path
 
-from stepstack.checks.analysers import Analyser, analysers_of, program_for
+from stepstack.checks.analysers import Analyser, analysers_of, own_program, program_for
 from stepstack.checks.runners import Runner, lacks_modules, runners_of
 from stepstack.core.errors import SetupError
 from stepstack.core.findings import SetupNote
@@ -47,8 +46,9 @@ def _absent_program(command: str, tree: Snapshot, python: str | None) -> str | N
     first = re.match(r"\s*([\w.-]+)(?:\s|$)", command)
     if first is None or first[1] in _SHELL_WORDS:
         return None
-    folders = [None, tree.root / "node_modules" / ".bin", python and Path(python).parent]
-    return None if any(shutil.which(first[1], path=each) for each in folders) else first[1]
+    name, npm_programs = first[1], tree.root / "node_modules" / ".bin"
+    found = shutil.which(name) or shutil.which(name, path=npm_programs)
+    return None if found or (python and own_program(name, python)) else name
 
 
 def _analyser_note(analyser: Analyser, python: str) -> SetupNote:

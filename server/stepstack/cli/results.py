@@ -92,7 +92,7 @@ def print_summary(shell: Shell, report: RunReport) -> None:
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
     say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
-    if report.changed and not (done or report.undone) and report.resumable:
+    if report.changed and report.resumable and not report.undone:
         say(f"Already delivered: {listed(report.changed)}. `stepstack undo` reverses that.")
     if report.proposed and not done:
         work = "The later work" if report.changed else "That work"

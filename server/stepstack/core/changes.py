@@ -37,11 +37,15 @@ def _diff(change: FileChange, exact: bool) -> str:
     sides = (change.before or b"", change.after or b"")
     if any(map(is_binary, sides)):
         return f"Binary files {old} and {new} differ\n"
-    before, after = (split_lines(readable(side, change.path)) for side in sides)
-    if exact:
-        with suppress(UnicodeDecodeError):
-            before, after = (_PATCH_LINE.findall(side.decode("utf-8")) for side in sides)
+    before, after = _lines_of(sides, change.path, exact)
     lines = list(difflib.unified_diff(before, after, old, new)) or [f"--- {old}\n+++ {new}\n"]
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
     )
+
+
+def _lines_of(sides: tuple[bytes, bytes], path: str, exact: bool) -> list[list[str]]:
+    if exact:
+        with suppress(UnicodeDecodeError):
+            return [_PATCH_LINE.findall(side.decode("utf-8")) for side in sides]
+    return [split_lines(readable(side, path)) for side in sides]

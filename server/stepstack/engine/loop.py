@@ -162,7 +162,7 @@ class Loop:
             with run.saving():
                 run.record.reviewed = True
                 review = self.stack.new_step(run.services.domain.render("review.txt"), "review")
-                if not run.small_model:  # Its room is better spent on the code than on the tests.
+                if not run.small_model:  # A small model has room for the code alone.
                     review.files = [each.path for each in run.work.since(step.mark) if each.after]
                 self.stack.push(review)
         else:

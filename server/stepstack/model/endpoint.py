@@ -97,12 +97,13 @@ class EndpointModel:
             unlisted = found.failure.kind == "not-api" and found.model
             told = self._safe(f"{self._address.url} {problem}")
             notes = [SetupNote("endpoint", "warning" if unlisted else "error", told, cure)]
+        is_served = found.model in found.served or f"{found.model}:latest" in found.served
         if found.model is None:
             notes.append(SetupNote("model", "error", "none is set", self._choose_a_model()))
-        elif len(found.served) > 1 and not {found.model, f"{found.model}:latest"} & {*found.served}:
+        elif len(found.served) > 1 and not is_served:
             told = f"{found.model}, which the endpoint does not list"
             notes.append(SetupNote("model", "warning", told, self._choose_a_model()))
-        elif found.served and not {found.model, f"{found.model}:latest"} & {*found.served}:
+        elif found.served and not is_served:
             hint = f"The endpoint lists only {found.served[0]}. Some servers take any name."
             notes.append(SetupNote("model", "ok", found.model, hint))
         else:
