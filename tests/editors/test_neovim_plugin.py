@@ -200,6 +200,21 @@ def test_questions_wait_for_their_answers_without_taking_the_keyboard(start):
     assert "Round to two places" in endpoint.prompts[1]
 
 
+def test_the_stack_opens_for_a_run_that_already_waits_when_it_is_first_heard_of(start):
+    editor, _ = start([], "autostart = false")
+    editor.command("Stepstack run Round the total")
+    wait_until(editor, kind="run")
+    editor.wait_for("latest().status ~= 'running'")
+    editor.lua(
+        """
+        vim.cmd.only()
+        local run = vim.tbl_extend("force", latest(), { run = "other", status = "waiting" })
+        vim.lsp.get_clients()[1].handlers["stepstack/runChanged"](nil, { status = run })
+        """
+    )
+    assert editor.lua("return vim.fn.bufwinid('stepstack://stack')") != -1
+
+
 def test_findings_reach_the_quickfix_list_and_other_diagnostics_the_model(start):
     editor, endpoint = start([Silence()])
     editor.command("%s/sum(prices)/0/")

@@ -17,10 +17,13 @@ end
 
 local function run_changed(_, params)
   local run = M.without_nulls(params.status)
+  -- A quick question, such as the one for trust, can be the first that we hear of a run.
+  local new = not runs.get(run.run) and run.status == "waiting"
   local moment = runs.update(run)
-  if moment == "started" and config.options.open_stack and run.kind ~= "check" then
+  if (new or moment == "started") and config.options.open_stack and run.kind ~= "check" then
     require("stepstack.stack").open()
-  elseif moment == "settled" then
+  end
+  if moment == "settled" then
     require("stepstack.quickfix").offer(run)
     messages.announce(run)
   end
