@@ -110,7 +110,7 @@ class ScriptChecker:
             return
         interfaces: list[Interface | None] = []
         for path in paths:
-            path = f"{path}/__main__.py" if path in sources.folders else path
+            path = posixpath.join(path, "__main__.py") if path in sources.folders else path
             readable = launch.kind == "file" and is_python_script(path, sources.text(path))
             roots = sources.roots(posixpath.dirname(path))
             interfaces.append(self._read(path, roots) if readable else None)

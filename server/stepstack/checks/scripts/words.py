@@ -17,6 +17,8 @@ HOLE = "\0"
 ROOT = "/\1"
 """Stands for the absolute path of the project."""
 _BREAK = "\2"
+_LONGEST_VALUE = 10_000
+"""A longer value counts as unknown, since `A=$A$A` in a loop doubles it at every turn."""
 
 Variables = Mapping[str, Sequence[str]]
 
@@ -107,6 +109,8 @@ def _variable(source: str, variables: Variables, folder: str | None) -> str:
     if values is None:
         return HOLE
     value = _BREAK.join(values if index in ("[@]", "[*]") else values[:1])
+    if len(value) > _LONGEST_VALUE:
+        return HOLE
     return posixpath.dirname(value) or HOLE if parent else value
 
 

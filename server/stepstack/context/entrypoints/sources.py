@@ -60,9 +60,8 @@ class Sources:
 
     def roots(self, folder: str) -> tuple[str, ...]:
         """Where a script in `folder` may import from. Many put a parent on `sys.path`."""
-        chain = [folder]
-        while chain[-1]:
-            chain.append(posixpath.dirname(chain[-1]))
+        parts = folder.split("/")
+        chain = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
         return tuple(dict.fromkeys((*chain, *_USUAL_ROOTS)))
 
     def find(self, module: str, roots: Sequence[str], importer: str = "") -> str | None:
