@@ -1,0 +1,21 @@
+BEGIN TRANSACTION;
+CREATE TABLE calls (run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, body TEXT,
+        PRIMARY KEY (run, number));
+CREATE TABLE changes (run TEXT REFERENCES runs ON DELETE CASCADE, kind TEXT, batch INTEGER,
+        path TEXT, before TEXT, after TEXT);
+INSERT INTO "changes" VALUES('00000001','work',1,'calc.py','9e36d50ea5b5a82daf215ffe33b80684f3241ce68386c52f995f08b076441215','09ed22e5d6f8ead3d86c8f989eecc0c89595d07d5e3dbdfc4d36b58299de2d10');
+CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB);
+INSERT INTO "contents" VALUES('9e36d50ea5b5a82daf215ffe33b80684f3241ce68386c52f995f08b076441215',X'78014B494D53484C49D148D45148D2B4E2520082A2D492D2A23C8544055D85242E2EAE14A08A94FCD2A49C548D4474155A0A465C005F2311B2');
+INSERT INTO "contents" VALUES('09ed22e5d6f8ead3d86c8f989eecc0c89595d07d5e3dbdfc4d36b58299de2d10',X'78014B494D53484C49D148D45148D2B4E2520082A2D492D2A23C8544055D85242E2EAE14A08A94FCD2A49C548D445415495C0018E91117');
+CREATE TABLE results (run TEXT REFERENCES runs ON DELETE CASCADE, step INTEGER, body TEXT);
+CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, status TEXT, body TEXT);
+INSERT INTO "runs" VALUES('00000001',1790000001.0,'failed','{"id":"00000001","request":{"text":"Apply a pasted reply","files":[],"focus":null,"goals":[],"findings":[],"plan":null,"reply":"calc.py\n```python\ndef double(a):\n    return b\n```\n","checks":true,"plan_only":false,"review":false,"dry_run":false,"allow_test_changes":false,"allow_unconfined":false,"max_calls":null},"started":1790000001.0,"earlier_requests":[],"follow_up":null,"set_aside":"","from_scratch":false,"reviewed":false,"status":"failed","reason":"The checks fail: calc.py: Undefined name `b`","stop_code":"checks","resumable":true,"waiting_for":null,"question":null,"answer":"","undone":false,"verdict":{"outcome":"failed","reason":"calc.py:6: Undefined name `b`","findings":[{"path":"calc.py","line":6,"code":"F821","message":"Undefined name `b`","severity":"error","source":"ruff","column":12,"detail":"calc.py:6\n  return b\nUndefined name `b`","test":"","frames":[{"path":"calc.py","first":6,"last":6}],"old":false}],"tolerated":[],"approvals":[],"notes":[],"tests_passed":0,"confined":false},"verified":"","settled":0,"deferred":[],"warnings":[],"summary":"","notes":[],"refactorings":[],"approved_steps":0,"last_step":1,"last_order":1,"last_batch":1,"calls":0,"usage":{"prompt_tokens":0,"completion_tokens":0,"estimated":false},"cost":0.0,"seconds":1.5}');
+CREATE TABLE steps (run TEXT REFERENCES runs ON DELETE CASCADE, id INTEGER, parent INTEGER,
+        state TEXT, body TEXT, PRIMARY KEY (run, id));
+INSERT INTO "steps" VALUES('00000001',1,NULL,'running','{"id":1,"parent":null,"depth":0,"text":"Apply a pasted reply","kind":"request","key":-1,"files":[],"arguments":{},"state":"running","phase":"ask","order":1,"mark":0,"inherited":[],"ladder":{"rung":"repair","floor":0,"floor_findings":[],"findings":[{"path":"calc.py","line":6,"code":"F821","message":"Undefined name `b`","severity":"error","source":"ruff","column":12,"detail":"calc.py:6\n  return b\nUndefined name `b`","test":"","frames":[{"path":"calc.py","first":6,"last":6}],"old":false}],"feedback":"","states":["19c671f8036c34de"],"stalls":1,"repeats":0,"cuts":0,"looks":0,"plans":0,"traced":"","aims":[]},"needs_survey":false,"suspects":[],"seen":[],"reply":"calc.py\n```python\ndef double(a):\n    return b\n```\n","shown":null,"shown_whole":[],"plan":null,"plan_version":0,"plan_approved":false,"edited":true,"remarks":[],"deferred":false,"answered":false,"result":null,"note":"","good_calls":[]}');
+CREATE TABLE verdicts (run TEXT REFERENCES runs ON DELETE CASCADE, step INTEGER, body TEXT);
+INSERT INTO "verdicts" VALUES('00000001',1,'{"outcome":"failed","reason":"calc.py:6: Undefined name `b`","findings":[{"path":"calc.py","line":6,"code":"F821","message":"Undefined name `b`","severity":"error","source":"ruff","column":12,"detail":"calc.py:6\n  return b\nUndefined name `b`","test":"","frames":[{"path":"calc.py","first":6,"last":6}],"old":false}],"tolerated":[],"approvals":[],"notes":[],"tests_passed":0,"confined":false}');
+CREATE INDEX results_by_step ON results (run, step);
+CREATE INDEX changes_by_batch ON changes (run, kind, batch);
+COMMIT;
+PRAGMA user_version=1;
