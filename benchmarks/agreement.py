@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.installed import RELEASES, Release, install, opened, python_of
-from stepstack.checks.execution import Executor, Order
-from stepstack.checks.runners import runners_of
+from stepstack.checks.discovery.runners import runners_of
+from stepstack.checks.tests.execution import Executor, Order
 from stepstack.core.cancel import CancelToken
 
 _VERBOSE_LINE = re.compile(r"^(\S+::.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b", re.MULTILINE)

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from stepstack.edits.apply import Scope, apply_reply
-from stepstack.edits.reply import parse_reply
+from stepstack.edits.apply.apply_reply import Scope, apply_reply
+from stepstack.edits.parse.reply import parse_reply
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 

@@ -13,10 +13,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.sdists import cache_folder, fetch_sdist
-from stepstack.context.index import Index
-from stepstack.context.query import Query
-from stepstack.context.segment import FORMAT
-from stepstack.context.selection import select
+from stepstack.context.index.project_index import Index
+from stepstack.context.index.query import Query
+from stepstack.context.index.segment import FORMAT
+from stepstack.context.render.selection import select
 from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import estimate_tokens
 from stepstack.workspace.workspace import Workspace

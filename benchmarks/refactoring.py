@@ -17,10 +17,10 @@ from pathlib import Path
 
 from benchmarks.sdists import fetch_sdist
 from stepstack.core.errors import Refusal
-from stepstack.core.outline import definitions, walk
 from stepstack.core.text import readable
 from stepstack.edits.refactor.move import move
 from stepstack.edits.refactor.rename import rename
+from stepstack.syntax.outline import definitions, walk
 from stepstack.workspace.workspace import Workspace
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.installed import RELEASES, Release, install, opened
-from stepstack.checks.layout import is_test_side, text_at
+from stepstack.checks.discovery.layout import is_test_side, text_at
 from stepstack.core.cancel import CancelToken
 from stepstack.workspace.snapshot import Snapshot
 

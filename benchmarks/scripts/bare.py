@@ -3,8 +3,8 @@
 from benchmarks.scripts.cases import Case, Suite
 from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import Message
-from stepstack.engine.scripting.candidate import has_script
 from stepstack.model.protocol import Model
+from stepstack.scripts.write.candidate import has_script
 
 _RULES = (
     "You write a short script that does what the user asks. It runs in the root of a project's"

@@ -21,9 +21,9 @@ from benchmarks.solving.scores import wilson
 from stepstack.app.project import Project
 from stepstack.app.script import TRIAL_SECONDS, script_writer
 from stepstack.core.cancel import CancelToken
-from stepstack.engine.scripting.candidate import script_in
-from stepstack.engine.scripting.trial import Trials
-from stepstack.engine.scripting.writer import SAMPLING_TEMPERATURE
+from stepstack.scripts.write.candidate import script_in
+from stepstack.scripts.write.trial import Trials
+from stepstack.scripts.write.writer import SAMPLING_TEMPERATURE
 
 ARMS = {
     "bare": "Bare prompt, Pass@1",

@@ -17,15 +17,15 @@ from benchmarks import aider_peer
 from benchmarks.solving.meter import CALL_SECONDS, MOST_CALLS, Meter
 from benchmarks.solving.tasks import PYTEST, TEST_SECONDS, Task, passes, run_tests
 from stepstack.app.project import Project
-from stepstack.context.query import Query
-from stepstack.context.selection import select
+from stepstack.context.index.query import Query
+from stepstack.context.render.selection import select
 from stepstack.core.chat import Message, clip
 from stepstack.core.errors import Refusal
 from stepstack.core.findings import Span
-from stepstack.edits.apply import Scope, apply_reply
-from stepstack.edits.reply import parse_reply
-from stepstack.engine.appetite import SMALL
+from stepstack.edits.apply.apply_reply import Scope, apply_reply
+from stepstack.edits.parse.reply import parse_reply
 from stepstack.engine.attempt import is_runaway
+from stepstack.model.profile import SMALL
 from stepstack.workspace.delivery import deliver_to_disk
 from tests.support.projects import read_project
 

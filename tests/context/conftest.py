@@ -1,8 +1,8 @@
 import pytest
 
-from stepstack.context.index import Index
-from stepstack.context.query import Query
-from stepstack.context.selection import select
+from stepstack.context.index.project_index import Index
+from stepstack.context.index.query import Query
+from stepstack.context.render.selection import select
 from stepstack.core.cancel import CancelToken
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from stepstack.core.errors import Refusal
-from stepstack.edits.apply import Scope, apply_reply
-from stepstack.edits.reply import parse_reply
+from stepstack.edits.apply.apply_reply import Scope, apply_reply
+from stepstack.edits.parse.reply import parse_reply
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 

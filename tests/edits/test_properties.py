@@ -5,10 +5,10 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from stepstack.core.errors import Refusal
-from stepstack.core.syntax import new_syntax_errors
 from stepstack.core.text import split_lines
-from stepstack.edits.apply import Scope, apply_reply
-from stepstack.edits.reply import parse_reply
+from stepstack.edits.apply.apply_reply import Scope, apply_reply
+from stepstack.edits.parse.reply import parse_reply
+from stepstack.syntax.new_errors import new_syntax_errors
 from stepstack.workspace.workspace import Workspace
 from tests.edits import test_matching, test_other_languages, test_python_definitions, test_reading
 from tests.edits.replies import CART, TWO, as_bytes, fenced, patch, search

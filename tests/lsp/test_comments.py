@@ -1,6 +1,6 @@
 import pytest
 
-from stepstack.core.comments import ai_comments, without
+from stepstack.syntax.comments import ai_comments, without
 
 
 @pytest.mark.parametrize(

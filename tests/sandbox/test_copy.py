@@ -9,7 +9,7 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, SetupError
-from stepstack.sandbox import layout, undisturbed
+from stepstack.sandbox import clean_folders, layout
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.workspace import Workspace
 from tests.sandbox.conftest import Bench
@@ -217,7 +217,7 @@ def test_a_models_command_finds_no_hidden_file(bench, monkeypatch, large):
 
 @pytest.mark.parametrize("watched", [False, True])
 def test_any_history_of_edits_and_damage_ends_in_the_right_copy(plain, monkeypatch, watched):
-    monkeypatch.setattr(undisturbed, "WORTH_WATCHING", 0 if watched else 10**9)
+    monkeypatch.setattr(clean_folders, "WORTH_WATCHING", 0 if watched else 10**9)
     names = [folder + name for folder in ("", "a/", "a/b/", "c/", "c/d/e/") for name in "xy"]
     plain.write(dict.fromkeys(names, "0"))
     base, rng = Workspace(plain.root).snapshot(), random.Random(1)

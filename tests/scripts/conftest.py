@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from stepstack.checks.scripts.check import check_script
+from stepstack.scripts.check.script_checker import check_script
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 

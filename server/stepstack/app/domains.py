@@ -5,8 +5,7 @@ from pathlib import Path
 from stepstack.app.toml_files import read_toml, validated
 from stepstack.core.errors import UsageError
 from stepstack.core.settings import Settings
-from stepstack.engine.domain import DOMAIN_FORMAT, Domain
-from stepstack.engine.templates import PROMPTS
+from stepstack.strategies.domain import DOMAIN_FORMAT, PROMPTS, Domain
 
 BUILT_IN = ("code", "book")
 

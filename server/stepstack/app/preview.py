@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from stepstack.app.project import Project
 from stepstack.app.requests import checked_request
+from stepstack.context.index.query import Query
 from stepstack.context.instructions import project_instructions
-from stepstack.context.query import Query
-from stepstack.context.selection import select
+from stepstack.context.render.selection import select
 from stepstack.core.cancel import CancelToken
 from stepstack.core.chat import clip, estimate_tokens
 from stepstack.core.runs import Request
 from stepstack.core.settings import DEFAULT_CONTEXT_TOKENS
-from stepstack.engine.appetite import appetite_of
+from stepstack.model.profile import appetite_of
 
 FILES_RANKED = 20
 

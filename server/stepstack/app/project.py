@@ -32,7 +32,7 @@ from stepstack.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
-    from stepstack.context.index import Index
+    from stepstack.context.index.project_index import Index
     from stepstack.model.protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
 

@@ -14,13 +14,13 @@ from stepstack.core.errors import Refusal, SetupError, UsageError
 from stepstack.core.events import Event
 from stepstack.core.findings import Finding
 from stepstack.core.text import is_binary, readable
-from stepstack.engine.scripting.report import Language, ScriptReport
 from stepstack.sandbox.interpreter import find_python
+from stepstack.scripts.write.report import Language, ScriptReport
 from stepstack.workspace.delivery import deliver_to_disk
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
-    from stepstack.engine.scripting.writer import Writer
+    from stepstack.scripts.write.writer import Writer
 
 TRIAL_SECONDS = 60
 _ASKS_FOR_PYTHON = re.compile(
@@ -47,7 +47,7 @@ def write_script(
     """`output` is the project path that the script is meant for. Nothing is written there."""
     writer = script_writer(project, request, output, cancel, emit)
     if run and (allow_unconfined or project.sandbox.confined):
-        from stepstack.engine.scripting.trial import Trials
+        from stepstack.scripts.write.trial import Trials
 
         seconds = seconds or min(TRIAL_SECONDS, project.settings.test_timeout)
         writer.trials = Trials(project.sandbox, writer.repository.sources, request, seconds, cancel)
@@ -69,10 +69,10 @@ def script_writer(
     project.configure()
     project.model.warm()
 
-    from stepstack.checks.scripts.check import ScriptChecker
-    from stepstack.context.entrypoints.sources import Sources
-    from stepstack.engine.scripting.grounding import Repository
-    from stepstack.engine.scripting.writer import Writer
+    from stepstack.scripts.check.script_checker import ScriptChecker
+    from stepstack.scripts.entrypoints.sources import Sources
+    from stepstack.scripts.write.grounding import Repository
+    from stepstack.scripts.write.writer import Writer
 
     sources = Sources(project.workspace.snapshot())
     project.services.redactor.learn(sources.tree)
@@ -87,7 +87,7 @@ def script_writer(
 
 def check_script(project: "Project", path: str, text: str | None = None) -> list[Finding]:
     """`path` is relative to the project, or absolute. Runs nothing, so it needs no trust."""
-    from stepstack.checks.scripts import check
+    from stepstack.scripts.check import script_checker
 
     tree, file = project.workspace.snapshot(), (project.root / path).resolve()
     inside = file.is_relative_to(project.root)
@@ -100,7 +100,7 @@ def check_script(project: "Project", path: str, text: str | None = None) -> list
         if is_binary(data):
             raise UsageError(f"{path} is not text. Name a shell or Python script.")
         text = readable(data, name)
-    return check.check_script(tree, name, text)
+    return script_checker.check_script(tree, name, text)
 
 
 def destination(project: "Project", output: Path) -> FileChange | None:

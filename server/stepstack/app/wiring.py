@@ -16,7 +16,7 @@ from stepstack.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
-    from stepstack.context.index import Index
+    from stepstack.context.index.project_index import Index
     from stepstack.model.protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
 
@@ -51,7 +51,7 @@ class Wiring:
 
     @property
     def index(self) -> "Index":
-        from stepstack.context.index import Index
+        from stepstack.context.index.project_index import Index
 
         return self._once("index", lambda: Index(self._cache_folder))
 

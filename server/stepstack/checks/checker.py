@@ -7,19 +7,19 @@ from contextlib import suppress
 from types import MappingProxyType
 from weakref import WeakSet
 
-from stepstack.checks.affected import ImportGraph
-from stepstack.checks.analysers import analysers_of
-from stepstack.checks.environment import installation_stamp
-from stepstack.checks.execution import Executor
-from stepstack.checks.judgement import Judgement
+from stepstack.checks.check_context import Judgement
+from stepstack.checks.discovery.environment import installation_stamp
+from stepstack.checks.discovery.runners import runners_of
+from stepstack.checks.discovery.setup_notes import setup_notes
+from stepstack.checks.lint.analysers import analysers_of
 from stepstack.checks.renaming import Renaming
-from stepstack.checks.runners import runners_of
-from stepstack.checks.setup_notes import setup_notes
-from stepstack.checks.spectrum import trace
-from stepstack.checks.suites import judge_tests
-from stepstack.checks.survey import survey
-from stepstack.checks.suspects import rank
-from stepstack.checks.trial import Trial
+from stepstack.checks.tests.affected import ImportGraph
+from stepstack.checks.tests.execution import Executor
+from stepstack.checks.tests.spectrum import trace
+from stepstack.checks.tests.suites import judge_tests
+from stepstack.checks.tests.suspects import rank
+from stepstack.checks.tree_results import Trial
+from stepstack.checks.without_baseline import survey
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
-from stepstack.checks.layout import is_test_side, text_at
+from stepstack.checks.discovery.layout import is_test_side, text_at
 from stepstack.checks.wording import cleaned, clipped, first_lines
 from stepstack.core.findings import Finding, Span
 from stepstack.workspace.snapshot import Snapshot

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 
-from stepstack.checks.analysers import is_real_error
+from stepstack.checks.lint.analysers import is_real_error
 from stepstack.core.findings import Finding, Outcome, Verdict
 from stepstack.core.phrases import counted
 

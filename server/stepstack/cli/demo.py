@@ -9,7 +9,7 @@ from stepstack.cli.results import conclude, execute
 from stepstack.cli.shell import Shell, project_command
 from stepstack.core.runs import Request
 from stepstack.core.settings import LOCAL_MODEL
-from stepstack.model.local_files import download_notice
+from stepstack.model.local.model_files import download_notice
 
 EXAMPLE = Path(__file__).parent / "demo_project"
 REQUEST = """Finish the shop so that the tests pass:

@@ -10,7 +10,7 @@ from stepstack.cli.results import print_findings
 from stepstack.cli.shell import Shell, project_command
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.phrases import counted
-from stepstack.engine.scripting.report import ScriptReport
+from stepstack.scripts.write.report import ScriptReport
 
 OUTPUT_LINES_SHOWN = 12
 

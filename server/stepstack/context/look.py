@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
-from stepstack.context.index import Index
-from stepstack.context.kinds import is_code, is_opaque, module_parts
-from stepstack.context.query import Query
-from stepstack.context.references import users_of
-from stepstack.context.scan import LARGEST_FILE
+from stepstack.context.index.kinds import is_code, is_opaque, module_parts
+from stepstack.context.index.project_index import Index
+from stepstack.context.index.query import Query
+from stepstack.context.index.references import users_of
+from stepstack.context.index.scan import LARGEST_FILE
+from stepstack.context.render.targets import meant_by
 from stepstack.context.source import Source, open_source
-from stepstack.context.targets import meant_by
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Refusal
-from stepstack.core.outline import walk
 from stepstack.core.text import is_binary, readable
+from stepstack.syntax.outline import walk
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_MATCHES = 5000

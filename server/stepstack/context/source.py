@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from math import log
 
-from stepstack.context.scan import LARGEST_FILE
-from stepstack.context.terms import Term, count_terms
+from stepstack.context.index.scan import LARGEST_FILE
+from stepstack.context.index.terms import Term, count_terms
 from stepstack.core.chat import estimate_tokens
-from stepstack.core.grammars import language_of
-from stepstack.core.outline import Definition, definitions, walk
-from stepstack.core.statements import bare_lines
 from stepstack.core.text import is_binary, readable
+from stepstack.syntax.grammars import language_of
+from stepstack.syntax.outline import Definition, definitions, walk
+from stepstack.syntax.statements import bare_lines
 from stepstack.workspace.snapshot import Snapshot
 
 PASSAGE = "passage"

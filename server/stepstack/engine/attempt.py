@@ -4,24 +4,24 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from stepstack.core import comments
 from stepstack.core.changes import Contents
 from stepstack.core.chat import clip
 from stepstack.core.errors import Refusal, WindowOverflow
 from stepstack.core.events import Activity, Notice
 from stepstack.core.text import decode
-from stepstack.edits.apply import Applied, Scope, apply_reply
-from stepstack.edits.reply import Reply, parse_reply
+from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
+from stepstack.edits.parse.reply import Reply, parse_reply
 from stepstack.engine import ladder
-from stepstack.engine.aims.prompts import aimed_prompt
-from stepstack.engine.aims.reading import read_aimed_reply
 from stepstack.engine.calls import model_call
-from stepstack.engine.echoes import without_echoes
 from stepstack.engine.notes import summarise_if_overflowing
-from stepstack.engine.prompt import build_prompt, tree_for, wants_plan
 from stepstack.engine.run import Run
 from stepstack.journal.records import Aim, StepRecord
 from stepstack.plan.language import Plan, parse_plan
+from stepstack.strategies.small.copied_examples import without_echoes
+from stepstack.strategies.small.focused_fix.prompts import aimed_prompt
+from stepstack.strategies.small.focused_fix.reading import read_aimed_reply
+from stepstack.strategies.text.prompt import build_prompt, tree_for, wants_plan
+from stepstack.syntax import comments
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_OVERFLOWS = 5

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from stepstack.checks.goals import not_found
+from stepstack.checks.tests.goals import not_found
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Refusal, UsageError
 from stepstack.core.events import Checked

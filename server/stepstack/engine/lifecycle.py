@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stepstack.checks.goals import goals_in
+from stepstack.checks.tests.goals import goals_in
 from stepstack.core.changes import unified_diff
 from stepstack.core.chat import clip
 from stepstack.core.events import Notice

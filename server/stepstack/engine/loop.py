@@ -12,16 +12,17 @@ from stepstack.core.errors import Refusal
 from stepstack.core.events import Notice
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import headline, listed
-from stepstack.engine import attempt, ladder, notes, primitives
+from stepstack.engine import attempt, ladder, notes
 from stepstack.engine.delivery import concern_of, deliver
 from stepstack.engine.judging import delivers_by_step, judge, judge_step, settle, survey_goals
-from stepstack.engine.prompt import lists_requirements
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
 from stepstack.engine.stops import Pause, Stop
 from stepstack.engine.suspects import point_at_suspects
 from stepstack.journal.records import StepRecord
 from stepstack.plan.interpreter import Call
+from stepstack.strategies.text.prompt import lists_requirements
+from stepstack.tools import builtin
 
 NO_CHANGE = (
     "Your reply changed nothing: the code is already like that. If the step is done, say so "
@@ -91,18 +92,18 @@ class Loop:
             self.refuse(step, f"Your plan failed: {plan.error}")
         elif call is None or step.answered:
             self.end_plan(step, plan.called)
-        elif run.record.request.plan_only and call.name not in primitives.LOOKS:
+        elif run.record.request.plan_only and call.name not in builtin.LOOKS:
             raise Pause("plan", "The plan is ready. Edit it if you like, then run it.")
         elif call.name == "do":
             self.descend(step, call)
         else:
             try:
-                effect = primitives.perform(run, step, call)
+                effect = builtin.perform(run, step, call)
             except Refusal as refusal:
                 self.refuse(step, f"{call.text} failed: {refusal}")
                 return
             with run.saving(step):
-                primitives.record_effect(run, step, call, effect)
+                builtin.record_effect(run, step, call, effect)
                 self.stack.answer_call(effect.result)
 
     def descend(self, step: StepRecord, call: Call) -> None:
@@ -132,8 +133,8 @@ class Loop:
             run.orders.steps -= 1
 
     def end_plan(self, step: StepRecord, called: set[str]) -> None:
-        acted = bool(called & primitives.ACTS)
-        only_looked = not acted and (called & primitives.LOOKS or not step.edited)
+        acted = bool(called & builtin.ACTS)
+        only_looked = not acted and (called & builtin.LOOKS or not step.edited)
         only_looked = only_looked and not step.plan_approved
         with self.run.saving(step):
             self.stack.end_plan(step)
@@ -222,7 +223,7 @@ class Loop:
         run = self.run
         changed = [change.path for change in run.work.since(step.mark)]
         summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
-        answer = primitives.as_text(step.result) if step.answered else ""
+        answer = builtin.as_text(step.result) if step.answered else ""
         with run.saving():
             step.note = " ".join(
                 filter(None, [step.note, headline(answer, 240), summary, *step.remarks])

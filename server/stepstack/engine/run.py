@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.events import Front, StepChanged
-from stepstack.engine.appetite import SMALL, Appetite, appetite_of
 from stepstack.engine.budget import Budget
 from stepstack.engine.services import Services
 from stepstack.engine.work import Work
 from stepstack.journal.records import RunRecord, StepRecord
 from stepstack.journal.reports import step_report
+from stepstack.model.profile import SMALL, Appetite, appetite_of
 
 
 @dataclass

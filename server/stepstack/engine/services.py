@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
-    from stepstack.context.index import Index
+    from stepstack.context.index.project_index import Index
     from stepstack.core.settings import Settings
-    from stepstack.engine.domain import Domain
     from stepstack.journal.journal import Journal
     from stepstack.model.protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
+    from stepstack.strategies.domain import Domain
     from stepstack.workspace.secrets import Redactor
     from stepstack.workspace.workspace import Workspace
 

@@ -1,9 +1,9 @@
 """Points a step at the statements that its failing tests run and the passing ones do not."""
 
 from stepstack.core.events import Activity
-from stepstack.engine.aims.choice import choose_aims, in_stub, only_mends
 from stepstack.engine.run import Run
 from stepstack.journal.records import StepRecord
+from stepstack.strategies.small.focused_fix.choice import choose_aims, in_stub, only_mends
 
 SMALL_PROJECT_FILES = 10
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from lsprotocol import types
 
-from stepstack.core.comments import AiComment
 from stepstack.core.phrases import headline
 from stepstack.lsp.documents import Document
 from stepstack.lsp.marks import Proposal
+from stepstack.syntax.comments import AiComment
 
 
 def command(title: str, name: str, **arguments: Any) -> types.Command:

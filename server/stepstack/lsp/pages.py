@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stepstack.core.text import Decoded, with_lf
+from stepstack.lsp.delivery.apply_edit import Rewrite, plain, send
 from stepstack.lsp.delivery.keystrokes import merged
-from stepstack.lsp.delivery.landing import Rewrite, plain, send
 from stepstack.lsp.documents import Documents
 from stepstack.lsp.editor import Editor
 from stepstack.lsp.folders import Folder

@@ -36,7 +36,7 @@ class ScriptChecks:
             timer.start()
 
     def _check(self, folder: Folder, path: Path) -> None:
-        from stepstack.checks.scripts.check import check_script
+        from stepstack.scripts.check.script_checker import check_script
 
         name = path.relative_to(folder.root).as_posix()
         # Wrong settings are reported by the first command, and not at every keystroke.

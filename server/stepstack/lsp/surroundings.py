@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stepstack.core.outline import definitions, language_of, walk
 from stepstack.lsp.positions import Lines
+from stepstack.syntax.outline import definitions, language_of, walk
 
 _REACH = 150
 _OPENS_NOTHING = re.compile(r"\s*(?:$|[)\]{}#*]|/[/*]|\w+:\s*$(?<!try:))")

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from stepstack.core.errors import UsageError
 from stepstack.core.settings import LOCAL_MODEL, Settings
-from stepstack.model.address import OPENAI_URL, parse_address
-from stepstack.model.endpoint import EndpointModel
 from stepstack.model.protocol import Model
+from stepstack.model.providers.address import OPENAI_URL, parse_address
+from stepstack.model.providers.endpoint import EndpointModel
 
 
 def open_model(settings: Settings, scrub: Callable[[str], str]) -> Model:
     """Connects to nothing yet. `scrub` is applied to all text that goes to the model."""
     if settings.model == LOCAL_MODEL:
-        from stepstack.model.local import LocalModel
+        from stepstack.model.local.embedded import LocalModel
 
         return LocalModel(settings, scrub)
     if not settings.base_url and not (settings.model and settings.api_key):

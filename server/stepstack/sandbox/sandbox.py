@@ -10,12 +10,12 @@ from stepstack.core.errors import SetupError
 from stepstack.core.findings import SetupNote
 from stepstack.core.settings import Settings
 from stepstack.sandbox.bubblewrap import obstacle
+from stepstack.sandbox.clean_folders import Undisturbed
 from stepstack.sandbox.copy import Copy
 from stepstack.sandbox.interpreter import find_python
 from stepstack.sandbox.layout import lay_out
 from stepstack.sandbox.place import Place
 from stepstack.sandbox.sync import sync
-from stepstack.sandbox.undisturbed import Undisturbed
 from stepstack.sandbox.withholding import without_hidden_files
 from stepstack.workspace.places import project_key
 from stepstack.workspace.snapshot import Snapshot

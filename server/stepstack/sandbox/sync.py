@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 
 from stepstack.core.cancel import CancelToken
+from stepstack.sandbox.clean_folders import Undisturbed
 from stepstack.sandbox.layout import Layout
 from stepstack.sandbox.manifest import Manifest
 from stepstack.sandbox.place import Place, erase
-from stepstack.sandbox.undisturbed import Undisturbed
 from stepstack.sandbox.writer import Writer
 from stepstack.workspace.files import drop_bytecode
 from stepstack.workspace.listing import CACHE_MARK, CACHES

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from stepstack.core.changes import Contents, FileChange
 from stepstack.core.errors import Refusal
-from stepstack.workspace.ground import Ground, identity_of, term
+from stepstack.workspace.base_files import Ground, identity_of, term
 from stepstack.workspace.listing import Entry, Listing
 from stepstack.workspace.paths import inside, parents_of, writable_path
 from stepstack.workspace.reading import signature

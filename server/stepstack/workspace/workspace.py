@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
-from stepstack.workspace.ground import Ground
+from stepstack.workspace.base_files import Ground
 from stepstack.workspace.listing import Listing
 from stepstack.workspace.scan import FOLDER_MARKS, rescan, scan, scan_only
 from stepstack.workspace.snapshot import Snapshot

@@ -8,10 +8,10 @@ import libcst as cst
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents
-from stepstack.core.grammars import language_of
 from stepstack.core.text import is_binary, readable
 from stepstack.edits.refactor.modules import Modules
 from stepstack.edits.refactor.source import Source, has_word
+from stepstack.syntax.grammars import language_of
 from stepstack.workspace.snapshot import Snapshot
 
 _LARGEST_FILE = 10 * 1024 * 1024

@@ -8,7 +8,7 @@ import posixpath
 import sys
 from collections.abc import Iterable
 
-from stepstack.core.grammars import language_of
+from stepstack.syntax.grammars import language_of
 
 _USUAL_ROOTS = ("", "src")
 

@@ -6,11 +6,11 @@ import re
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Refusal
-from stepstack.core.grammars import language_of
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.modules import is_within, joined, location_of
 from stepstack.edits.refactor.relocation import Relocation
 from stepstack.edits.refactor.rewiring import Rewiring
+from stepstack.syntax.grammars import language_of
 from stepstack.workspace.paths import writable_path
 from stepstack.workspace.snapshot import Snapshot
 

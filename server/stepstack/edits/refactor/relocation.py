@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterable, Mapping
 
 from stepstack.core.errors import Refusal
-from stepstack.core.grammars import language_of
 from stepstack.edits.refactor.modules import Modules, is_within, location_of
+from stepstack.syntax.grammars import language_of
 
 
 class Relocation:

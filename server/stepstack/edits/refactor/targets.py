@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import libcst as cst
 
 from stepstack.core.errors import Refusal
-from stepstack.core.outline import definitions, walk
 from stepstack.core.text import readable
 from stepstack.edits.refactor.codebase import Codebase
 from stepstack.edits.refactor.resolver import LOCAL, Resolver, Symbol
 from stepstack.edits.refactor.source import Source
+from stepstack.syntax.outline import definitions, walk
 
 _FILES_FOR_HINTS = 300
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, StaleDelivery
 from stepstack.core.phrases import headline
-from stepstack.lsp.delivery.landing import Receipt, is_current, send
-from stepstack.lsp.delivery.retreat import take_back
+from stepstack.lsp.delivery.apply_edit import Receipt, is_current, send
+from stepstack.lsp.delivery.rollback import take_back
 from stepstack.lsp.delivery.routes import Routes, choose_routes
 from stepstack.lsp.documents import Document, Documents
 from stepstack.lsp.editor import Editor

@@ -9,8 +9,8 @@ from lsprotocol import types
 
 from stepstack.core.changes import FileChange
 from stepstack.core.text import Decoded, decode, is_binary, printable, with_lf
-from stepstack.lsp.delivery.landing import FileOperation, Rewrite
-from stepstack.lsp.delivery.retreat import deletion
+from stepstack.lsp.delivery.apply_edit import FileOperation, Rewrite
+from stepstack.lsp.delivery.rollback import deletion
 from stepstack.lsp.documents import Document
 from stepstack.lsp.folders import Folder
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
-from stepstack.core.comments import ai_comments
 from stepstack.core.phrases import headline
 from stepstack.lsp import offers
 from stepstack.lsp.diagnostics import SOURCE, message_of
@@ -16,6 +15,7 @@ from stepstack.lsp.pages import page_at
 from stepstack.lsp.positions import column_of, line_at, rows
 from stepstack.lsp.session import Session
 from stepstack.lsp.surroundings import surrounding
+from stepstack.syntax.comments import ai_comments
 
 KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from stepstack.core.comments import ai_comments
 from stepstack.lsp import offers
 from stepstack.lsp.documents import Document
 from stepstack.lsp.pages import page_at
 from stepstack.lsp.session import Session
+from stepstack.syntax.comments import ai_comments
 
 Lenses = Iterator[tuple[int, types.Command]]
 

@@ -8,7 +8,7 @@ from typing import Any
 from lsprotocol import types
 
 from stepstack.core.errors import StepstackError
-from stepstack.lsp.delivery.landing import plain
+from stepstack.lsp.delivery.apply_edit import plain
 from stepstack.lsp.diagnostics import PROJECT, SOURCE
 from stepstack.lsp.documents import Document, real_path
 from stepstack.lsp.folders import Folder

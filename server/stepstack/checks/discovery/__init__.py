@@ -1,0 +1,1 @@
+"""Finds a project's checks without running any of its code."""

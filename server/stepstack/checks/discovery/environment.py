@@ -1,0 +1,84 @@
+"""Telling a broken environment, or the sandbox, from broken code."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from stepstack.checks.discovery.layout import is_test_side, text_at
+from stepstack.core.findings import Finding
+from stepstack.workspace.snapshot import Snapshot
+
+NETWORK_CURE = "To let tests reach it, set `sandbox_network = true` in your user settings."
+
+_OUTSIDE = re.compile(
+    r"network is unreachable|name resolution|name or service not known|nodename nor servname"
+    r"|connection ?refused|could not (connect to|resolve host|translate host)|can't connect to"
+    r"|failed to (establish a new connection|lookup address)|all connection attempts failed"
+    r"|connect call failed|connection to server .* failed|gaierror|read-only file system"
+    r"|ECONNREFUSED|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|EROFS",
+    re.IGNORECASE,
+)
+_MISSING = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([@\w][^':]*)'")
+_DEPENDENCY_FILE = re.compile(
+    r"(^|/)(requirements[^/]*|[^/]*requirements|requirements/[^/]*)\.(txt|in)$"
+    r"|^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|environment\.ya?ml|package\.json)$"
+)
+_SOURCE_FOLDERS = ("", "src/", "lib/")
+
+
+def needs_outside(text: str) -> bool:
+    return bool(_OUTSIDE.search(text))
+
+
+def missing_module_in(text: str) -> str:
+    found = _MISSING.search(text)
+    return found[1] or found[2] if found else ""
+
+
+def is_third_party(module: str, failure: Finding, tree: Snapshot) -> bool:
+    """False for a module of the project, even one that is still to be written."""
+    name = module.partition(".")[0]
+    whole_name = re.compile(rf"(^|/){re.escape(name)}(\.py$|/.*\.py$)")
+    if any(name in path and whole_name.search(path) for path in tree.paths):
+        return False
+    if _is_declared(name, tree):
+        return True
+    importer = failure.frames[0].path if failure.frames else failure.path
+    if importer and not is_test_side(importer):
+        return True
+    stem = posixpath.basename(importer).removesuffix(".py")
+    named_after = f"_{name}_" in f"_{stem}_" or name == tree.root.name.replace("-", "_")
+    documents = (path for path in tree.paths if path.endswith(".md") and path.count("/") <= 1)
+    return not named_after and not any(f"{name}.py" in text_at(tree, path) for path in documents)
+
+
+def shadowed_packages(installed: Iterable[str], paths: Iterable[str]) -> set[str]:
+    """Those of the installed packages that `paths` are the source of."""
+    tops = {
+        path.removeprefix(folder).partition("/")[0].removesuffix(".py")
+        for path in paths
+        for folder in _SOURCE_FOLDERS
+        if path.startswith(folder) and path.endswith(".py") and not is_test_side(path)
+    }
+    return tops.intersection(installed)
+
+
+def installation_stamp(root: Path, python: str | None) -> tuple[int, ...]:
+    """Changes when a package is installed or removed, which makes earlier results stale."""
+    folders = [root / "node_modules"]
+    if python:
+        prefix = Path(python).parent.parent
+        folders += [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
+    return tuple(os.stat(folder).st_mtime_ns for folder in folders if folder.is_dir())
+
+
+def _is_declared(name: str, tree: Snapshot) -> bool:
+    spelled = re.escape(name).replace("_", "[-_.]")
+    requirement = re.compile(
+        rf"""(^\s*|[\[,]\s*)["']?(py|python-)?{spelled}(["'\[<>=~!; ]|$)""",
+        re.IGNORECASE | re.MULTILINE,
+    )
+    files = filter(_DEPENDENCY_FILE.search, tree.paths)
+    return any(requirement.search(text_at(tree, path)) for path in files)

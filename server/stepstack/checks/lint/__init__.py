@@ -1,0 +1,1 @@
+"""Runs linters and type checkers and compares their findings with the baseline's."""

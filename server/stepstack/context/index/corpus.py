@@ -1,0 +1,186 @@
+"""The segments that together describe one tree, kept current as the tree changes."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepstack.context.index.kinds import is_opaque
+from stepstack.context.index.scan import LARGEST_FILE, scan
+from stepstack.context.index.segment import (
+    COUNT_BITS,
+    LARGEST_COUNT,
+    MOST_FILES,
+    SUFFIX,
+    Segment,
+    SegmentBuilder,
+    discard,
+    load,
+    save,
+)
+from stepstack.context.index.terms import Term, forget_words
+from stepstack.core.cancel import CancelToken
+from stepstack.workspace.snapshot import Snapshot
+
+# Lengths are in terms, of which code has one for about every eight bytes.
+_FULL_LENGTH = 500_000
+_MERGED_LENGTH = 50_000
+_WORTH_SAVING = 25_000
+_ABANDONED_SECONDS = 3600
+
+
+@dataclass(eq=False)
+class _Shelf:
+    """A segment, and which of its entries describe the present tree."""
+
+    segment: Segment
+    file: Path | None
+    current: dict[int, str] = field(default_factory=dict)
+    length: int = 0
+
+    @property
+    def weight(self) -> int:
+        return self.length + 20 * len(self.current)
+
+
+class Corpus:
+    """Not thread-safe: `Index` guards it."""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._tree: Snapshot | None = None
+        self._shelves: list[_Shelf] = []
+        self._places: dict[str, tuple[_Shelf, int]] = {}
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._places.keys()
+
+    @property
+    def mean_length(self) -> float:
+        return max(1, sum(shelf.length for shelf in self._shelves) / max(1, len(self._places)))
+
+    def length(self, path: str) -> int:
+        shelf, number = self._places[path]
+        return shelf.segment.lengths[number]
+
+    def has(self, path: str, term: Term) -> bool:
+        if path not in self._places:
+            return False
+        shelf, number = self._places[path]
+        postings = shelf.segment.postings_of(term)
+        at = bisect_left(postings, number << COUNT_BITS)
+        return at < len(postings) and postings[at] >> COUNT_BITS == number
+
+    def frequency(self, term: Term) -> int:
+        """How many files have the term. Exact, so a ranking does not depend on the cache's past."""
+        total = 0
+        for shelf in self._shelves:
+            postings = shelf.segment.postings_of(term)
+            if len(shelf.current) == len(shelf.segment.paths):
+                total += len(postings)
+            else:
+                total += sum(posting >> COUNT_BITS in shelf.current for posting in postings)
+        return total
+
+    def counts(self, term: Term) -> dict[str, int]:
+        """How often each file that has the term has it."""
+        return {
+            path: posting & LARGEST_COUNT
+            for shelf in self._shelves
+            for posting in shelf.segment.postings_of(term)
+            if (path := shelf.current.get(posting >> COUNT_BITS))
+        }
+
+    def follow(self, tree: Snapshot, cancel: CancelToken) -> None:
+        if tree is self._tree:
+            return
+        before, self._tree = self._tree, None  # A cancelled update starts again from the cache.
+        if before is None or before.root != tree.root:
+            pending, keep = self._restore(tree), True
+        else:
+            pending, keep = self._retire(tree, tree.differing(before)), False
+        for shelf in list(self._to_rebuild(tree, pending)):
+            pending += shelf.current.values()
+            keep = keep or shelf.file is not None
+            self._shelves.remove(shelf)
+            if shelf.file:
+                discard(shelf.file)
+        self._add(tree, sorted(pending), keep, cancel)
+        self._tree = tree
+        if len(pending) > MOST_FILES:
+            forget_words()  # Their memory is worth more than the time they would save from now on.
+
+    def _restore(self, tree: Snapshot) -> list[str]:
+        """Takes from the cache what still holds, and returns the paths that it lacks."""
+        self._shelves, self._places = [], {}
+        missing = {path for path in tree.paths if not is_opaque(path)}
+        for file in self._cached_files():
+            segment = load(file)
+            if segment is None:
+                discard(file)
+                continue
+            shelf = _Shelf(segment, file)
+            self._shelves.append(shelf)
+            for number, path in enumerate(segment.paths):
+                if path in missing and tree.stamp(path) == segment.stamps[number]:
+                    missing.remove(path)
+                    self._place(shelf, number)
+        return [path for path in missing if tree.visible(path)]
+
+    def _cached_files(self) -> list[Path]:
+        with suppress(OSError):
+            for unfinished in self._cache.glob("*.part"):
+                if time.time() - unfinished.stat().st_mtime > _ABANDONED_SECONDS:
+                    discard(unfinished)
+        with suppress(OSError):
+            return sorted(self._cache.glob(f"*{SUFFIX}"))
+        return []
+
+    def _retire(self, tree: Snapshot, changed: Iterable[str]) -> list[str]:
+        pending = []
+        for path in changed:
+            if path in self._places:
+                shelf, number = self._places.pop(path)
+                del shelf.current[number]
+                shelf.length -= shelf.segment.lengths[number]
+            if not is_opaque(path) and path in tree.paths and tree.visible(path):
+                pending.append(path)
+        return pending
+
+    def _to_rebuild(self, tree: Snapshot, pending: list[str]) -> Iterator[_Shelf]:
+        """Segments that are mostly stale, and small ones no heavier than what is being added.
+
+        As in a binary counter, that leaves few segments and reads each file again only rarely.
+        """
+        weight = sum(20 + tree.size(path) // 8 for path in pending[:100])
+        for shelf in sorted(self._shelves, key=lambda shelf: shelf.weight):
+            stale = len(shelf.current) * 2 < len(shelf.segment.paths)
+            if stale or shelf.weight <= min(2 * weight, _MERGED_LENGTH - weight):
+                weight += shelf.weight
+                yield shelf
+
+    def _add(self, tree: Snapshot, paths: list[str], keep: bool, cancel: CancelToken) -> None:
+        builder = SegmentBuilder()
+        for path in paths:
+            cancel.check()
+            stamp = tree.stamp(path)  # Before the read, so a write in between is seen next time.
+            data = tree.peek(path) if tree.size(path) <= LARGEST_FILE else None
+            builder.add(path, stamp, scan(path, data))
+            full = builder.length >= _FULL_LENGTH or len(builder.paths) == MOST_FILES
+            if full or path is paths[-1]:
+                self._shelve(builder.build(), keep or builder.length >= _WORTH_SAVING)
+                builder = SegmentBuilder()
+
+    def _shelve(self, segment: Segment, keep: bool) -> None:
+        shelf = _Shelf(segment, save(segment, self._cache) if keep else None)
+        self._shelves.append(shelf)
+        for number in range(len(segment.paths)):
+            self._place(shelf, number)
+
+    def _place(self, shelf: _Shelf, number: int) -> None:
+        path = shelf.current[number] = shelf.segment.paths[number]
+        shelf.length += shelf.segment.lengths[number]
+        self._places[path] = shelf, number

@@ -1,0 +1,1 @@
+"""Applies a parsed reply to a snapshot."""

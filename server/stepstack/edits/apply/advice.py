@@ -1,0 +1,72 @@
+"""What a refusal shows of a file, so that the next reply can land."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+
+from stepstack.edits.apply.matching import MOST_PLACES, Place, places_of
+from stepstack.edits.definitions.indentation import indent_of
+
+_WORD = re.compile(r"\w+")
+_MOST_LINES = 24
+_PLACES_SHOWN = 4
+_WIDEST = 240
+
+
+def quoted(lines: Sequence[str]) -> str:
+    shown = [line[:_WIDEST] for line in lines[:_MOST_LINES]]
+    fence = "````" if any("```" in line for line in shown) else "```"
+    return "\n".join([fence, *shown, fence])
+
+
+def not_found(path: str, wanted: Sequence[str], new: Sequence[str], lines: Sequence[str]) -> str:
+    present = set(map(str.strip, lines))
+    absent = next((line for line in map(str.strip, wanted) if line and line not in present), "")
+    message = f"The lines to replace were not found in {path}"
+    message += f": it has no line `{absent[:_WIDEST]}`." if absent else " in that order."
+    if any(map(str.strip, new)) and places_of(new, lines):
+        message += " The new lines are there already."
+    closest = _closest(wanted, lines)
+    if closest is None:
+        return f"{message} Nothing in the file resembles them: check the path, or read the file."
+    return (
+        f"{message} Copy whole lines exactly. The closest are lines {closest.start + 1}-"
+        f"{closest.stop}:\n{quoted(lines[closest.start : closest.stop])}"
+    )
+
+
+def ambiguous(path: str, places: Sequence[Place], lines: Sequence[str]) -> str:
+    count = len(places) if len(places) < MOST_PLACES else "too many"
+    parts = [
+        f"The lines to replace match {count} places in {path}. "
+        "Include enough of the lines around them to match only one."
+    ]
+    for place in places[:_PLACES_SHOWN]:
+        around = lines[max(place.start - 2, 0) : min(place.stop, place.start + 4) + 1]
+        parts.append(f"Line {place.start + 1}{_under(place.start, lines)}:\n{quoted(around)}")
+    return "\n".join(parts)
+
+
+def _under(number: int, lines: Sequence[str]) -> str:
+    depth = len(indent_of(lines[number]))
+    outer = (line for line in reversed(lines[:number]) if len(indent_of(line)) < depth)
+    heading = next(filter(str.strip, outer), "").strip()
+    return f", under `{heading[:_WIDEST]}`" if heading else ""
+
+
+def _closest(wanted: Sequence[str], lines: Sequence[str]) -> Place | None:
+    wanted = wanted[: _MOST_LINES - 4]
+    exact = set(map(str.strip, wanted))
+    words = set(_WORD.findall(" ".join(wanted)))
+
+    def likeness(line: str) -> float:
+        own = set(_WORD.findall(line))
+        shared = len(own & words)
+        return shared * shared / (len(own) + 1) + bool(own and line.strip() in exact)
+
+    totals = [0.0, *accumulate(map(likeness, lines))]
+    size = min(len(wanted), len(lines))
+    start = max(range(len(lines) - size + 1), key=lambda n: totals[n + size] - totals[n])
+    if not lines or (not totals[-1] and len(lines) > _MOST_LINES):
+        return None
+    return Place(max(start - 2, 0), min(start + size + 2, len(lines)))

@@ -1,0 +1,139 @@
+"""Applies search blocks and the hunks of diffs."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice, pairwise
+
+from stepstack.core.errors import Refusal
+from stepstack.edits.alignment import origins
+from stepstack.edits.apply import advice
+from stepstack.edits.apply.edit_buffer import Draft
+from stepstack.edits.apply.matching import Place, narrowed, places_of, region_of
+from stepstack.edits.definitions.indentation import indent_of, moved, unit_of, units_between
+from stepstack.edits.parse.forms import Hunk, SearchBlock
+from stepstack.edits.parse.labels import is_prose
+from stepstack.syntax.grammars import language_of
+
+_MOST_DIVIDERS = 20
+_REACH = 30
+_MAKEFILE = re.compile(r"makefile$|\.mk$", re.IGNORECASE)
+
+
+def hunk_of(block: SearchBlock, path: str, lines: Sequence[str]) -> Hunk:
+    """Of several `=======` lines, the divider is the one after the most text that the file has."""
+    divider = block.dividers[0]
+    for later in block.dividers[1:_MOST_DIVIDERS]:
+        if not places_of(block.lines[:later], lines):
+            break
+        divider = later
+    for extra in (number for number in block.dividers if number > divider):
+        underlines = extra > divider + 1 and block.lines[extra - 1].strip()
+        ends_block = (
+            extra == len(block.lines) - 1 and block.lines[divider - 1] != block.lines[extra]
+        )
+        if ends_block or not underlines or not (is_prose(path) or language_of(path)):
+            raise Refusal(f"A search block for {path} has two `=======` lines. Send it with one.")
+    return Hunk(block.lines[:divider], block.lines[divider + 1 :])
+
+
+def apply_hunks(draft: Draft, hunks: Sequence[Hunk]) -> None:
+    length = len(draft.lines)
+    for hunk in hunks:
+        shift = len(draft.lines) - length
+        if any(map(str.strip, hunk.before)):
+            place = _locate(draft, hunk, shift)
+            lines = _rewritten(hunk, draft, place)
+        else:
+            place, lines = _insertion_point(draft, hunk), list(hunk.after)
+        # Models invent line numbers. Where they are right, so is the count that fell short.
+        if hunk.short and (not hunk.before or hunk.line == place.start + 1 - shift):
+            raise Refusal(f"The diff for {draft.path} was cut off. Send the complete diff.")
+        draft.replace(place.start, place.stop, lines)
+        if hunk.final_newline is not None and place.start + len(lines) == len(draft.lines):
+            draft.final_newline = hunk.final_newline
+
+
+def _locate(draft: Draft, hunk: Hunk, shift: int) -> Place:
+    places = narrowed(places_of(hunk.before, draft.lines), hunk, draft.lines, shift)
+    if len(places) == 1:
+        return places[0]
+    if places:
+        raise Refusal(advice.ambiguous(draft.path, places, draft.lines))
+    message = advice.not_found(draft.path, hunk.before, hunk.after, draft.lines)
+    if places_of(hunk.before, draft.original_lines):
+        message = f"An earlier edit in the reply changed the same lines: join the two. {message}"
+    raise Refusal(message)
+
+
+def _insertion_point(draft: Draft, hunk: Hunk) -> Place:
+    if draft.is_blank:
+        return Place(0, len(draft.lines))
+    if hunk.at_end:
+        return Place(len(draft.lines), len(draft.lines))
+    if hunk.line is None and (region := region_of(hunk.anchors, draft.lines)):
+        return Place(region.start + 1, region.start + 1)
+    raise Refusal(
+        f"{draft.path} exists, and the edit does not say where its lines go. Quote a line that is "
+        f"next to the place. The file ends with:\n{advice.quoted(draft.lines[-4:])}"
+    )
+
+
+def _rewritten(hunk: Hunk, draft: Draft, place: Place) -> list[str]:
+    """The lines for the place. Those that the hunk only quotes stay as the file has them."""
+    found = draft.lines[place.start : place.stop]
+    if tuple(found) == hunk.before:
+        return _with_files_tabs(hunk, draft)
+    before, after = _with_files_blank_lines(hunk, found)
+    units = units_between([*before, *after], unit_of(draft.lines[max(place.start - 500, 0) :]))
+    solid = next(number for number, line in enumerate(before) if line)
+    first = indent_of(next(filter(None, after), ""))
+    fits_already = first == indent_of(found[solid]) != indent_of(before[solid])
+    lines = []
+    for line, origin in zip(after, origins(before, after), strict=True):
+        if origin.kept or fits_already:
+            lines.append(found[origin.line] if origin.kept else line)
+        else:
+            model = _model_line(line, before, max(origin.line, solid))
+            lines.append(moved(line, indent_of(before[model]), indent_of(found[model]), units))
+    return lines
+
+
+def _with_files_blank_lines(hunk: Hunk, found: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The hunk as it would be if the model had quoted the blank lines right."""
+    before, after = (
+        [line if line.strip() else "" for line in side] for side in (hunk.before, hunk.after)
+    )
+    quoted, real = ([n for n, line in enumerate(side) if line.strip()] for side in (before, found))
+    if quoted == real and len(before) == len(found):
+        return before, after
+    omitted = {b: (d - c) - (b - a) for (a, c), (b, d) in pairwise(zip(quoted, real, strict=True))}
+    invented = {*range(quoted[0]), *range(quoted[-1] + 1, len(before))}
+    invented.update(n for line, count in omitted.items() for n in range(line + count, line))
+    mended: list[str] = []
+    for line, origin in zip(after, origins(before, after), strict=True):
+        if mended and mended[-1] and line:
+            mended += [""] * omitted.pop(origin.line, 0)
+        if not (origin.kept and origin.line in invented):
+            mended.append(line)
+    solid = filter(None, before)
+    return [next(solid) if line.strip() else "" for line in found], mended
+
+
+def _model_line(line: str, before: Sequence[str], near: int) -> int:
+    """The quoted line whose indentation a new line follows: a nearby one at the same depth."""
+    above = list(islice((n for n in range(near, -1, -1) if before[n]), _REACH))
+    below = [n for n in range(near + 1, min(near + _REACH, len(before))) if before[n]]
+    return next((n for n in above + below if indent_of(before[n]) == indent_of(line)), above[0])
+
+
+def _with_files_tabs(hunk: Hunk, draft: Draft) -> list[str]:
+    """An exact match is written as sent, unless it would mix tabs and spaces in code."""
+    quoted = set(hunk.before)
+    added = {line[0] for line in hunk.after if line.strip() and line not in quoted} & {" ", "\t"}
+    if len(added) != 1 or not (language_of(draft.path) or _MAKEFILE.search(draft.path)):
+        return list(hunk.after)
+    ours = unit_of(draft.lines)
+    if not ours or ours[0] in added or any(line[:1] in added for line in hunk.before):
+        return list(hunk.after)
+    units = units_between([line for line in hunk.after if line[:1] != ours[0]], ours)
+    return [line if line in quoted else moved(line, "", "", units) for line in hunk.after]

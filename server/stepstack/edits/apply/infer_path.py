@@ -1,0 +1,126 @@
+"""Finds the file for a block that names none."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from stepstack.core.errors import Refusal
+from stepstack.edits.apply.pending_edits import Drafts
+from stepstack.edits.definitions import languages
+from stepstack.edits.definitions.examples import is_constant
+from stepstack.edits.definitions.items import Item, Source, nested
+from stepstack.edits.parse.forms import Block
+from stepstack.edits.parse.labels import fits, sample_path
+from stepstack.syntax.grammars import language_of, suffix_of
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?/|__tests__/|test_|conftest\.)|[._](?:test|spec)\.|Tests?\.java$"
+)
+_TEST_NAME = re.compile(r"[Tt]est(?:_|[A-Z])")
+
+Parts = dict[str, Sequence[str]]
+"""A block's lines by the file that they go to."""
+
+
+def homes_by_name(block: Block, drafts: Drafts, paths: Sequence[str]) -> Parts:
+    """Empty if none of those files defines anything that the block defines."""
+    snippets: dict[str, Source] = {}
+    homes: dict[tuple[int, str], set[str]] = defaultdict(set)
+    for path, text in drafts.texts(
+        [p for p in paths if language_of(p) and fits(block.language, p)]
+    ):
+        suffix = suffix_of(path)
+        if suffix not in snippets:
+            snippets[suffix] = languages.read_snippet(path, block.lines)
+        items = [item for item in _named(snippets[suffix]) if item.name.rpartition(".")[2] in text]
+        file = languages.read_file(path, text.split("\n")) if items else Source((), ())
+        for item in items:
+            if _defines(file, item):
+                homes[item.start, item.name].add(path)
+    if not homes:
+        return {}
+    tagged = language_of(sample_path(block.language))
+    for key, found in homes.items():
+        homes[key] = {path for path in found if language_of(path) == tagged} or found
+    common = set.intersection(*homes.values())
+    if len(common) == 1:
+        return {common.pop(): block.lines}
+    for (_, name), found in homes.items():
+        if len(found) > 1:
+            raise Refusal(
+                f"`{name}` is defined in {', '.join(sorted(common or found)[:8])}. "
+                "Put the path of the file that you mean on the line before the block."
+            )
+    starts = {start: found.pop() for (start, _), found in homes.items()}
+    return _split(snippets[suffix_of(next(iter(starts.values())))], starts)
+
+
+def home_for_new(block: Block, drafts: Drafts) -> str | None:
+    """The one file shown that could take the block's new definitions."""
+    fitting = [p for p in drafts.scope.shown or () if language_of(p) and fits(block.language, p)]
+    names = defined_names(block, fitting[0]) if fitting else []
+    are_tests = all(map(_TEST_NAME.match, names))
+    found = [path for path in fitting if is_test(path) == are_tests]
+    return found[0] if names and len(found) == 1 else None
+
+
+def home_for_text(block: Block, drafts: Drafts) -> str | None:
+    """The one file shown, among those without definitions, that the block is a new version of."""
+    lines = set(map(str.strip, block.lines))
+    found = []
+    for path, text in drafts.texts(
+        [p for p in drafts.scope.shown or () if fits(block.language, p)]
+    ):
+        old = [line.strip() for line in text.split("\n") if line.strip()]
+        is_version = 2 * sum(line in lines for line in old) > len(old) or (
+            block.language and not old
+        )
+        if is_version and not languages.has_definitions(
+            languages.read_file(path, text.split("\n"))
+        ):
+            found.append(path)
+    return found[0] if len(found) == 1 else None
+
+
+def defined_names(block: Block, path: str = "") -> list[str]:
+    snippet = languages.read_snippet(path or sample_path(block.language or "py"), block.lines)
+    return [item.name for item in snippet.items if item.defines]
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def _named(snippet: Source) -> list[Item]:
+    definitions = [item for item in snippet.items if item.defines]
+    return definitions or [item for item in snippet.items if is_constant(item)]
+
+
+def _defines(file: Source, new: Item) -> bool:
+    top = [old for old in file.items if old.name == new.name and old.kind != "import"]
+    if top and (not new.needs_class or top[0].needs_class):
+        return True
+    return any(
+        member.name == new.name
+        and member.kind == new.kind
+        and (parent.kind != "function" or bool(new.indent))
+        and (new.needs_class or parent.kind == "loose" or "self" not in member.signature)
+        for parent, member in nested(file.items)
+    )
+
+
+def _split(snippet: Source, homes: dict[int, str]) -> Parts:
+    """For a block that runs several files together. Imports open the next one."""
+    parts: dict[str, list[str]] = defaultdict(list)
+    path, taken, cut = homes[min(homes)], 0, None
+    for item in snippet.items:
+        if item.kind == "import" and cut is None:
+            cut = item.lead
+        if item.start in homes:
+            if homes[item.start] != path:
+                stop = item.lead if cut is None else cut
+                parts[path] += snippet.lines[taken:stop]
+                path, taken = homes[item.start], stop
+            cut = None
+    parts[path] += snippet.lines[taken:]
+    return dict(parts)

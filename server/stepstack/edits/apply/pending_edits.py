@@ -1,0 +1,106 @@
+"""The files that a reply may edit, as the reply has left them so far."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from stepstack.core.changes import Contents
+from stepstack.core.errors import Refusal
+from stepstack.core.text import is_binary, readable
+from stepstack.edits.apply.edit_buffer import LARGEST_FILE, Draft
+from stepstack.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Scope:
+    shown: Sequence[str] | None = None
+    """The files that the model saw, best first. None for a pasted reply."""
+    whole: Collection[str] = ()
+    """Those that it saw in full."""
+
+    def saw_all_of(self, path: str) -> bool:
+        return self.shown is None or path in self.whole
+
+
+class Drafts:
+    def __init__(self, tree: Snapshot, scope: Scope) -> None:
+        self.tree, self.scope = tree, scope
+        self.open: dict[str, Draft] = {}
+        self._deleted: set[str] = set()
+
+    @property
+    def searched(self) -> str:
+        """Where an edit without a path was looked for."""
+        return "the project" if self.scope.shown is None else "the files shown"
+
+    def resolve(self, written: str) -> str:
+        return self.tree.resolve(written.replace("\\", "/").removeprefix("path/to/"))
+
+    def exists(self, path: str) -> bool:
+        if path in self.open:
+            return self.open[path].exists
+        return path not in self._deleted and self.tree.peek(path) is not None
+
+    def existing(self, candidates: Sequence[str]) -> list[str]:
+        """Those words of a sentence that are paths of files."""
+        found = []
+        for candidate in filter(None, candidates):
+            try:
+                path = self.resolve(candidate)
+            except Refusal:
+                continue
+            alike = [path] if self.exists(path) else self.spelled_like(path)
+            found += alike if len(alike) == 1 else []
+        return list(dict.fromkeys(found))
+
+    def spelled_like(self, path: str) -> list[str]:
+        """Files whose path differs only in letter case or in leading folders."""
+        wanted = "/" + path.casefold()
+        for paths in (self.scope.shown or (), self.tree.paths):
+            ends = ((real, "/" + real.casefold()) for real in paths)
+            if found := [
+                real for real, end in ends if end.endswith(wanted) or wanted.endswith(end)
+            ]:
+                return sorted(found)
+        return []
+
+    def get(self, path: str) -> Draft:
+        if path not in self.open:
+            data = None if path in self._deleted else self.tree.read(path)
+            if data is not None and self.scope.shown is not None and not self.tree.visible(path):
+                raise Refusal(
+                    f"{path} is secret or ignored, so it cannot be edited. Leave it alone."
+                )
+            self.open[path] = Draft(path, data)
+        return self.open[path]
+
+    def delete(self, path: str) -> None:
+        self.get(path)
+        del self.open[path]
+        self._deleted.add(path)
+
+    def move(self, path: str, to: str) -> None:
+        if self.exists(to):
+            raise Refusal(f"{to} exists already, so {path} cannot move there. Choose another path.")
+        draft = self.open[to] = self.get(path)
+        self.delete(path)
+        draft.path = to
+
+    def paths(self) -> list[str]:
+        """Where an edit without a path may go."""
+        known = sorted(self.tree.paths) if self.scope.shown is None else self.scope.shown
+        edited = (path for path, draft in self.open.items() if draft.exists)
+        return [path for path in dict.fromkeys([*known, *edited]) if path not in self._deleted]
+
+    def texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for path in paths:
+            if path in self.open:
+                yield path, self.open[path].text
+                continue
+            data = self.tree.peek(path) if self.tree.visible(path) else None
+            if data is not None and len(data) <= LARGEST_FILE and not is_binary(data):
+                yield path, readable(data)
+
+    def contents(self) -> Contents:
+        written = {path: draft.encode() for path, draft in self.open.items() if draft.exists}
+        after = {**dict.fromkeys(self._deleted), **written}
+        return {path: after[path] for path in sorted(after) if after[path] != self.tree.read(path)}

@@ -1,0 +1,1 @@
+"""Merges functions, classes and imports into a source file by name."""

@@ -1,0 +1,1 @@
+"""Reads a model's reply into prose, edits and a plan."""

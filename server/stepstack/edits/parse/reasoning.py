@@ -1,0 +1,38 @@
+"""The tags that models put around their reasoning."""
+
+import re
+from collections.abc import Sequence
+
+from stepstack.syntax.statements import bare_lines
+
+_NAMES = r"think|thinking|thought|reasoning|reflection|scratchpad|seed:think"
+OPENING = re.compile(
+    rf"(?<!`)(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)",
+    re.IGNORECASE,
+)
+CLOSING = re.compile(
+    rf"(?<!`)(?:</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
+    r"|<\|channel\|>final<\|message\|>)(?!`(?!``))",
+    re.IGNORECASE,
+)
+
+
+def end_of(opening: str, lines: Sequence[str], start: int) -> tuple[int, int] | None:
+    """The line and column after the closing tag. Reasoning may quote tags of other names."""
+    for number in range(start, len(lines)):
+        for closing in CLOSING.finditer(lines[number]):
+            if opening[1] == "|" or closing[0].replace("/", "").lower() == opening:
+                return number, closing.end()
+    return None
+
+
+def ends_among(lines: Sequence[str], start: int, stop: int) -> int | None:
+    """The line of a closing tag inside a fence that reasoning left open."""
+    for number in range(start, stop):
+        if OPENING.search(lines[number]):
+            return None
+        if CLOSING.fullmatch(lines[number].rstrip()):
+            with_any_string_closed = "\n".join([*lines[start:number], '"""', "'''"])
+            in_string = number > start and bare_lines(with_any_string_closed)[-3].endswith("\\")
+            return None if in_string else number
+    return None

@@ -1,0 +1,1 @@
+"""The embedded model, which llama.cpp runs in this process."""

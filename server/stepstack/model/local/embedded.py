@@ -1,0 +1,176 @@
+"""The embedded model: no server, no key, and no text leaves the machine."""
+
+import codecs
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.chat import Completion, Message, Usage
+from stepstack.core.errors import EndpointError, StepstackError, UsageError, WindowOverflow
+from stepstack.core.events import Activity
+from stepstack.core.findings import SetupNote
+from stepstack.core.settings import Settings
+from stepstack.core.text import printable
+from stepstack.model import background
+from stepstack.model.local import model_files
+from stepstack.model.protocol import Emit, Stop
+from stepstack.model.providers.dialect import without_system_role
+from stepstack.model.stream_buffer import Transcript
+from stepstack.model.window import Window
+
+if TYPE_CHECKING:
+    from stepstack.model.local.llama import Llama
+
+DEFAULT_WINDOW = 8192
+"""A processor takes minutes to read more, and the window's memory is set aside at the start."""
+
+_SHORTEST_REPLY = 256
+_INSTALL = "Install Stepstack with its extra: pip install 'stepstack[local]'."
+_CHATML = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
+    "{% endfor %}<|im_start|>assistant\n\n"
+)
+
+
+class LocalModel:
+    def __init__(self, settings: Settings, scrub: Callable[[str], str]) -> None:
+        self._settings = settings
+        self._scrub = scrub
+        self._window = Window(settings.context_tokens or DEFAULT_WINDOW)
+        self._loading: Future[Llama] | None = None
+        self._turn = threading.Lock()
+        self._closed = CancelToken()
+
+    @property
+    def name(self) -> str:
+        return PurePath(self._settings.local_model).name.removesuffix(".gguf")
+
+    @property
+    def window(self) -> int:
+        return self._window.tokens
+
+    def describe(self) -> list[SetupNote]:
+        runner = SetupNote("endpoint", "ok", "none: the model runs in this process")
+        if not find_spec("llama_cpp"):
+            runner = SetupNote("endpoint", "error", "llama-cpp-python is not installed", _INSTALL)
+        try:
+            notice = model_files.download_notice(self._settings)
+            model = SetupNote("model", "warning" if notice else "ok", self.name, notice or "")
+        except UsageError as error:
+            model = SetupNote("model", "error", self._settings.local_model, str(error))
+        return [runner, model, SetupNote("window", "ok", f"{self.window:,} tokens")]
+
+    def warm(self) -> None:
+        if self._turn.acquire(blocking=False):
+            try:
+                with suppress(StepstackError):  # `complete` reports it.
+                    if find_spec("llama_cpp") and (file := model_files.ready_file(self._settings)):
+                        self._load(file)
+            finally:
+                self._turn.release()
+
+    def close(self) -> None:
+        self._closed.cancel()
+        with self._turn:
+            loading, self._loading = self._loading, None
+            if loading and not loading.exception():
+                loading.result().close()
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int,
+        temperature: float,
+        cancel: CancelToken,
+        emit: Emit,
+        stop: Stop | None = None,
+    ) -> Completion:
+        if not find_spec("llama_cpp"):
+            raise UsageError(f"The embedded model needs llama-cpp-python. {_INSTALL}")
+        outgoing = [Message(each.role, printable(self._scrub(each.content))) for each in messages]
+        either = CancelToken()
+        with cancel.on_cancel(either.cancel), self._closed.on_cancel(either.cancel):
+            while not self._turn.acquire(timeout=background.POLL_SECONDS):
+                either.check()
+            try:
+                llama = self._ready(either, emit)
+                prompt = llama.tokenize(_prompt(llama, outgoing))
+                limit = self._reply_limit(len(prompt), max_tokens, llama.window)
+                tokens = llama.generate(
+                    prompt, temperature, either, lambda at: emit(Activity("Reading the prompt", at))
+                )
+                transcript, count = Transcript(emit, stop), 0
+                decoder = codecs.getincrementaldecoder("utf-8")("replace")
+                with closing(tokens):
+                    for count, piece in enumerate(tokens, 1):
+                        transcript.add(decoder.decode(piece))
+                        if transcript.stopped or count == limit:
+                            break
+            finally:
+                self._turn.release()
+        truncated = count == limit and not transcript.stopped
+        return Completion(transcript.finish(), Usage(len(prompt), count), truncated)
+
+    def _ready(self, cancel: CancelToken, emit: Emit) -> "Llama":
+        if self._loading and self._loading.done() and self._loading.exception():
+            self._loading = None
+        loading = self._loading or self._load(model_files.prepare(self._settings, cancel, emit))
+        if not loading.done():
+            emit(Activity(f"Loading {self.name}"))
+        return background.wait(loading, cancel)
+
+    def _load(self, file: Path) -> "Future[Llama]":
+        def load() -> "Llama":
+            # Spinning threads stall one another while the project's tests use the same cores.
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+            try:
+                from stepstack.model.local.llama import Llama
+            except (ImportError, OSError, RuntimeError) as error:
+                raise UsageError(f"llama-cpp-python does not load ({error}). {_INSTALL}") from None
+            llama = Llama(
+                file,
+                self.window,
+                lambda: threading.main_thread().is_alive() and not self._closed.cancelled,
+            )
+            self._window.told = llama.window
+            return llama
+
+        if self._loading is None:
+            # Not a daemon thread: llama.cpp crashes if the process exits under it.
+            loader = ThreadPoolExecutor(1, "stepstack-load")
+            self._loading = loader.submit(load)
+            loader.shutdown(wait=False)
+        return self._loading
+
+    def _reply_limit(self, prompt_tokens: int, max_tokens: int, window: int) -> int:
+        room = window - prompt_tokens
+        if room >= min(max_tokens, _SHORTEST_REPLY):
+            return min(max_tokens, room)
+        problem = f"A prompt of {prompt_tokens:,} tokens does not fit {self.name}'s {window:,}."
+        if self._window.shrink(None, window):
+            raise WindowOverflow(problem)
+        raise EndpointError(f"{problem} Raise STEPSTACK_CONTEXT_TOKENS, or use another model.")
+
+
+def _prompt(llama: "Llama", messages: Sequence[Message]) -> str:
+    from jinja2 import TemplateError
+    from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+    if messages[-1].role == "assistant":
+        return _prompt(llama, messages[:-1]) + messages[-1].content
+    first, last = llama.ends
+    for variant in (messages, without_system_role(messages)):
+        try:
+            template = Jinja2ChatFormatter(llama.template or _CHATML, last, first)
+            return str(template(messages=list(map(asdict, variant)), enable_thinking=False).prompt)
+        except (TemplateError, ValueError) as error:
+            reason = str(error)
+    raise EndpointError(f"The model's chat template fails ({reason}). Use another GGUF file.")

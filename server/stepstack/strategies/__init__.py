@@ -1,0 +1,1 @@
+"""The ways in which a step talks to a model."""

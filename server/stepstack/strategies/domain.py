@@ -1,0 +1,24 @@
+"""A kind of work: its prompts, and what must hold at the end."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepstack.context.render.templates import render_from
+
+DOMAIN_FORMAT = 1
+PROMPTS = Path(__file__).parent / "prompts"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The fields after `folder` are the keys of the folder's `domain.toml`."""
+
+    folder: Path
+    check_commands: tuple[str, ...] = ()
+    plan_first: bool = False
+    """Ask for a plan before any text is written."""
+    note_tokens: int = 60
+    """How much of a reply's prose is kept as the step's note."""
+
+    def render(self, name: str, /, **values: object) -> str:
+        return render_from((self.folder, PROMPTS / "code"), name, **values)

@@ -1,0 +1,1 @@
+"""The text strategy with every workaround that a small model needs."""

@@ -1,0 +1,1 @@
+"""The strategy in which a model answers with edits and plans written as text."""

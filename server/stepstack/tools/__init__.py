@@ -1,0 +1,1 @@
+"""What a model or a plan can do to the private tree."""
