@@ -18,7 +18,7 @@ from stepstack.context.index.query import Query
 from stepstack.context.index.segment import FORMAT
 from stepstack.context.render.selection import select
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.workspace.workspace import Workspace
 
 HALVES = ("tuning", "held-out")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from tests.support.endpoint import ScriptedEndpoint
 
 WINDOW = 4096

@@ -16,7 +16,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.sdists import fetch_sdist
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import readable
 from stepstack.edits.refactor.move import move
 from stepstack.edits.refactor.rename import rename
@@ -69,7 +69,7 @@ def main():
     for refactor, old, new in jobs(tree, options.package, options.count, options.seed):
         try:
             result = refactor(tree, old, new)
-        except Refusal as refusal:
+        except InvalidReply as refusal:
             outcome, detail = "refused", refusal
         else:
             broken = "red, reported" if result.uncertain else "red, NOT reported"

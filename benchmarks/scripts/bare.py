@@ -2,7 +2,7 @@
 
 from benchmarks.scripts.cases import Case, Suite
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Message
+from stepstack.core.messages import Message, ModelRequest
 from stepstack.model.protocol import Model
 from stepstack.scripts.write.candidate import has_script
 
@@ -15,14 +15,11 @@ _RULES = (
 
 def bare_reply(model: Model, suite: Suite, case: Case) -> str:
     messages = [
-        Message("system", _RULES),
-        Message("user", f"The project is {suite.name} from PyPI. Use it.\n\nRequest: {case.text}"),
+        Message.of("system", _RULES),
+        Message.of(
+            "user", f"The project is {suite.name} from PyPI. Use it.\n\nRequest: {case.text}"
+        ),
     ]
     return model.complete(
-        messages,
-        max_tokens=300,
-        temperature=0,
-        cancel=CancelToken(),
-        emit=lambda event: None,
-        stop=has_script,
+        ModelRequest(messages, 300, 0, stop=has_script), lambda event: None, CancelToken()
     ).text

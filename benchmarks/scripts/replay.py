@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Completion, Message, Usage
 from stepstack.core.findings import SetupNote
-from stepstack.model.protocol import Emit, Model, Stop
+from stepstack.core.messages import Completion, Message, ModelRequest, Usage
+from stepstack.model.profile import ModelProfile
+from stepstack.model.protocol import Emit, Model
 
 FORMAT_VERSION = 1
 
@@ -34,40 +34,30 @@ class ReplayingModel:
     def describe(self) -> list[SetupNote]:
         return self._model.describe()
 
+    @property
+    def profile(self) -> ModelProfile:
+        return self._model.profile
+
     def warm(self) -> None:
         self._model.warm()
 
     def close(self) -> None:
         """The wrapped model belongs to the caller."""
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        temperature: float,
-        cancel: CancelToken,
-        emit: Emit,
-        stop: Stop | None = None,
-    ) -> Completion:
-        said = [(message.role, message.content) for message in messages]
-        request = json.dumps([FORMAT_VERSION, self.name, said, temperature])
-        self._asked[request] += 1
-        key = hashlib.sha256(f"{request}{self._asked[request]}".encode()).hexdigest()
+    def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
+        said = [(message.role, message.text) for message in request.messages]
+        asked = json.dumps([FORMAT_VERSION, self.name, said, request.temperature])
+        self._asked[asked] += 1
+        key = hashlib.sha256(f"{asked}{self._asked[asked]}".encode()).hexdigest()
         path = self._folder / f"{key}.json"
         if not path.exists():
-            reply = self._model.complete(
-                messages,
-                max_tokens=max_tokens,
-                temperature=temperature,
-                cancel=cancel,
-                emit=emit,
-                stop=stop,
-            )
+            reply = self._model.complete(request, emit, cancel)
             usage = [reply.usage.prompt_tokens, reply.usage.completion_tokens]
             record = {"asked": said, "text": reply.text, "usage": usage, "cut": reply.truncated}
             partial = path.with_suffix(".part")
             partial.write_text(json.dumps(record), encoding="utf-8")
             partial.replace(path)
         stored = json.loads(path.read_text(encoding="utf-8"))
-        return Completion(stored["text"], Usage(*stored["usage"]), stored["cut"])
+        return Completion(
+            Message.of("assistant", stored["text"]), Usage(*stored["usage"]), stored["cut"]
+        )

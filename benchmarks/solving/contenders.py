@@ -19,9 +19,10 @@ from benchmarks.solving.tasks import PYTEST, TEST_SECONDS, Task, passes, run_tes
 from stepstack.app.project import Project
 from stepstack.context.index.query import Query
 from stepstack.context.render.selection import select
-from stepstack.core.chat import Message, clip
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
+from stepstack.core.messages import Message, ModelRequest
+from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.engine.attempt import is_runaway
@@ -54,22 +55,17 @@ def by_resampling(task: Task, folder: Path, meter: Meter) -> None:
     with closing(Project(folder, _settings(meter))) as project:
         tree = project.workspace.snapshot()
         query = Query(task.request, files=[task.faulty_file], spans=spans)
-        seen = select(project.index, tree, query, SMALL.code, cancel)
+        seen = select(project.index, tree, query, SMALL.code_tokens, cancel)
         prompt = f"{seen.text}\n\npytest says:\n{clip(failure, 400)}\n\n{task.request}"
         stop = is_runaway
         if task.source:
             prompt += f"\n{ONE_FUNCTION.format(path=task.faulty_file)}"
             stop = _has_a_block
         for sample in range(MOST_CALLS):
-            completion = project.model.complete(
-                [Message("system", PLAIN_RULES), Message("user", prompt)],
-                max_tokens=SMALL.reply,
-                temperature=0.8 if sample else 0.1,
-                cancel=cancel,
-                emit=lambda _: None,
-                stop=stop,
-            )
-            with suppress(Refusal):
+            messages = [Message.of("system", PLAIN_RULES), Message.of("user", prompt)]
+            request = ModelRequest(messages, SMALL.reply_tokens, 0.8 if sample else 0.1, stop=stop)
+            completion = project.model.complete(request, lambda _: None, cancel)
+            with suppress(InvalidReply):
                 edits = apply_reply(
                     parse_reply(completion.text), tree, Scope(seen.files, seen.whole)
                 )

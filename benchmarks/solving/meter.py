@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import openai
 
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 
 MOST_CALLS = 4
 CALL_SECONDS = 1800

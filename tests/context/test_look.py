@@ -2,7 +2,7 @@ import pytest
 
 from stepstack.context import look
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 
 FILES = {
     "src/shop/__init__.py": "from .cart import total\n",
@@ -50,7 +50,7 @@ def test_read_gives_a_file_or_a_definition(project):
     ],
 )
 def test_read_refuses_with_the_cure(project, arguments, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(InvalidReply, match=message):
         look.read(project.tree, *arguments)
 
 
@@ -66,7 +66,7 @@ def test_search_gives_each_line_once_and_sees_our_edits(project):
 def test_search_refuses_bad_and_endless_patterns(indexed):
     tree = indexed({"a.txt": "a" * 200 + "!\n", "b.txt": "b\n" * 6000}).tree
     for pattern, message in {"f(": "not a regular", "(a|aa)+$": "too long", "b": "Narrow"}.items():
-        with pytest.raises(Refusal, match=message):
+        with pytest.raises(InvalidReply, match=message):
             look.search(tree, pattern, CancelToken())
 
 
@@ -85,7 +85,7 @@ def test_files(project, glob, paths):
 
 
 def test_files_stays_inside_the_project(project):
-    with pytest.raises(Refusal, match="inside the project"):
+    with pytest.raises(InvalidReply, match="inside the project"):
         look.files(project.tree, "../*")
 
 
@@ -110,5 +110,5 @@ def test_references_to_methods_modules_and_other_languages(project):
 
 @pytest.mark.parametrize("symbol", ["shop.cart.totl", "shop.basket.total"])
 def test_references_refuse_an_unknown_name_with_real_ones(project, symbol):
-    with pytest.raises(Refusal, match=r"Did you mean .*shop\.cart\.total"):
+    with pytest.raises(InvalidReply, match=r"Did you mean .*shop\.cart\.total"):
         references(project, symbol)

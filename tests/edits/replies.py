@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.workspace.workspace import Workspace
@@ -68,6 +68,6 @@ class Project:
         return self.lands({path: before}, fenced(path, block, ""), {path: after})
 
     def refuses(self, files, reply, cause, **scope):
-        with pytest.raises(Refusal, match=cause) as refusal:
+        with pytest.raises(InvalidReply, match=cause) as refusal:
             self.apply(files, reply, **scope)
         return str(refusal.value)

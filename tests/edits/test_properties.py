@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import split_lines
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
@@ -47,7 +47,7 @@ def damaged_replies(draw):
 @EXAMPLES
 @given(st.lists(st.sampled_from(LINES) | st.text(st.characters())).map("".join))
 def test_the_parser_raises_only_refusals(text):
-    with suppress(Refusal):
+    with suppress(InvalidReply):
         assert parse_reply(text).prose.encode() is not None
 
 
@@ -55,7 +55,7 @@ def test_the_parser_raises_only_refusals(text):
 @EXAMPLES
 @given(reply=damaged_replies())
 def test_a_damaged_reply_is_refused_or_leaves_code_that_parses(empty, reply):
-    with suppress(Refusal):
+    with suppress(InvalidReply):
         applied = apply_reply(parse_reply(reply), empty.with_changes(FILES), Scope())
         for path, data in applied.contents.items():
             errors = new_syntax_errors(path, None, (data or b"").decode())
@@ -106,5 +106,5 @@ def test_a_reply_cut_anywhere_is_whole_or_refused(empty, reply):
     tree = empty.with_changes(FILES)
     whole = apply_reply(parse_reply(reply), tree, Scope()).contents
     for length in range(len(reply)):
-        with suppress(Refusal):
+        with suppress(InvalidReply):
             assert apply_reply(parse_reply(reply[:length]), tree, Scope()).contents == whole, length

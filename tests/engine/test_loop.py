@@ -1,7 +1,7 @@
 import pytest
 
 import stepstack
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from tests.support.endpoint import cut, error, overflow
 from tests.support.projects import read_project
 from tests.support.scenario import BREAK, CALC, FIX, PROJECT, edit, instruction, plan

@@ -1,6 +1,6 @@
 import pytest
 
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from tests.support.scenario import BREAK, CALC, FIX, PROJECT, TESTS, edit, instruction, plan
 
 NOTES = {"notes.txt": "one\n"}

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Message
 from stepstack.core.events import Notice
+from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.settings import Folders, Settings
 from stepstack.model.connect import open_model
 from tests.support.endpoint import MODEL, ScriptedEndpoint
@@ -31,10 +31,11 @@ class Chat:
     events: list = field(default_factory=list)
 
     def ask(self, prompt="Hello", opening="", **options):
-        messages = [Message("system", "Be brief."), Message("user", prompt)]
-        messages += [Message("assistant", opening)] if opening else []
-        usual = {"max_tokens": 1000, "temperature": 0, "cancel": self.cancel}
-        return self.model.complete(messages, **usual | {"emit": self.events.append} | options)
+        messages = [Message.of("system", "Be brief."), Message.of("user", prompt)]
+        messages += [Message.of("assistant", opening)] if opening else []
+        emit, cancel = options.pop("emit", self.events.append), options.pop("cancel", self.cancel)
+        request = ModelRequest(messages, **{"max_tokens": 1000, "temperature": 0} | options)
+        return self.model.complete(request, emit, cancel)
 
     @property
     def notices(self):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.runs import StepReport
 from stepstack.plan.document import render_document, request_in, step_lines
 from stepstack.plan.language import parse_plan
@@ -67,7 +67,7 @@ def test_code_renders_as_a_plan_block():
 
 
 def test_a_finished_plan_is_refused():
-    with pytest.raises(Refusal, match="ticked"):
+    with pytest.raises(InvalidReply, match="ticked"):
         parse_plan(render_document("Fix", [StepReport(2, 1, 1, "A", "done")], None))
 
 

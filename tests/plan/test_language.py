@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan.interpreter import Execution
 from stepstack.plan.language import parse_plan
 from tests.plan.running import answer_to, calls_of
@@ -138,12 +138,12 @@ def test_only_looks():
     ids=lambda value: repr(value[:24]),
 )
 def test_refused_before_anything_runs(source, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(InvalidReply, match=message):
         parse_plan(source)
 
 
 def test_a_misspelt_variable_is_found_before_the_first_step():
-    with pytest.raises(Refusal, match="Did you mean `result`"):
+    with pytest.raises(InvalidReply, match="Did you mean `result`"):
         Execution(parse_plan("result = one_step()\ntwo_step(reslt)")).next()
 
 
@@ -170,7 +170,7 @@ def test_a_misspelt_variable_is_found_before_the_first_step():
     ],
 )
 def test_runtime_errors_and_caps(code, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(InvalidReply, match=message):
         calls_of(f"one_step()\n{code}")
 
 
@@ -182,5 +182,5 @@ PIECES = (
 
 @given(st.lists(st.sampled_from([*PIECES.split(" "), " "])).map("".join) | st.text())
 def test_any_text_runs_or_is_refused(source):
-    with suppress(Refusal):
+    with suppress(InvalidReply):
         assert json.dumps([call.arguments for call in calls_of(source, x=[1])])

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 
 MODEL = "scripted"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from stepstack.core.chat import WITHHELD
+from stepstack.core.messages import WITHHELD
 from stepstack.workspace.secrets import Redactor
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project

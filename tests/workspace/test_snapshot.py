@@ -3,7 +3,7 @@ import os
 import pytest
 
 from stepstack.core.changes import FileChange
-from stepstack.core.errors import Refusal, UsageError
+from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.workspace import listing, reading, scan
 from stepstack.workspace.places import project_key
 from stepstack.workspace.workspace import Workspace
@@ -128,7 +128,7 @@ def test_resolve_finds_the_real_file(linked, path):
     ids=ascii,
 )
 def test_resolve_refuses(linked, path):
-    with pytest.raises(Refusal):
+    with pytest.raises(InvalidReply):
         linked.resolve(path)
 
 
@@ -156,7 +156,7 @@ def test_a_missing_folder_is_named(tmp_path):
 def test_a_lone_file_keeps_its_neighbours_out(tmp_path):
     tree = Workspace(write_project(tmp_path, {"a.py": "", "b.py": "b"}), only=["a.py"]).snapshot()
     assert (list(tree.paths), tree.read("b.py")) == (["a.py"], None)
-    with pytest.raises(Refusal):
+    with pytest.raises(InvalidReply):
         tree.resolve("b.py")
 
 

@@ -12,12 +12,12 @@ from stepstack.core.errors import (
     Cancelled,
     DeliveryError,
     EndpointError,
-    Refusal,
+    InvalidReply,
     StepstackError,
 )
 from stepstack.core.events import Front
 from stepstack.core.runs import RunReport, Status, StopCode
-from stepstack.engine.stops import Pause, Stop
+from stepstack.core.stops import RunPaused, RunStopped
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
 from stepstack.journal.reports import report_of
@@ -56,7 +56,7 @@ class Job:
             try:
                 self._cancel.check()
                 self._end("done", self._task(self._record, front, self._cancel))
-            except (Stop, Pause, StepstackError) as ending:
+            except (RunStopped, RunPaused, StepstackError) as ending:
                 self._end_early(ending, seconds_before + time.monotonic() - began)
             return report_of(self._journal, self._record)
         finally:
@@ -67,10 +67,10 @@ class Job:
         self._record = record = self._journal.run(self.run) or self._record
         record.seconds = seconds
         match ending:
-            case Pause():
+            case RunPaused():
                 record.waiting_for = ending.waiting_for
                 self._end("waiting", str(ending), ending.code)
-            case Stop():
+            case RunStopped():
                 record.question = ending.question
                 self._end("failed", str(ending), ending.code)
             case Cancelled():
@@ -109,4 +109,4 @@ def _stop_code(error: Exception) -> StopCode:
         return "endpoint"
     if isinstance(error, DeliveryError):
         return "conflict"
-    return "checks" if isinstance(error, Refusal) else "setup"
+    return "checks" if isinstance(error, InvalidReply) else "setup"

@@ -9,10 +9,10 @@ from stepstack.context.index.query import Query
 from stepstack.context.instructions import project_instructions
 from stepstack.context.render.selection import select
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import clip, estimate_tokens
 from stepstack.core.runs import Request
 from stepstack.core.settings import DEFAULT_CONTEXT_TOKENS
-from stepstack.model.profile import appetite_of
+from stepstack.core.tokens import clip, estimate_tokens
+from stepstack.model.profile import profile_of
 
 FILES_RANKED = 20
 
@@ -31,7 +31,7 @@ def preview(project: Project, text: str, files: Sequence[str], cancel: CancelTok
     settings, tree = project.settings, project.workspace.snapshot()
     window = settings.context_tokens or DEFAULT_CONTEXT_TOKENS
     query = Query(request.text, files=request.files)
-    budget = min(window // 2, appetite_of(settings, settings.model or "").code)
+    budget = min(window // 2, profile_of(settings, settings.model or "").code_tokens)
     selection = select(project.index, tree, query, budget, cancel)
     guidance = clip(project_instructions(tree, selection.files), window // 8)
     project.services.redactor.learn(tree)

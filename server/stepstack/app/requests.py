@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from stepstack.core.errors import Refusal, UsageError
+from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.findings import ALL_TESTS
 from stepstack.core.runs import Request
 from stepstack.core.text import printable
@@ -32,7 +32,7 @@ def checked_request(request: Request, workspace: Workspace) -> Request:
 def check_plan(document: str) -> None:
     try:
         parse_plan(document)
-    except Refusal as refusal:
+    except InvalidReply as refusal:
         raise UsageError(f"The plan cannot be used: {refusal}") from None
 
 
@@ -43,7 +43,7 @@ def _named_file(name: str, workspace: Workspace) -> str:
     )
     try:
         path = tree.resolve(Path(relative).as_posix())
-    except Refusal as refusal:
+    except InvalidReply as refusal:
         raise UsageError(str(refusal)) from None
     if not tree.visible(path):
         raise UsageError(f"{name} is ignored or holds secrets, so a model may not see it.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import FileChange
-from stepstack.core.errors import Refusal, SetupError, UsageError
+from stepstack.core.errors import InvalidReply, SetupError, UsageError
 from stepstack.core.events import Event
 from stepstack.core.findings import Finding
 from stepstack.core.text import is_binary, readable
@@ -113,7 +113,7 @@ def destination(project: "Project", output: Path) -> FileChange | None:
     tree = project.workspace.snapshot()
     try:
         name = tree.resolve(file.relative_to(project.root).as_posix())
-    except Refusal as refusal:
+    except InvalidReply as refusal:
         raise UsageError(str(refusal)) from refusal
     return FileChange(name, tree.read(name), None)
 

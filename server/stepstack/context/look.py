@@ -13,7 +13,7 @@ from stepstack.context.index.scan import LARGEST_FILE
 from stepstack.context.render.targets import meant_by
 from stepstack.context.source import Source, open_source
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary, readable
 from stepstack.syntax.outline import walk
 from stepstack.workspace.snapshot import Snapshot
@@ -32,7 +32,7 @@ def read(tree: Snapshot, path: str, symbol: str | None = None) -> str:
     if not found:
         names = [each.qualified for each in walk(source.definitions)]
         hint = _nearest(symbol, names) or (names and f" It has {', '.join(names[:20])}.") or ""
-        raise Refusal(f"{source.path} does not define `{symbol}`.{hint}")
+        raise InvalidReply(f"{source.path} does not define `{symbol}`.{hint}")
     exact = [each for each in found if each.qualified == symbol] or found
     return "\n\n".join(source.between(each.first, each.last) for each in exact) + "\n"
 
@@ -44,7 +44,7 @@ def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
     try:
         pattern = engine.compile(regex, engine.MULTILINE)
     except (engine.error, RecursionError, OverflowError) as error:
-        raise Refusal(
+        raise InvalidReply(
             f"`{regex}` is not a regular expression ({error}). Escape brackets with a backslash."
         ) from None
     matches: dict[tuple[str, int], str] = {}
@@ -59,9 +59,11 @@ def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
                 if (path, number) not in matches:
                     matches[path, number] = _line_at(text, at)
                 if len(matches) > _MOST_MATCHES:
-                    raise Refusal(f"`{regex}` matches over {_MOST_MATCHES} lines. Narrow it.")
+                    raise InvalidReply(f"`{regex}` matches over {_MOST_MATCHES} lines. Narrow it.")
         except TimeoutError:
-            raise Refusal(f"`{regex}` takes too long on {path}. Use a simpler pattern.") from None
+            raise InvalidReply(
+                f"`{regex}` takes too long on {path}. Use a simpler pattern."
+            ) from None
     return [f"{path}:{number}: {line}" for (path, number), line in matches.items()]
 
 
@@ -71,13 +73,15 @@ def files(tree: Snapshot, glob: str) -> list[str]:
 
     written = glob.strip()
     if not written or written.startswith("!") or ".." in written.split("/"):
-        raise Refusal(
+        raise InvalidReply(
             f"`{glob}` is not a pattern inside the project. Write one like `src/**/*.py`."
         )
     try:
         spec = GitIgnoreSpec.from_lines(_expanded("*" if written in (".", "./") else written))
     except (ValueError, re.error) as error:
-        raise Refusal(f"`{glob}` is not a pattern ({error}). Write one like `**/*.py`.") from None
+        raise InvalidReply(
+            f"`{glob}` is not a pattern ({error}). Write one like `**/*.py`."
+        ) from None
     return sorted(path for path in tree.paths if spec.match_file(path) and tree.visible(path))
 
 
@@ -100,7 +104,9 @@ def references(index: Index, tree: Snapshot, symbol: str, cancel: CancelToken) -
     if not homes and not modules and (not users or any(s.named(name) for s in definers)):
         likely = index.rank(tree, Query(" ".join(parts)), cancel)[:10]
         hint = _nearest(symbol, _full_names(tree, [*(s.path for s in definers), *likely]))
-        raise Refusal(f"The project does not define `{symbol}`.{hint} `search` finds any text.")
+        raise InvalidReply(
+            f"The project does not define `{symbol}`.{hint} `search` finds any text."
+        )
     return users
 
 
@@ -109,13 +115,13 @@ def _source(tree: Snapshot, written: str) -> Source:
     if source := open_source(tree, path):
         return source
     if not tree.visible(path):
-        raise Refusal(f"{path} is ignored or may hold secrets, so it cannot be read.")
+        raise InvalidReply(f"{path} is ignored or may hold secrets, so it cannot be read.")
     if path in tree.paths:
-        raise Refusal(f"{path} is binary or too large, so it cannot be read.")
+        raise InvalidReply(f"{path} is binary or too large, so it cannot be read.")
     if any(other.startswith(f"{path}/") for other in tree.paths):
-        raise Refusal(f'{path} is a folder. List it with files("{path}/**").')
+        raise InvalidReply(f'{path} is a folder. List it with files("{path}/**").')
     hint = _nearest(path, filter(tree.visible, tree.paths), "/")
-    raise Refusal(f"There is no file {path}.{hint}")
+    raise InvalidReply(f"There is no file {path}.{hint}")
 
 
 def _peek(tree: Snapshot, path: str) -> str:
@@ -142,7 +148,7 @@ def _parts(symbol: str) -> list[str]:
     """Takes `shop.cart.total`, `total()`, `shop/cart.py:total` and `Cart::add` alike."""
     parts = re.findall(r"\w+", re.sub(r"\.\w+(?=:)|\.py$|\(.*", "", symbol))
     if not parts:
-        raise Refusal(f"`{symbol}` is not a name. Write one like `shop.cart.total`.")
+        raise InvalidReply(f"`{symbol}` is not a name. Write one like `shop.cart.total`.")
     return parts
 
 

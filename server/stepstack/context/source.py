@@ -9,8 +9,8 @@ from math import log
 
 from stepstack.context.index.scan import LARGEST_FILE
 from stepstack.context.index.terms import Term, count_terms
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.text import is_binary, readable
+from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.outline import Definition, definitions, walk
 from stepstack.syntax.statements import bare_lines

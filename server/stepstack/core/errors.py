@@ -1,4 +1,4 @@
-"""Failures that users see. Each message names the cause and the cure."""
+"""Failures that users see. Each message names the cause and the fix."""
 
 
 class StepstackError(Exception):
@@ -29,7 +29,11 @@ class WindowOverflow(EndpointError):
     """The prompt did not fit. The model's window has shrunk, so a refitted prompt may."""
 
 
-class Refusal(StepstackError):
+class ToolsUnsupported(EndpointError):
+    """The endpoint refused native tools. The model's profile now says so."""
+
+
+class InvalidReply(StepstackError):
     """A reply or a plan that cannot be used. The message is written for the model to act on."""
 
 

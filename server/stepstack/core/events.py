@@ -6,8 +6,8 @@ from typing import Protocol
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import FileChange
-from stepstack.core.chat import Usage
 from stepstack.core.findings import Verdict
+from stepstack.core.messages import Usage
 from stepstack.core.runs import Question, StepReport
 
 
@@ -50,7 +50,21 @@ class Checked:
     changes: tuple[FileChange, ...]
 
 
-Event = StepChanged | Activity | Notice | Spent | Checked
+@dataclass(frozen=True)
+class TextDelta:
+    """The next piece of the reply that the model is writing."""
+
+    text: str
+    reasoning: bool = False
+    """It is part of the model's reasoning, and not of its message."""
+
+
+@dataclass(frozen=True)
+class TextRetracted:
+    """The pieces since the last `Spent` event are void, because the call starts again."""
+
+
+Event = StepChanged | Activity | Notice | Spent | Checked | TextDelta | TextRetracted
 
 
 class Front(Protocol):

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.changes import FileChange
-from stepstack.core.chat import Usage
 from stepstack.core.findings import Finding, Outcome, Span
+from stepstack.core.messages import Usage
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled"]
 StopCode = Literal["checks", "budget", "approval", "conflict", "endpoint", "setup"]

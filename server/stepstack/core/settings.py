@@ -30,6 +30,8 @@ class Settings:
     context_tokens: int | None = None
     model_size: Literal["auto", "small", "large"] = "auto"
     """Small models get shorter prompts and simpler formats. `auto` goes by the model's name."""
+    protocol: Literal["auto", "tools", "text"] = "auto"
+    """Whether a model acts through native tool calls or by writing edits as text."""
     request_timeout: float = 300
     """Seconds that an endpoint may stay silent."""
     price_input: float = 0

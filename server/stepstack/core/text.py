@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CODING = re.compile(
@@ -48,7 +48,7 @@ class Decoded:
             )
         except UnicodeEncodeError as error:
             character = error.object[error.start]
-            raise Refusal(
+            raise InvalidReply(
                 f"{self.path or 'The file'} is encoded in {self.encoding}, which cannot hold "
                 f"U+{ord(character):04X}. Write that character as an escape, or leave it out."
             ) from None
@@ -109,7 +109,7 @@ def _decode_declared(data: bytes, path: str) -> Decoded | None:
             return None  # The line is not written in the encoding that it names.
         decoded = Decoded(data.decode(encoding, "surrogateescape"), encoding, b"", path)
         return decoded if decoded.encode(decoded.text) == data else None
-    except (LookupError, ValueError, Refusal):
+    except (LookupError, ValueError, InvalidReply):
         return None
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 from contextlib import suppress
 
 from stepstack.core.changes import Contents
-from stepstack.core.chat import clip
-from stepstack.core.errors import Refusal, WindowOverflow
+from stepstack.core.errors import InvalidReply, WindowOverflow
 from stepstack.core.events import Activity, Notice
 from stepstack.core.text import decode
+from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
 from stepstack.edits.parse.reply import Reply, parse_reply
 from stepstack.engine import ladder
@@ -97,10 +97,10 @@ def is_runaway(text: str) -> bool:
 
 
 def read_reply(run: Run, step: StepRecord) -> tuple[Reply, Applied | None, Plan | None]:
-    """The step's reply with its edits and its plan. Raises Refusal if it cannot be used."""
+    """The step's reply with its edits and its plan. Raises InvalidReply if it cannot be used."""
     if step.ladder.aims:
         if step.ladder.traced != run.work.tree.digest:
-            raise Refusal("The files have changed since the model was asked.")
+            raise InvalidReply("The files have changed since the model was asked.")
         aimed = read_aimed_reply(run.work.tree, step.ladder.aims[0], step.reply)
         return Reply("", None, ()), aimed, None
     reply = parse_reply(step.reply)
@@ -114,7 +114,9 @@ def read_reply(run: Run, step: StepRecord) -> tuple[Reply, Applied | None, Plan 
         return reply, None, plan or _single_step(step)
     if not reply.has_edits:
         if plan is None and step.kind != "review":
-            raise Refusal("The reply holds no edit. Write a file's path, then a fenced code block.")
+            raise InvalidReply(
+                "The reply holds no edit. Write a file's path, then a fenced code block."
+            )
         return reply, None, plan
     applied = apply_reply(reply, tree_for(run, step), Scope(step.shown, step.shown_whole))
     if run.small_model:
@@ -127,7 +129,7 @@ def _refuse_stray_methods(base: Snapshot, contents: Contents) -> None:
     for path, data in contents.items():
         stray = re.search(rb"^(?:async )?def (\w+)\(self\b", data or b"", re.MULTILINE)
         if stray and path.endswith(".py") and base.read(path) is None:
-            raise Refusal(
+            raise InvalidReply(
                 f"{stray[1].decode()} takes self, but {path} has no class around it. "
                 "Write the class line, with the methods indented under it."
             )
@@ -167,6 +169,6 @@ def without_request_comment(run: Run, tree: Snapshot) -> Contents:
     alike = [c for c in comments.ai_comments(focus.path, decoded.text) if c.text in asked]
     if alike and len(alike) >= sum(comment.text in asked for comment in before):
         nearest = min(alike, key=lambda comment: abs(comment.first - focus.first))
-        with suppress(Refusal):
+        with suppress(InvalidReply):
             return {focus.path: decoded.encode(comments.without(decoded.text, nearest))}
     return {}

@@ -2,10 +2,10 @@
 
 import time
 
-from stepstack.core.chat import Usage
+from stepstack.core.messages import Usage
 from stepstack.core.phrases import counted
 from stepstack.core.settings import Settings
-from stepstack.engine.stops import Stop
+from stepstack.core.stops import RunStopped
 from stepstack.journal.records import RunRecord
 
 BASE_CALLS = 50
@@ -51,5 +51,5 @@ class Budget:
             raise _spent(f"{self._settings.max_seconds:g} s", "max_seconds")
 
 
-def _spent(amount: str, setting: str) -> Stop:
-    return Stop("budget", f"The budget of {amount} ({setting}) is spent. Resume to go on.")
+def _spent(amount: str, setting: str) -> RunStopped:
+    return RunStopped("budget", f"The budget of {amount} ({setting}) is spent. Resume to go on.")

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from stepstack.core.chat import Completion, Message, continued
 from stepstack.core.events import Spent
+from stepstack.core.messages import Completion, Message, ModelRequest
 from stepstack.engine.run import Run
 from stepstack.journal.records import CallRecord, StepRecord
+from stepstack.model.prefill import with_prefill
 
 
 @contextmanager
@@ -22,20 +23,17 @@ def model_call(
 ) -> Iterator[Completion]:
     """What the block stores is saved together with the call, so a resume never pays twice."""
     model, redactor, record = run.services.model, run.services.redactor, run.record
-    opening = messages[-1].content if messages[-1].role == "assistant" else ""
+    opening = messages[-1].text if messages[-1].role == "assistant" else ""
     run.budget.require_call()
     redactor.learn(run.work.tree)
-    completion = model.complete(
-        messages,
-        max_tokens=max_tokens,
-        temperature=temperature,
-        cancel=run.cancel,
-        emit=run.front.emit,
-        stop=(lambda text: stop(continued(opening, text))) if stop else None,
+    whole = (lambda text: stop(with_prefill(opening, text))) if stop else None
+    request = ModelRequest(messages, max_tokens, temperature, stop=whole)
+    completion = model.complete(request, run.front.emit, run.cancel)
+    completion = replace(
+        completion, message=Message.of("assistant", with_prefill(opening, completion.text))
     )
-    completion = replace(completion, text=continued(opening, completion.text))
     asked = messages[:-1] if opening else messages
-    sent = [Message(message.role, redactor.scrub(message.content)) for message in asked]
+    sent = [Message.of(message.role, redactor.scrub(message.text)) for message in asked]
     reply = redactor.scrub(completion.text)
     with run.saving(step):
         run.budget.charge(completion.usage)

@@ -7,9 +7,9 @@ from stepstack.core.errors import StaleDelivery, StepstackError
 from stepstack.core.events import Activity, Front, Notice
 from stepstack.core.phrases import headline, listed
 from stepstack.core.runs import Question
+from stepstack.core.stops import RunPaused, RunStopped
 from stepstack.engine.run import Run
 from stepstack.engine.services import Services
-from stepstack.engine.stops import Pause, Stop
 from stepstack.journal.records import RunRecord
 from stepstack.workspace.merge import rebase
 from stepstack.workspace.snapshot import Snapshot
@@ -28,22 +28,24 @@ def deliver(run: Run, attempt: int = 1) -> bool:
             run.front.emit(Notice("Your files changed meanwhile. Checking the merged result."))
             return False
         if not orders.accept:
-            raise Pause(
+            raise RunPaused(
                 "review",
                 f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
                 "checks just before the latest edits; accept it when you are ready.",
             )
     if request.review and not orders.accept:
         if concern := concern_of(run):
-            raise Pause("review", f"{concern} Accept or reject it.", "approval")
+            raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
         passed = run.record.verdict.reason if run.record.verdict else ""
-        raise Pause("review", f"{passed} The change is ready for review.".strip())
+        raise RunPaused("review", f"{passed} The change is ready for review.".strip())
     require_approval(run)
     try:
         _hand_over(run, run.work.tree.changes())
     except StaleDelivery as stale:
         if attempt > MOST_MERGES:
-            raise Stop("conflict", f"{stale} Accept the change when the files are quiet.") from None
+            raise RunStopped(
+                "conflict", f"{stale} Accept the change when the files are quiet."
+            ) from None
         return deliver(run, attempt + 1)
     run.merges = 0
     return True
@@ -58,8 +60,8 @@ def merge(run: Run, fresh: Snapshot) -> None:
     run.merges += 1
 
 
-def conflict(paths: Sequence[str]) -> Stop:
-    return Stop(
+def conflict(paths: Sequence[str]) -> RunStopped:
+    return RunStopped(
         "conflict",
         f"You and this run changed the same lines of {listed(paths)}. Your version is untouched, "
         "and the run keeps its own: resume to make the change again on your text.",
@@ -79,11 +81,11 @@ def require_approval(run: Run) -> None:
         return
     choice = run.front.ask(Question(f"{concern} Apply it?", ("Apply", "Not now")), run.cancel)
     if choice is None:
-        raise Stop(
+        raise RunStopped(
             "approval", f"{concern} If that is right, accept it or use --allow-test-changes."
         )
     if choice != "Apply":
-        raise Pause("review", f"{concern} Accept or reject it.", "approval")
+        raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
 
 
 def _hand_over(run: Run, changes: Sequence[FileChange]) -> None:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from stepstack.checks.tests.goals import not_found
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal, UsageError
+from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.events import Checked
 from stepstack.core.findings import ALL_TESTS, Finding, Verdict
+from stepstack.core.stops import RunStopped
 from stepstack.engine.ladder import key_of, raise_floor
 from stepstack.engine.run import Run
-from stepstack.engine.stops import Stop
 from stepstack.journal.records import StepRecord
 from stepstack.workspace.snapshot import Snapshot
 
@@ -37,7 +37,7 @@ def judge_step(run: Run, step: StepRecord) -> list[Finding]:
         if not verdict.errors:
             verdict = judge(run, step, full=True, goals=True)
         if not (verdict.green or verdict.errors):
-            raise Stop("checks", verdict.reason)  # Nothing that an edit could mend.
+            raise RunStopped("checks", verdict.reason)  # Nothing that an edit could mend.
         return list(verdict.errors)
     if record.settled != run.work.mark:
         errors = judge(run, step, full=False).errors
@@ -138,6 +138,6 @@ def _settle(run: Run, errors: tuple[Finding, ...]) -> None:
 def _only_refactored(run: Run) -> Snapshot | None:
     base, refactorings = run.work.tree.base, run.record.refactorings
     for each in refactorings:
-        with suppress(Refusal):  # It renamed something that this run had added.
+        with suppress(InvalidReply):  # It renamed something that this run had added.
             base, _ = refactor(base, each.name, each.old, each.new, run.cancel)
     return base if refactorings else None

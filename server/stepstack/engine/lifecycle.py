@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from stepstack.checks.tests.goals import goals_in
 from stepstack.core.changes import unified_diff
-from stepstack.core.chat import clip
 from stepstack.core.events import Notice
 from stepstack.core.phrases import counted, listed
+from stepstack.core.tokens import clip
 from stepstack.engine import ladder
 from stepstack.engine.delivery import conflict, deliver, require_approval
 from stepstack.engine.loop import Loop

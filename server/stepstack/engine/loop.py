@@ -7,17 +7,17 @@ ask -> apply -> check -> done
  '------------------'      the ladder: repair, ask afresh, split, give up
 """
 
-from stepstack.core.chat import clip
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Notice
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import headline, listed
+from stepstack.core.stops import RunPaused, RunStopped
+from stepstack.core.tokens import clip
 from stepstack.engine import attempt, ladder, notes
 from stepstack.engine.delivery import concern_of, deliver
 from stepstack.engine.judging import delivers_by_step, judge, judge_step, settle, survey_goals
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
-from stepstack.engine.stops import Pause, Stop
 from stepstack.engine.suspects import point_at_suspects
 from stepstack.journal.records import StepRecord
 from stepstack.plan.interpreter import Call
@@ -49,7 +49,7 @@ class Loop:
 
     def ask(self, step: StepRecord) -> None:
         if not self.run.orders.repair and (step.ladder.findings or step.ladder.feedback):
-            raise Stop("checks", _why_stuck(step))
+            raise RunStopped("checks", _why_stuck(step))
         if ladder.exhausted(step.ladder):
             self.give_up(step)
             return
@@ -62,7 +62,7 @@ class Loop:
         run = self.run
         try:
             reply, applied, plan = attempt.read_reply(run, step)
-        except Refusal as refusal:
+        except InvalidReply as refusal:
             self.refuse(step, str(refusal))
             return
         edits = applied.contents if applied else {}
@@ -93,13 +93,13 @@ class Loop:
         elif call is None or step.answered:
             self.end_plan(step, plan.called)
         elif run.record.request.plan_only and call.name not in builtin.LOOKS:
-            raise Pause("plan", "The plan is ready. Edit it if you like, then run it.")
+            raise RunPaused("plan", "The plan is ready. Edit it if you like, then run it.")
         elif call.name == "do":
             self.descend(step, call)
         else:
             try:
                 effect = builtin.perform(run, step, call)
-            except Refusal as refusal:
+            except InvalidReply as refusal:
                 self.refuse(step, f"{call.text} failed: {refusal}")
                 return
             with run.saving(step):
@@ -128,7 +128,7 @@ class Loop:
             if not judge(run, root, full=True).green or concern_of(run) or deliver(run):
                 break
         if run.orders.steps == 0:
-            raise Pause("step", "The step is done. Run the next one, or all that remain.")
+            raise RunPaused("step", "The step is done. Run the next one, or all that remain.")
         if run.orders.steps is not None:
             run.orders.steps -= 1
 
@@ -207,7 +207,7 @@ class Loop:
             self.next_aim(step, step.ladder.findings)
             return
         if step.phase == "plan" and step.plan_approved:
-            raise Stop("checks", f"{reason} Mend the plan and run it again.")
+            raise RunStopped("checks", f"{reason} Mend the plan and run it again.")
         with self.run.saving(step):
             if step.phase == "plan":
                 step.ladder.floor = self.run.work.mark
@@ -244,7 +244,7 @@ class Loop:
         """Rolls a step back and lets its parent plan again, if there is one that can."""
         run, reason = self.run, _why_stuck(step)
         if step.kind not in ("planned", "review"):
-            raise Stop("checks", f'Could not finish "{headline(step.text)}". {reason}')
+            raise RunStopped("checks", f'Could not finish "{headline(step.text)}". {reason}')
         with run.saving():
             run.work.roll_back(step.mark)
             run.record.deferred, run.record.settled = step.inherited, run.work.mark

@@ -1,8 +1,9 @@
 """What later steps are told about earlier ones."""
 
-from stepstack.core.chat import Message, clip, estimate_tokens
 from stepstack.core.events import Activity
+from stepstack.core.messages import Message
 from stepstack.core.phrases import headline
+from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.engine.calls import model_call
 from stepstack.engine.run import Run
 from stepstack.journal.records import Note, RunRecord, StepRecord
@@ -41,7 +42,7 @@ def summarise_if_overflowing(run: Run, step: StepRecord) -> None:
     prompt = run.services.domain.render(
         "summary.txt", notes=clip(text, window // 2), words=room // 2
     )
-    messages = [Message("user", prompt)]
+    messages = [Message.of("user", prompt)]
     with model_call(run, step, messages, max_tokens=room * 2, temperature=0.1) as completion:
         usable = completion.text.strip() and "```" not in completion.text
         record.summary = clip(completion.text.strip() if usable else text, room)

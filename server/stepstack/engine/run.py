@@ -11,7 +11,7 @@ from stepstack.engine.services import Services
 from stepstack.engine.work import Work
 from stepstack.journal.records import RunRecord, StepRecord
 from stepstack.journal.reports import step_report
-from stepstack.model.profile import SMALL, Appetite, appetite_of
+from stepstack.model.profile import ModelProfile, profile_of
 
 
 @dataclass
@@ -50,13 +50,13 @@ class Run:
         self._seconds_before = record.seconds
 
     @property
-    def appetite(self) -> Appetite:
-        return appetite_of(self.services.settings, self.services.model.name)
+    def appetite(self) -> ModelProfile:
+        return profile_of(self.services.settings, self.services.model.name)
 
     @property
     def small_model(self) -> bool:
         # A run that may call no model must work with none configured.
-        return self.orders.repair and self.appetite is SMALL
+        return self.orders.repair and self.appetite.small
 
     @contextmanager
     def saving(self, *steps: StepRecord) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from stepstack.core.errors import Refusal, SetupError
+from stepstack.core.errors import InvalidReply, SetupError
 from stepstack.engine.run import Run
 from stepstack.journal.records import Ladder, StepKind, StepRecord
 from stepstack.plan.interpreter import Call, Execution
@@ -23,7 +23,7 @@ class RunningPlan:
             self.called.add(self.call.name)
         try:
             self.call = self.execution.next(result)
-        except Refusal as refusal:
+        except InvalidReply as refusal:
             self.call, self.error = None, str(refusal)
 
 

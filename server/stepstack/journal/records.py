@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from stepstack.core.chat import Message, Usage
 from stepstack.core.findings import Finding, Span, Verdict
+from stepstack.core.messages import Message, Usage
 from stepstack.core.runs import (
     Question,
     Request,

@@ -76,7 +76,7 @@ def training_examples(
         kept.add(step.id)
         for number in step.good_calls:
             call = journal.call(run.id, number)
-            turns = [(message.role, message.content) for message in call.messages]
+            turns = [(message.role, message.text) for message in call.messages]
             yield {
                 "messages": [
                     {"role": role, "content": scrub(content)}

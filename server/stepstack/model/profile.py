@@ -1,7 +1,7 @@
-"""How much a model can make use of, however big its window is."""
+"""What a model can do, and how much of a prompt it can make use of."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stepstack.core.settings import LOCAL_MODEL, Settings
 
@@ -9,19 +9,32 @@ SMALL_MODEL_BILLIONS = 9
 
 
 @dataclass(frozen=True)
-class Appetite:
-    code: int
-    """Tokens of the project's files."""
-    findings: int
-    reply: int
-    """Tokens."""
+class ModelProfile:
+    small: bool
+    """It needs short prompts and simple formats."""
+    code_tokens: int
+    """How much of the project's code a text prompt shows."""
+    findings_shown: int
+    reply_tokens: int
+    """The room for a text reply."""
+    takes_tools: bool = True
+    """False once the endpoint has refused native tools."""
+    longest_reply: int | None = None
+    """The most tokens that the model can write in one reply, if that is known."""
+    priced: bool = False
+    """Its prices are known, so a limit on cost can work."""
 
 
-SMALL = Appetite(code=1500, findings=2, reply=1200)
-LARGE = Appetite(code=24_000, findings=8, reply=8192)
+SMALL = ModelProfile(small=True, code_tokens=1500, findings_shown=2, reply_tokens=1200)
+LARGE = ModelProfile(small=False, code_tokens=24_000, findings_shown=8, reply_tokens=8192)
 
 
-def appetite_of(settings: Settings, model_name: str) -> Appetite:
+def profile_of(settings: Settings, model_name: str) -> ModelProfile:
+    priced = bool(settings.price_input or settings.price_output)
+    return replace(_by_size(settings, model_name), priced=priced)
+
+
+def _by_size(settings: Settings, model_name: str) -> ModelProfile:
     if settings.model_size != "auto":
         return SMALL if settings.model_size == "small" else LARGE
     return SMALL if settings.model == LOCAL_MODEL or _named_small(model_name) else LARGE

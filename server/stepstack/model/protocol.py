@@ -1,12 +1,13 @@
 """What the rest of Stepstack knows of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Protocol
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Completion, Message
 from stepstack.core.events import Event
 from stepstack.core.findings import SetupNote
+from stepstack.core.messages import Completion, ModelRequest
+from stepstack.model.profile import ModelProfile
 
 Emit = Callable[[Event], None]
 Stop = Callable[[str], bool]
@@ -20,6 +21,10 @@ class Model(Protocol):
     def window(self) -> int:
         """Tokens for a prompt and its reply together. Read it for each prompt: it may change."""
 
+    @property
+    def profile(self) -> ModelProfile:
+        """What the model can do. Read it for each prompt, as a refusal may change it."""
+
     def describe(self) -> list[SetupNote]: ...
 
     def warm(self) -> None:
@@ -27,19 +32,10 @@ class Model(Protocol):
 
     def close(self) -> None: ...
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        temperature: float,
-        cancel: CancelToken,
-        emit: Emit,
-        stop: Stop | None = None,
-    ) -> Completion:
-        """The reply without its reasoning. `stop` sees the text at line ends and may end it.
+    def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
+        """Return the model's reply. Secrets are filtered from the request before it is sent.
 
-        A last message from the assistant is the opening of the reply: see `core.chat.continued`.
-
-        Raises EndpointError, WindowOverflow, Cancelled, and Refusal for a reply over 2 MB.
+        The reply's text is emitted as `TextDelta` events while it arrives, and a retry emits
+        `TextRetracted` first. Raises EndpointError, WindowOverflow, ToolsUnsupported, Cancelled,
+        and InvalidReply for a reply over 2 MB.
         """

@@ -3,7 +3,7 @@
 import re
 import time
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
 from stepstack.model.protocol import Emit, Stop
 
@@ -16,7 +16,7 @@ _LONE_CLOSING = re.compile(rf"</(?:{_TAGS})>\s*", re.IGNORECASE)
 _CODE = re.compile(r"\s*(```|~~~|<<<<<<<|\*\*\* Begin Patch|@@)")
 
 
-class Transcript:
+class StreamBuffer:
     def __init__(self, emit: Emit, stop: Stop | None) -> None:
         self.stopped = False
         self.reasoning_size = 0
@@ -39,7 +39,7 @@ class Transcript:
     def add(self, text: str) -> None:
         self._size += len(text)
         if self._size > MAX_REPLY:
-            raise Refusal("The reply is over the limit of 2 MB. Split the work into steps.")
+            raise InvalidReply("The reply is over the limit of 2 MB. Split the work into steps.")
         *ends, rest = text.split("\n")
         for end in ends:
             if not self.stopped:

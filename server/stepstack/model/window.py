@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.settings import DEFAULT_CONTEXT_TOKENS
+from stepstack.core.tokens import estimate_tokens
 
 SMALLEST = 2048
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.runs import StepReport
 from stepstack.core.text import with_lf
 from stepstack.plan.language import LANGUAGE_VERSION, Plan
@@ -76,6 +76,6 @@ def _survives_markdown(item: Item) -> bool:
         match list(statements_of(Outline(write([item])).entries)):
             case [Item(text=item.text, files=item.files, substeps=())]:
                 return True
-    except Refusal:
+    except InvalidReply:
         pass
     return False

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan.operations import BINARY, FUNCTIONS, UNARY, call_method, formatted
 from stepstack.plan.tree import COMPREHENSIONS, called
 from stepstack.plan.values import MEMBER_SIZE, plain, require_size, size_of
@@ -42,7 +42,7 @@ class Evaluator:
     def charge(self, operations: int = 1) -> None:
         self._operations += operations
         if self._operations > MAX_OPERATIONS:
-            raise Refusal(
+            raise InvalidReply(
                 f"the plan took over {MAX_OPERATIONS:,} operations. Leave computing to the steps"
             )
 
@@ -51,7 +51,7 @@ class Evaluator:
         match node:
             case ast.Name(id=name):
                 if name not in self.variables:
-                    raise Refusal(f"`{name}` has no value yet")
+                    raise InvalidReply(f"`{name}` has no value yet")
                 return self.variables[name]
             case ast.Subscript(slice=index) if not isinstance(index, ast.Slice):
                 return (yield from self.evaluate(node.value))[(yield from self.evaluate(index))]
@@ -78,7 +78,7 @@ class Evaluator:
                 self.variables[name] = value
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
                 if len(value) != len(targets):
-                    raise Refusal(f"{value!r:.60} does not have {len(targets)} parts")
+                    raise InvalidReply(f"{value!r:.60} does not have {len(targets)} parts")
                 for each, member in zip(targets, list(value), strict=True):
                     yield from self.assign(each, member)
             case ast.Subscript():
@@ -147,7 +147,7 @@ class Evaluator:
                 rows = yield from self._comprehend(node.generators, [node.elt])
                 members = [member for [member] in rows]
                 return FUNCTIONS["set"](members) if isinstance(node, ast.SetComp) else members
-        raise Refusal("a slice cannot be used here")
+        raise InvalidReply("a slice cannot be used here")
 
     def _compare(self, node: ast.Compare) -> Pausing[bool]:
         left = yield from self.evaluate(node.left)

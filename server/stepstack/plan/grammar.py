@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan.operations import BINARY, FUNCTIONS, METHODS, UNARY
 from stepstack.plan.primitives import LOOKS, PRIMITIVES
 from stepstack.plan.tree import COMPREHENSIONS, arguments_of, called
@@ -61,9 +61,9 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f". Did you mean `{close[0]}`?" if close else ""
 
 
-def refusal(place: str, problem: object) -> Refusal:
+def refusal(place: str, problem: object) -> InvalidReply:
     ending = "" if str(problem).endswith((".", "?")) else "."
-    return Refusal(f"In the plan at `{place.strip():.100}`: {problem}{ending}")
+    return InvalidReply(f"In the plan at `{place.strip():.100}`: {problem}{ending}")
 
 
 def _parse_python(source: str) -> list[ast.stmt]:
@@ -75,7 +75,7 @@ def _parse_python(source: str) -> list[ast.stmt]:
         line = lines[min(error.lineno or 1, len(lines)) - 1]
         raise refusal(line, f"{error.msg}. Write calls, or a numbered list of steps") from None
     except (ValueError, RecursionError, MemoryError):
-        raise Refusal("The plan holds a null character or is nested too deeply.") from None
+        raise InvalidReply("The plan holds a null character or is nested too deeply.") from None
 
 
 def parse_program(source: str) -> list[ast.stmt]:
@@ -159,7 +159,7 @@ def _check_call(call: ast.Call) -> None:
                 for parameter, value in primitive.bind(*arguments_of(call)).items():
                     if not isinstance(value, ast.AST):
                         primitive.checked_argument(parameter, value)
-            except Refusal as problem:
+            except InvalidReply as problem:
                 raise _Fault(problem) from None
         case ast.Name(id=name):
             if not called(call) and name not in FUNCTIONS:

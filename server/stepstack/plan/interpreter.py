@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan.evaluation import Evaluator, Pause, Pausing
 from stepstack.plan.grammar import nearest, refusal
 from stepstack.plan.language import MAX_STEPS, Plan
@@ -15,7 +15,14 @@ from stepstack.plan.tree import Item, called, nodes, variables_read, variables_w
 from stepstack.plan.values import Value, plain
 from stepstack.plan.wording import paths_among, placeholder_words, primitive_words
 
-_PROGRAM_ERRORS = (Refusal, ArithmeticError, LookupError, TypeError, ValueError, RecursionError)
+_PROGRAM_ERRORS = (
+    InvalidReply,
+    ArithmeticError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RecursionError,
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Execution:
             return None
         self._count += 1
         if self._count > MAX_STEPS:
-            raise Refusal(f"The plan made more than {MAX_STEPS:,} calls. Split it.")
+            raise InvalidReply(f"The plan made more than {MAX_STEPS:,} calls. Split it.")
         return call
 
     def remaining(self) -> Plan:
@@ -143,7 +150,7 @@ class Execution:
         frame.at = 0
         try:
             if next(self._evaluator.assign(frame.loop.target, frame.members[frame.turn]), None):
-                raise Refusal("a loop's variable must be a name")
+                raise InvalidReply("a loop's variable must be a name")
         except _PROGRAM_ERRORS as error:
             raise _explained(frame.loop, error) from None
 
@@ -164,6 +171,6 @@ class Execution:
         return Call(name, bound, key, primitive_words(name, bound))
 
 
-def _explained(statement: ast.stmt, error: Exception) -> Refusal:
+def _explained(statement: ast.stmt, error: Exception) -> InvalidReply:
     problem = f"there is no key {error}" if isinstance(error, KeyError) else error
     return refusal(ast.unparse(statement).partition("\n")[0], problem)

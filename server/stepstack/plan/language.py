@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan import markdown
 from stepstack.plan.grammar import parse_program
 from stepstack.plan.primitives import LOOKS, PRIMITIVES
@@ -67,27 +67,27 @@ class Plan:
 def parse_plan(source: str) -> Plan:
     """Takes the language, a list of steps, or a Markdown document that holds either."""
     if len(source) > MAX_SOURCE:
-        raise Refusal(f"The plan is over {MAX_SOURCE:,} characters. Split it.")
+        raise InvalidReply(f"The plan is over {MAX_SOURCE:,} characters. Split it.")
     source = markdown.normalised(source)
     if (version := _VERSION.search(source)) and int(version[1]) > LANGUAGE_VERSION:
-        raise Refusal(
+        raise InvalidReply(
             f"The plan is in version {version[1]} of the language, and this Stepstack knows "
             f"version {LANGUAGE_VERSION}. Upgrade Stepstack."
         )
     entries = [] if _is_program(source) else markdown.Outline(source).entries
     if entries and all(entry.finished for entry in entries):
-        raise Refusal("Every step of the plan is ticked. Untick a step, or add one.")
+        raise InvalidReply("Every step of the plan is ticked. Untick a step, or add one.")
     if entries or not _CALL.search(source):
         plan = Plan(list(markdown.statements_of(entries)))
     else:
         plan = Plan(parse_program(source))
     if not plan.keys:
-        raise Refusal(
+        raise InvalidReply(
             "The plan has no steps. Start each step's line with `1.` or `-`, or write calls "
             'such as `do("Add the flag")`.'
         )
     if len(plan.keys) > MAX_STEPS:
-        raise Refusal(f"The plan has more than {MAX_STEPS:,} steps. Split it.")
+        raise InvalidReply(f"The plan has more than {MAX_STEPS:,} steps. Split it.")
     return plan
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import with_lf
 from stepstack.plan.grammar import parse_program
 from stepstack.plan.primitives import PRIMITIVES
@@ -182,7 +182,7 @@ def _primitive_call(text: str) -> Sequence[Statement]:
         return ()
     try:
         statements = parse_program(code)
-    except Refusal:
+    except InvalidReply:
         return ()
     exact = len(statements) == 1 and outer_call(statements[0]) and not variables_read(statements)
     return statements if exact else ()

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.plan.values import MEMBER_SIZE, plain, require_size, size_of
 
 
@@ -22,13 +22,13 @@ def _multiply(left: Any, right: Any) -> Any:
 
 def _modulo(left: Any, right: Any) -> Any:
     if isinstance(left, str):
-        raise Refusal("`%` does not format text. Use an f-string")
+        raise InvalidReply("`%` does not format text. Use an f-string")
     return left % right
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if abs(exponent) > 64:
-        raise Refusal("a number is too large")
+        raise InvalidReply("a number is too large")
     return base**exponent
 
 
@@ -123,7 +123,7 @@ METHODS: dict[type, frozenset[str]] = {
 
 def call_method(owner: Any, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if name not in METHODS.get(type(owner), ()):
-        raise Refusal(f"a value of type {type(owner).__name__} has no method `{name}`")
+        raise InvalidReply(f"a value of type {type(owner).__name__} has no method `{name}`")
     arguments = plain(arguments)  # Copies, so that no list can come to hold itself.
     match name, arguments:
         case "join", [members]:

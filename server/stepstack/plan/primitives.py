@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 
 T = TypeVar("T")
 
@@ -25,16 +25,16 @@ class Primitive:
         names = (*self.required, *self.optional)
         bound = dict(zip(names, arguments, strict=False))
         if len(arguments) > len(names):
-            raise Refusal(f"there are too many arguments for `{self.usage}`")
+            raise InvalidReply(f"there are too many arguments for `{self.usage}`")
         for name, value in keywords.items():
             if name in bound:
-                raise Refusal(f"`{name}` is given twice in `{self.usage}`")
+                raise InvalidReply(f"`{name}` is given twice in `{self.usage}`")
             if name not in names:
-                raise Refusal(f"`{name}` is not an argument of `{self.usage}`")
+                raise InvalidReply(f"`{name}` is not an argument of `{self.usage}`")
             bound[name] = value
         for name in self.required:
             if name not in bound:
-                raise Refusal(f"`{name}` is missing from `{self.usage}`")
+                raise InvalidReply(f"`{name}` is missing from `{self.usage}`")
         return bound
 
     def checked(self, bound: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class Primitive:
         elif isinstance(value, str) and value.strip():
             return value
         wanted = "a list of paths" if name == "files" else "text that is not empty"
-        raise Refusal(f"`{name}` in `{self.usage}` must be {wanted}, not {value!r:.60}")
+        raise InvalidReply(f"`{name}` in `{self.usage}` must be {wanted}, not {value!r:.60}")
 
 
 _DEFAULTS: dict[str, Callable[[], Any]] = {

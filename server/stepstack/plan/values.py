@@ -4,7 +4,7 @@ import ast
 import math
 from typing import Any, TypeAlias
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 
 Value: TypeAlias = "bool | int | float | str | list[Value] | dict[str, Value] | None"
 """Survives JSON, so a run can store it."""
@@ -18,7 +18,7 @@ _DEEPEST = 30
 
 def require_size(size: float) -> None:
     if size > MAX_SIZE:
-        raise Refusal(
+        raise InvalidReply(
             f"a value would exceed {MAX_SIZE:,} characters or {MAX_SIZE // MEMBER_SIZE:,} items. "
             "Work on smaller pieces"
         )
@@ -27,9 +27,9 @@ def require_size(size: float) -> None:
 def size_of(value: object, depth: int = 0) -> int:
     """Refuses a value over any of the caps."""
     if isinstance(value, int | float) and (abs(value) > MAX_NUMBER or math.isnan(value)):
-        raise Refusal("a number is too large")
+        raise InvalidReply("a number is too large")
     if depth > _DEEPEST:
-        raise Refusal(f"a value is nested more than {_DEEPEST} deep")
+        raise InvalidReply(f"a value is nested more than {_DEEPEST} deep")
     size = len(value) if isinstance(value, str) else 0
     if isinstance(value, list | dict):
         for member in [*value, *value.values()] if isinstance(value, dict) else value:
@@ -49,7 +49,7 @@ def plain(value: Any, *, text_keys: bool = False) -> Any:
             for key, member in value.items()
         }
     if isinstance(value, complex):
-        raise Refusal("the result is not a real number")
+        raise InvalidReply("the result is not a real number")
     return [plain(member, text_keys=text_keys) for member in value]
 
 

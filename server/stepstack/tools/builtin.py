@@ -7,15 +7,15 @@ from typing import Any
 
 from stepstack.context import look
 from stepstack.core.changes import Contents
-from stepstack.core.chat import clip
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
 from stepstack.core.phrases import headline, listed
 from stepstack.core.runs import Question
+from stepstack.core.stops import RunStopped
+from stepstack.core.tokens import clip
 from stepstack.engine.judging import judge, refactor
 from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run
-from stepstack.engine.stops import Stop
 from stepstack.journal.records import Refactoring, StepRecord
 from stepstack.plan.interpreter import Call
 from stepstack.plan.language import Value
@@ -114,7 +114,9 @@ def _old_and_new(call: Call) -> tuple[str, str]:
 def _refuse_link(run: Run, path: str) -> None:
     """Edits go through a link to its target, which a move or a deletion must not."""
     if (run.work.tree.root / path.replace("\\", "/")).is_symlink():
-        raise Refusal(f"{path} is a link. Links are not moved or deleted; leave it to the user.")
+        raise InvalidReply(
+            f"{path} is a link. Links are not moved or deleted; leave it to the user."
+        )
 
 
 def _deletion(run: Run, path: str) -> Contents:
@@ -122,7 +124,7 @@ def _deletion(run: Run, path: str) -> Contents:
     _refuse_link(run, path)
     path = tree.resolve(path)
     if path not in tree.paths or not tree.visible(path):
-        raise Refusal(f"{path} is not a file of the project, so it cannot be deleted.")
+        raise InvalidReply(f"{path} is not a file of the project, so it cannot be deleted.")
     return {path: None}
 
 
@@ -132,13 +134,13 @@ def _command_output(run: Run, step: StepRecord, command: str) -> str:
         question = Question(f"There is no sandbox here. Run this? {command}", ("Run", "Refuse"))
         choice = run.front.ask(question, run.cancel)
         if choice is None:
-            raise Stop(
+            raise RunStopped(
                 "approval",
                 f"The model wants to run `{command}`, and there is no sandbox here. "
                 "To allow it, resume with --yes.",
             )
         if choice != "Run":
-            raise Refusal(f"The user refused to run `{command}`. Go on without it.")
+            raise InvalidReply(f"The user refused to run `{command}`. Go on without it.")
     with sandbox.checkout(run.work.tree, run.cancel, for_model=True) as copy:
         result = copy.run(command, timeout=timeout, cancel=run.cancel)
     ending = "timed out" if result.timed_out else f"exit status {result.status}"
@@ -155,5 +157,5 @@ def _answer(run: Run, question: Question) -> str:
         answer = run.front.ask(question, run.cancel)
     if answer is None:
         reason = f"The plan asks: {question.text} To reply, resume with --answer."
-        raise Stop("approval", reason, question)
+        raise RunStopped("approval", reason, question)
     return answer

@@ -13,7 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
-from stepstack.core.errors import DeliveryError, Refusal, StaleDelivery
+from stepstack.core.errors import DeliveryError, InvalidReply, StaleDelivery
 from stepstack.workspace import files
 from stepstack.workspace.delivery_record import Intent, Traces
 from stepstack.workspace.modes import mode_on_disk, moved_modes
@@ -64,7 +64,7 @@ def _locked(state: Path) -> Iterator[None]:
 def _require_current(root: Path, change: FileChange) -> None:
     try:
         real = writable_path(root, change.path)
-    except Refusal as refusal:
+    except InvalidReply as refusal:
         raise DeliveryError(f"Nothing was delivered. {refusal}") from None
     file = root / real
     taken = change.before is None and file.exists() and not file.is_dir()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepstack.core.changes import FileChange
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import Decoded, decode, is_binary, split_lines, with_lf
 from stepstack.workspace.snapshot import Snapshot
 
@@ -40,7 +40,7 @@ def rebase(changes: Sequence[FileChange], onto: Snapshot) -> Rebased:
 def _still_a_place_for_a_file(tree: Snapshot, path: str) -> bool:
     try:
         return path in tree.paths or tree.resolve(path) == path
-    except Refusal:
+    except InvalidReply:
         return False
 
 
@@ -63,7 +63,7 @@ def _merge_file(change: FileChange, current: bytes | None) -> bytes | None:
     recoded = (theirs.encoding, theirs.bom) != (base.encoding, base.bom)
     try:
         return (theirs if recoded else ours).encode("".join(lines))
-    except Refusal:
+    except InvalidReply:
         return None
 
 

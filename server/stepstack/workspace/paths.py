@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.workspace.listing import VERSION_CONTROL
 
 _UNUSABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff]")
@@ -29,25 +29,27 @@ def writable_path(root: Path, written: str) -> str:
     """The project path for what a model wrote, or a refusal. `root` holds no links."""
     path = written.strip().replace("\\", "/")
     if not path or _UNUSABLE.search(path):
-        raise Refusal(f"{written!r} is not a file name. Give a path such as src/app.py.")
+        raise InvalidReply(f"{written!r} is not a file name. Give a path such as src/app.py.")
     too_long = any(len(os.fsencode(name)) > _LONGEST_NAME for name in path.split("/"))
     if too_long or len(path) > _LONGEST_PATH:
-        raise Refusal(f"{path[:60]}... is too long for a path. Choose a shorter one.")
+        raise InvalidReply(f"{path[:60]}... is too long for a path. Choose a shorter one.")
     elsewhere = re.match(r"~[\w.-]*/|~$", path) or (os.name != "nt" and re.match(r"\w:/", path))
     real = None if elsewhere else inside(root, path)
     if real is None:
-        raise Refusal(
+        raise InvalidReply(
             f"{path} is outside the project, or leads there through a link. "
             "Give a path inside it, relative to its root."
         )
     if path.endswith("/") or real == ".":
-        raise Refusal(f"{path} is a folder. Name a file.")
+        raise InvalidReply(f"{path} is a folder. Name a file.")
     if any(map(_is_version_control, real.split("/"))):
-        raise Refusal(f"{path} belongs to version control, which is never edited. Leave it alone.")
+        raise InvalidReply(
+            f"{path} belongs to version control, which is never edited. Leave it alone."
+        )
     if os.name == "nt" and any(map(_NOT_ON_WINDOWS.search, real.split("/"))):
-        raise Refusal(f"Windows does not allow the name {path}. Choose another.")
+        raise InvalidReply(f"Windows does not allow the name {path}. Choose another.")
     if os.path.islink(root / real):
-        raise Refusal(f"{path} is a link that leads back to itself. Name a real file.")
+        raise InvalidReply(f"{path} is a link that leads back to itself. Name a real file.")
     return real
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from stepstack.core.chat import WITHHELD
+from stepstack.core.messages import WITHHELD
 from stepstack.core.text import is_binary, readable
 from stepstack.workspace.listing import ALWAYS_IGNORED, Listing
 from stepstack.workspace.reading import read_bytes

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from stepstack.core.changes import Contents, FileChange
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.workspace.base_files import Ground, identity_of, term
 from stepstack.workspace.listing import Entry, Listing
 from stepstack.workspace.paths import inside, parents_of, writable_path
@@ -121,15 +121,17 @@ class Snapshot:
             return real
         below = any(p.startswith(real + "/") for p, data in self._overlay.items() if data)
         if below or os.path.isdir(self.root / real):
-            raise Refusal(f"{real} is a folder. Name a file.")
+            raise InvalidReply(f"{real} is a folder. Name a file.")
         if on_disk and os.path.exists(self.root / real) and not os.path.isfile(self.root / real):
-            raise Refusal(f"{real} is not a regular file. Leave it alone.")
+            raise InvalidReply(f"{real} is not a regular file. Leave it alone.")
         for parent in parents_of(real):
             unlisted = parent not in self._overlay and os.path.isfile(self.root / parent)
             if unlisted or parent in self.paths:
-                raise Refusal(f"{parent} is a file, so it cannot hold {real}. Choose another path.")
+                raise InvalidReply(
+                    f"{parent} is a file, so it cannot hold {real}. Choose another path."
+                )
         if on_disk and not self.listing.whole and os.path.exists(self.root / real):
-            raise Refusal(f"{real} is not part of this work, which covers only the open file.")
+            raise InvalidReply(f"{real} is not part of this work, which covers only the open file.")
         return real
 
     def with_changes(self, contents: Contents) -> "Snapshot":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import decode, printable
 from stepstack.workspace.paths import inside
 from stepstack.workspace.reading import read_bytes
@@ -63,5 +63,5 @@ def _as_saved(text: str, disk: bytes | None) -> bytes:
         return disk
     try:
         return decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
-    except Refusal:
+    except InvalidReply:
         return printable(text).encode()

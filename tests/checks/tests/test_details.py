@@ -8,8 +8,8 @@ import pytest
 
 from stepstack.checks.tests.explain import explain
 from stepstack.checks.wording import cleaned
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.findings import Span
+from stepstack.core.tokens import estimate_tokens
 from tests.checks.bench import BROKEN, CALC, PROJECT, Bench
 
 SHOP = """\

@@ -1,8 +1,8 @@
 import pytest
 
 from stepstack.context.instructions import project_instructions
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.findings import Span
+from stepstack.core.tokens import estimate_tokens
 from tests.context.samples import CART, CART_TESTS, SHOP, filler, line_of
 
 NEEDLE = '''\

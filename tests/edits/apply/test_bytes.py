@@ -2,8 +2,8 @@
 
 import pytest
 
-from stepstack.core.chat import WITHHELD
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
+from stepstack.core.messages import WITHHELD
 from stepstack.edits.parse.reply import parse_reply
 from tests.edits.replies import ADD, BUMP, CART, GUARDED, fenced, patch, search
 
@@ -109,7 +109,7 @@ def test_binary_and_huge_files(project):
 
 
 def test_a_huge_reply():
-    with pytest.raises(Refusal, match="2 MB"):
+    with pytest.raises(InvalidReply, match="2 MB"):
         parse_reply("é" * 1_100_000)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.move import move
 from tests.edits.refactor.scenario import places, side, snapshot_of, texts
 
@@ -127,5 +127,5 @@ def test_any_file_moves_into_a_folder(tmp_path):
 )
 def test_refusals(tmp_path, path, to, message):
     tree = snapshot_of(tmp_path, SHOP | {"main.py": "import shop.cart\n", ".env": "A=1\n"})
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(InvalidReply, match=message):
         move(tree, path, to)

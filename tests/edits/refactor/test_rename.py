@@ -1,6 +1,6 @@
 import pytest
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor import codebase
 from stepstack.edits.refactor.rename import rename
 from tests.edits.refactor.scenario import places, side, snapshot_of, texts
@@ -149,5 +149,5 @@ def test_refusals(tmp_path, symbol, new, message):
         "a.py": "def total(): return len([])\ndef twin():\n    local = 1\n    return total()\n",
         "b.py": "def twin(): pass\nclass C:\n    one = two = 1\n",
     }
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(InvalidReply, match=message):
         rename(snapshot_of(tmp_path, files), symbol, new)

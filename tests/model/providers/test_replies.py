@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from stepstack.core.chat import Usage
-from stepstack.core.errors import EndpointError, Refusal
+from stepstack.core.errors import EndpointError, InvalidReply
+from stepstack.core.messages import Usage
 from tests.support.endpoint import Status, Stream, chunk, cut
 
 WHOLE = {"choices": [{"message": {"content": "a\u2028é"}, "finish_reason": "stop"}]}
@@ -80,7 +80,7 @@ def test_smollm_is_told_not_to_think(chat_with):
 
 
 def test_a_huge_reply_is_refused(chat_with):
-    with pytest.raises(Refusal, match="2 MB"):
+    with pytest.raises(InvalidReply, match="2 MB"):
         chat_with([("x" * 99 + "\n") * 22_000]).ask(stop=lambda _: False)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.errors import EndpointError, UsageError, WindowOverflow
+from stepstack.core.tokens import estimate_tokens
 from stepstack.model.window import was_cut
 from tests.support.endpoint import MODEL, Silence, Stream, error, overflow
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.scripts.check.script_checker import ScriptChecker
 from stepstack.scripts.entrypoints.sources import Sources
 from stepstack.scripts.write.candidate import examine, script_in

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
 from stepstack.strategies.small.focused_fix.replace_body import has_left_the_function, replace_body
 from stepstack.strategies.small.focused_fix.replace_clause import holds_a_clause, replace_clause
@@ -79,7 +79,7 @@ def test_only_the_statement_changes(tree_of, saved, lines, code, old, new):
     ],
 )
 def test_no_new_statement_is_no_edit(tree_of, line, reply):
-    with pytest.raises(Refusal):
+    with pytest.raises(InvalidReply):
         replace_clause(tree_of(FEE), Span("a.py", line, line), reply)
 
 
@@ -128,7 +128,7 @@ def test_the_inside_of_a_string_is_not_indented(tree_of):
     "code", ["def size(self):\n    return 1", 'def mean(self):\n    """Only words."""']
 )
 def test_a_reply_without_the_body_is_refused(tree_of, code):
-    with pytest.raises(Refusal, match="no body for mean"):
+    with pytest.raises(InvalidReply, match="no body for mean"):
         replace_body(tree_of(STUB), Span("a.py", 7, 7), "mean", block(code))
 
 

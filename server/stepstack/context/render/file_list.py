@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from stepstack.context.index.kinds import is_opaque
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.workspace.snapshot import Snapshot
 
 SMALL_PROJECT = 40

@@ -5,7 +5,7 @@ from math import inf
 
 from stepstack.context.render.excerpt import Excerpt, signature
 from stepstack.context.source import Source
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.outline import Definition
 
 _FRAME_TOKENS = 22

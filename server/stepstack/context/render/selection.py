@@ -17,7 +17,7 @@ from stepstack.context.render.page import Page
 from stepstack.context.render.targets import Target, at_place, at_span, by_name, changed_in, used_by
 from stepstack.context.source import FUNCTIONS, Source, open_source
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.workspace.snapshot import Snapshot
 
 _EXTRA_TOKENS = 400

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from stepstack.core.changes import Contents
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply import advice, blocks
 from stepstack.edits.apply.edit_buffer import Draft
 from stepstack.edits.apply.hunks import apply_hunks, hunk_of
@@ -36,7 +36,9 @@ class Applied:
 
 def apply_reply(reply: Reply, tree: Snapshot, scope: Scope) -> Applied:
     if not reply.has_edits:
-        raise Refusal("The reply holds no edit. Send a path line, then a fenced block of code.")
+        raise InvalidReply(
+            "The reply holds no edit. Send a path line, then a fenced block of code."
+        )
     drafts = Drafts(tree, scope)
     notes = [*reply.notes, *_apply_all(reply.edits, drafts)]
     for draft in drafts.open.values():
@@ -55,7 +57,7 @@ def _apply_all(edits: Sequence[Edit], drafts: Drafts) -> list[str]:
         fenced = [edit for edit in unnamed if isinstance(edit, Block)]
         placed = blocks.unnamed_parts(fenced, drafts)
         if not placed and len(fenced) == len(edits):
-            raise Refusal(
+            raise InvalidReply(
                 f"The block names no file, and matches no definition in {drafts.searched}. "
                 "Put the file's path alone on the line before the opening fence."
             )
@@ -83,13 +85,13 @@ def _apply_named(edits: Sequence[Edit], drafts: Drafts) -> tuple[list[str], list
                 _apply_lines(edit, drafts)
             else:
                 unnamed.append(edit)
-        except Refusal as refusal:
+        except InvalidReply as refusal:
             faults.append(str(refusal))
         if len(faults) == _MOST_FAULTS:
             break
     if faults:
         again = ["Nothing was applied, so send every edit again."] if len(edits) > 1 else []
-        raise Refusal("\n\n".join([*dict.fromkeys(faults), *again]))
+        raise InvalidReply("\n\n".join([*dict.fromkeys(faults), *again]))
     return notes, unnamed
 
 
@@ -122,7 +124,7 @@ def _apply_lines(edit: SearchBlock | FileDiff, drafts: Drafts) -> None:
     creates = edit.creates or (bool(edit.hunks) and not wanted and not edit.move_to)
     draft = _draft_for(edit.label, wanted, drafts, creates=creates)
     if edit.creates and not draft.is_blank:
-        raise Refusal(f"{draft.path} exists already, so it cannot be added. Edit it instead.")
+        raise InvalidReply(f"{draft.path} exists already, so it cannot be added. Edit it instead.")
     if edit.creates:
         draft.replace(0, 0, ())
     apply_hunks(draft, edit.hunks)
@@ -142,7 +144,7 @@ def _draft_for(label: Label, wanted: Sequence[str], drafts: Drafts, *, creates: 
             return drafts.get(alike[0])
         names = alike or get_close_matches(path, drafts.paths()[:5000], 3)
         hint = f" Did you mean {' or '.join(names[:5])}?" if names else ""
-        raise Refusal(f"{path} does not exist.{hint}")
+        raise InvalidReply(f"{path} does not exist.{hint}")
     if mentioned := drafts.existing(label.mentions):
         holding = _holding(wanted, mentioned, drafts) if len(mentioned) > 1 else []
         return drafts.get((holding or mentioned)[0])
@@ -150,7 +152,7 @@ def _draft_for(label: Label, wanted: Sequence[str], drafts: Drafts, *, creates: 
     if len(holding) == 1:
         return drafts.get(holding[0])
     where = ", ".join(holding[:8]) if holding else f"no file of {drafts.searched}"
-    raise Refusal(
+    raise InvalidReply(
         f"An edit names no file, and its lines are in {where}. "
         "Put the file's path alone on the line before it."
     )
@@ -172,7 +174,7 @@ def _check_syntax(draft: Draft) -> list[str]:
     line, message = errors[0].line, errors[0].message
     if language_of(draft.path) == "python" and is_well_formed(draft.text, errors[0]):
         return [f"{draft.path} will not compile: line {line}: {message}."]
-    raise Refusal(
+    raise InvalidReply(
         f"The edit would give {draft.path} a syntax error on line {line}: {message}. "
         f"The lines there would be:\n{advice.quoted(draft.lines[max(line - 4, 0) : line + 2])}"
     )

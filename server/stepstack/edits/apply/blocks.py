@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply import infer_path
 from stepstack.edits.apply.edit_buffer import Draft
 from stepstack.edits.apply.matching import places_of
@@ -57,7 +57,9 @@ def apply_block(block: Block, lines: Sequence[str], draft: Draft, drafts: Drafts
     """Returns notes for the model."""
     first = next(filter(str.strip, lines), "")
     if reasoning.OPENING.match(first) and not reasoning.OPENING.search(draft.text):
-        raise Refusal(f"The block for {draft.path} starts with reasoning. Send only its content.")
+        raise InvalidReply(
+            f"The block for {draft.path} starts with reasoning. Send only its content."
+        )
     if draft.is_blank:
         draft.replace(0, len(draft.lines), lines)
         return []
@@ -78,12 +80,12 @@ def _replace_whole(block: Block, lines: Sequence[str], draft: Draft, drafts: Dra
     if block.label.excerpt or not (is_ours or drafts.scope.saw_all_of(path)):
         if places_of(lines, draft.lines):
             return []
-        raise Refusal(
+        raise InvalidReply(
             f"You were not shown all of {path}, so a block cannot replace the whole file. "
             "Change it with a search block."
         )
     if not block.label.whole and not any(map(str.strip, lines)):
-        raise Refusal(f"The block for {path} is empty. To empty the file, add `(whole file)`.")
+        raise InvalidReply(f"The block for {path} is empty. To empty the file, add `(whole file)`.")
     before = len(draft.lines)
     draft.replace(0, before, lines)
     if block.label.whole or 2 * len(lines) >= before:

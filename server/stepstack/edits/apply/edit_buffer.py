@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from stepstack.core.chat import WITHHELD
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
+from stepstack.core.messages import WITHHELD
 from stepstack.core.text import decode, is_binary, printable, split_lines, with_lf
 from stepstack.edits.alignment import origins
 
@@ -15,9 +15,11 @@ _UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
 class Draft:
     def __init__(self, path: str, data: bytes | None) -> None:
         if data and len(data) > LARGEST_FILE:
-            raise Refusal(f"{path} is over the limit of 10 MB for edits. Change it with a command.")
+            raise InvalidReply(
+                f"{path} is over the limit of 10 MB for edits. Change it with a command."
+            )
         if data and is_binary(data):
-            raise Refusal(f"{path} is a binary file, which cannot be edited as text.")
+            raise InvalidReply(f"{path} is a binary file, which cannot be edited as text.")
         self.path = path
         self.exists = data is not None
         self._decoded = decode(data or b"", path)
@@ -71,7 +73,7 @@ class Draft:
         if "\ufffd" not in line or not unreadable:
             return line
         if len(unreadable) > 1:
-            raise Refusal(
+            raise InvalidReply(
                 f"{self.path} has bytes that are not text on the line `{line.strip()[:100]}`. "
                 "Leave that line as it is, or write the real characters."
             )
@@ -79,9 +81,11 @@ class Draft:
 
     def _check(self, text: str) -> None:
         if WITHHELD in text:
-            raise Refusal(
+            raise InvalidReply(
                 f"The edit would write `{WITHHELD}` into {self.path}. That text stands for a "
                 "secret: use a search block that leaves those lines out."
             )
         if "\0" in text:
-            raise Refusal(f"The edit would write a NUL character into {self.path}. Use an escape.")
+            raise InvalidReply(
+                f"The edit would write a NUL character into {self.path}. Use an escape."
+            )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.alignment import origins
 from stepstack.edits.apply import advice
 from stepstack.edits.apply.edit_buffer import Draft
@@ -32,7 +32,9 @@ def hunk_of(block: SearchBlock, path: str, lines: Sequence[str]) -> Hunk:
             extra == len(block.lines) - 1 and block.lines[divider - 1] != block.lines[extra]
         )
         if ends_block or not underlines or not (is_prose(path) or language_of(path)):
-            raise Refusal(f"A search block for {path} has two `=======` lines. Send it with one.")
+            raise InvalidReply(
+                f"A search block for {path} has two `=======` lines. Send it with one."
+            )
     return Hunk(block.lines[:divider], block.lines[divider + 1 :])
 
 
@@ -47,7 +49,7 @@ def apply_hunks(draft: Draft, hunks: Sequence[Hunk]) -> None:
             place, lines = _insertion_point(draft, hunk), list(hunk.after)
         # Models invent line numbers. Where they are right, so is the count that fell short.
         if hunk.short and (not hunk.before or hunk.line == place.start + 1 - shift):
-            raise Refusal(f"The diff for {draft.path} was cut off. Send the complete diff.")
+            raise InvalidReply(f"The diff for {draft.path} was cut off. Send the complete diff.")
         draft.replace(place.start, place.stop, lines)
         if hunk.final_newline is not None and place.start + len(lines) == len(draft.lines):
             draft.final_newline = hunk.final_newline
@@ -58,11 +60,11 @@ def _locate(draft: Draft, hunk: Hunk, shift: int) -> Place:
     if len(places) == 1:
         return places[0]
     if places:
-        raise Refusal(advice.ambiguous(draft.path, places, draft.lines))
+        raise InvalidReply(advice.ambiguous(draft.path, places, draft.lines))
     message = advice.not_found(draft.path, hunk.before, hunk.after, draft.lines)
     if places_of(hunk.before, draft.original_lines):
         message = f"An earlier edit in the reply changed the same lines: join the two. {message}"
-    raise Refusal(message)
+    raise InvalidReply(message)
 
 
 def _insertion_point(draft: Draft, hunk: Hunk) -> Place:
@@ -72,7 +74,7 @@ def _insertion_point(draft: Draft, hunk: Hunk) -> Place:
         return Place(len(draft.lines), len(draft.lines))
     if hunk.line is None and (region := region_of(hunk.anchors, draft.lines)):
         return Place(region.start + 1, region.start + 1)
-    raise Refusal(
+    raise InvalidReply(
         f"{draft.path} exists, and the edit does not say where its lines go. Quote a line that is "
         f"next to the place. The file ends with:\n{advice.quoted(draft.lines[-4:])}"
     )

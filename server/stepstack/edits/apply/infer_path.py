@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.pending_edits import Drafts
 from stepstack.edits.definitions import languages
 from stepstack.edits.definitions.examples import is_constant
@@ -47,7 +47,7 @@ def homes_by_name(block: Block, drafts: Drafts, paths: Sequence[str]) -> Parts:
         return {common.pop(): block.lines}
     for (_, name), found in homes.items():
         if len(found) > 1:
-            raise Refusal(
+            raise InvalidReply(
                 f"`{name}` is defined in {', '.join(sorted(common or found)[:8])}. "
                 "Put the path of the file that you mean on the line before the block."
             )

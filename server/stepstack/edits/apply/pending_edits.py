@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from stepstack.core.changes import Contents
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary, readable
 from stepstack.edits.apply.edit_buffer import LARGEST_FILE, Draft
 from stepstack.workspace.snapshot import Snapshot
@@ -46,7 +46,7 @@ class Drafts:
         for candidate in filter(None, candidates):
             try:
                 path = self.resolve(candidate)
-            except Refusal:
+            except InvalidReply:
                 continue
             alike = [path] if self.exists(path) else self.spelled_like(path)
             found += alike if len(alike) == 1 else []
@@ -67,7 +67,7 @@ class Drafts:
         if path not in self.open:
             data = None if path in self._deleted else self.tree.read(path)
             if data is not None and self.scope.shown is not None and not self.tree.visible(path):
-                raise Refusal(
+                raise InvalidReply(
                     f"{path} is secret or ignored, so it cannot be edited. Leave it alone."
                 )
             self.open[path] = Draft(path, data)
@@ -80,7 +80,9 @@ class Drafts:
 
     def move(self, path: str, to: str) -> None:
         if self.exists(to):
-            raise Refusal(f"{to} exists already, so {path} cannot move there. Choose another path.")
+            raise InvalidReply(
+                f"{to} exists already, so {path} cannot move there. Choose another path."
+            )
         draft = self.open[to] = self.get(path)
         self.delete(path)
         draft.path = to

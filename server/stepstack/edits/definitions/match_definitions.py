@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.definitions.items import Item, Source, nested
 from stepstack.syntax.grammars import language_of
 
@@ -48,7 +48,7 @@ class Namesakes:
                 found = (same[:1] if likeness is Source.gist else same) or found
         if len(found) > 1:
             lines = ", ".join(str(old.opening + 1) for old in found[:10])
-            raise Refusal(
+            raise InvalidReply(
                 f"{self.path} defines `{new.name}` {len(found)} times, on lines {lines}. "
                 "Change the one that you mean with a search block."
             )
@@ -73,7 +73,7 @@ class Namesakes:
         if not classes:
             return None
         names = ", ".join(f"`{owner.name}`" for owner in settled[:10])
-        raise Refusal(
+        raise InvalidReply(
             f"`{new.name}` could belong to {names} in {self.path}. "
             "Send it under the line that opens its class."
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import libcst
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.definitions.items import Item, Source, Splice, nested
 from stepstack.edits.definitions.python_layout import PARSE_ERRORS
 from stepstack.syntax.python_errors import is_safe_for_libcst
@@ -44,7 +44,7 @@ def merge_imports(file: Source, wanted: Sequence[Item]) -> list[Splice]:
     missing: dict[tuple[str, str], list[_Import]] = {}
     for item in wanted:
         if not (imports := _imports(item)):
-            raise Refusal(f"`{item.signature[:200]}` is not a valid import.")
+            raise InvalidReply(f"`{item.signature[:200]}` is not a valid import.")
         for found in (found for found in imports if found not in present):
             present.add(found)
             alone = found.name if not found.module or found.name == "*" else ""

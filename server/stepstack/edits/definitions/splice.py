@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.edit_buffer import Draft
 from stepstack.edits.definitions import carry_over, languages, placement
 from stepstack.edits.definitions.examples import example_items
@@ -22,7 +22,7 @@ def splice_definitions(draft: Draft, file: Source, snippet: Source) -> list[str]
     """Returns notes for the model."""
     if snippet.broken:
         for error in new_syntax_errors(draft.path, draft.text, "\n".join(snippet.lines)):
-            raise Refusal(
+            raise InvalidReply(
                 f"The block for {draft.path} has a syntax error on its line {error.line}: "
                 f"{error.message}. Send complete definitions, or use a search block."
             )
@@ -62,7 +62,7 @@ class _Merge:
             self._merge(members, owner.children if owner else self.file.items, owner)
         changed = (s for s in self.splices.values() if s.lines != self.file.lines[s.start : s.stop])
         if self.elided and not any(changed):
-            raise Refusal(elision_advice(self.path, self.elided))
+            raise InvalidReply(elision_advice(self.path, self.elided))
         self._note_kept(self.file.items, bool(imports))
 
     def _drop(self, loose: list[Item]) -> None:
@@ -76,7 +76,7 @@ class _Merge:
         anchored = any(item.defines or item.name in names for item in self.snippet.items)
         strayed = [item for item in loose if _FRAGMENT.match(item.signature)]
         if strayed or not anchored:
-            raise Refusal(
+            raise InvalidReply(
                 f"The block for {self.path} has `{first}` outside any definition, so its place is "
                 "unknown. Send the complete function, or use a search block."
             )
@@ -176,7 +176,9 @@ class _Merge:
             lost = [m.name for m in old.children if m.name not in kept and m.kind != "loose"]
         if lost or old.shares_line or new.shares_line:
             cause = f"would remove `{lost[0]}`" if lost else "would touch other code on its line"
-            raise Refusal(f"Replacing `{new.name}` in {self.path} {cause}. Use a search block.")
+            raise InvalidReply(
+                f"Replacing `{new.name}` in {self.path} {cause}. Use a search block."
+            )
 
     def _replace(self, new: Item, old: Item, lines: list[str]) -> None:
         comments = carry_over.merged_comments(
@@ -194,11 +196,13 @@ class _Merge:
         before: Item | None,
     ) -> None:
         if not siblings:
-            raise Refusal(f"Send `{new.name}` under the line that opens its class in {self.path}.")
+            raise InvalidReply(
+                f"Send `{new.name}` under the line that opens its class in {self.path}."
+            )
         place = placement.neighbour_above(new, self.snippet, siblings, after, before)
         neighbour = siblings[max(place, 0)]
         if new.shares_line or (neighbour.shares_line and not self.is_python):
-            raise Refusal(f"`{new.name}` shares a line in {self.path}. Use a search block.")
+            raise InvalidReply(f"`{new.name}` shares a line in {self.path}. Use a search block.")
         indent = self._indent_in(owner, new)
         lines = carry_over.comments_above(self.snippet, new, indent)
         lines += languages.indented(self.path, self.snippet, new, indent, self.file)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.parse.forms import FileDiff, Hunk, Label
 
 _NUMBERS = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@+")
@@ -52,7 +52,7 @@ def read_patch(lines: Sequence[str]) -> list[FileDiff]:
     """The lines between `*** Begin Patch` and `*** End Patch`."""
     headers = [(n, found) for n, line in enumerate(lines) if (found := _PATCH_FILE.match(line))]
     if not headers or any(line.strip() for line in lines[: headers[0][0]]):
-        raise Refusal(
+        raise InvalidReply(
             "A patch must start with `*** Update File: PATH`, `Add File` or `Delete File`."
         )
     diffs = []
@@ -81,7 +81,7 @@ def _file_diff(lines: Sequence[str], label: Label, ends_reply: bool) -> FileDiff
     count = next((n for n, line in enumerate(lines) if not _GIT_HEADER.match(line)), len(lines))
     header, body = "\n".join(lines[:count]), lines[count:]
     if unsupported := re.search(r"^(?:Binary files|GIT binary|copy from|new mode).*", header, re.M):
-        raise Refusal(f"A diff can only change text, so leave out `{unsupported[0][:200]}`.")
+        raise InvalidReply(f"A diff can only change text, so leave out `{unsupported[0][:200]}`.")
     old = new = label.path
     if body and _names(body, 0):
         old, new = _paths(body[0][4:], body[1][4:])
@@ -94,7 +94,7 @@ def _file_diff(lines: Sequence[str], label: Label, ends_reply: bool) -> FileDiff
     if moved := re.search(r"^rename from (.+)\nrename to (.+)", header, re.MULTILINE):
         return FileDiff(Label(_unquoted(moved[1])), hunks, move_to=_unquoted(moved[2]))
     if ends_reply and not (hunks or creates or deletes):
-        raise Refusal("The reply was cut off inside a diff. Send the complete diff.")
+        raise InvalidReply("The reply was cut off inside a diff. Send the complete diff.")
     path = old if deletes else new
     return FileDiff(Label(path) if path else label, hunks, creates, deletes)
 
@@ -125,7 +125,7 @@ def _hunks(lines: Sequence[str], ends_reply: bool = False) -> tuple[Hunk, ...]:
             headers, body = [], []
         (headers if line.startswith("@@") else body).append(line)
     if ends_reply and headers and not any(line.startswith(("+", "-")) for line in body):
-        raise Refusal("The reply was cut off inside a diff. Send the complete diff.")
+        raise InvalidReply("The reply was cut off inside a diff. Send the complete diff.")
     hunks.append(_hunk(headers, body, ends_reply))
     return tuple(h for h in hunks if h.before != h.after or h.final_newline is not None)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.parse.fences import fence_in
 from stepstack.edits.parse.labels import is_prose
 from stepstack.syntax.grammars import language_of, suffix_of
@@ -67,7 +67,7 @@ def refuse_elisions(path: str, old: Sequence[str], new: Sequence[str]) -> None:
     lost = old if had - has else ()
     for line in Counter(_elisions(path, new, lost)) - Counter(_elisions(path, old, lost)):
         if line in added:
-            raise Refusal(elision_advice(path, line))
+            raise InvalidReply(elision_advice(path, line))
 
 
 def elision_advice(path: str, line: str) -> str:

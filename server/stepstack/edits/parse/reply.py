@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import printable, with_lf
 from stepstack.edits.parse import diffs, labels, reasoning
 from stepstack.edits.parse.fenced import (
@@ -40,7 +40,7 @@ class Reply:
 
 def parse_reply(text: str) -> Reply:
     if len(text) > LARGEST_REPLY or len(text.encode("utf-8", "replace")) > LARGEST_REPLY:
-        raise Refusal("The reply is over the limit of 2 MB. Send the change in smaller parts.")
+        raise InvalidReply("The reply is over the limit of 2 MB. Send the change in smaller parts.")
     return _Reader(printable(with_lf(text)).removeprefix("\ufeff")).read()
 
 
@@ -74,7 +74,7 @@ class _Reader:
         while self.number < len(self.lines):
             try:
                 self._read_next()
-            except Refusal as refusal:
+            except InvalidReply as refusal:
                 self.faults.append(str(refusal))
         self._check_ending()
         plan = self.plans[-1] if self.plans else None
@@ -85,7 +85,7 @@ class _Reader:
         if self.stray_replace and not any(map(names_its_file, edits)):
             self.faults.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")
         if self.faults:
-            raise Refusal(self.faults[0])
+            raise InvalidReply(self.faults[0])
         notes = (f"{_MISSING_SEARCH}, so it was not applied.",) * self.stray_replace
         return Reply(re.sub(r"\n{3,}", "\n\n", "\n".join(self.prose)).strip(), plan, edits, notes)
 
@@ -136,7 +136,9 @@ class _Reader:
         if before.strip() and line[opening.end() :].startswith(" "):
             return False  # A sentence about the tag.
         self.number = len(self.lines)
-        raise Refusal("The reply was cut off inside its reasoning. Think less, then send the edit.")
+        raise InvalidReply(
+            "The reply was cut off inside its reasoning. Think less, then send the edit."
+        )
 
     def _label(self) -> Label:
         """Uses up the recent prose."""
@@ -158,7 +160,7 @@ class _Reader:
         start = self.number + 1
         stop = self._find(start, REPLACE, unless=SEARCH)
         if stop is None:
-            raise Refusal(
+            raise InvalidReply(
                 f"The search block for {label.path or 'a file'} was cut off: it has no "
                 "`>>>>>>> REPLACE` line. Send the complete block."
             )
@@ -167,7 +169,9 @@ class _Reader:
         dividers = [n for n, line in enumerate(lines) if _DIVIDER.fullmatch(line)]
         exact = [n for n in dividers if lines[n].rstrip() == "=" * opening.count("<")]
         if not dividers:
-            raise Refusal("A search block has no `=======` line between its old and new lines.")
+            raise InvalidReply(
+                "A search block has no `=======` line between its old and new lines."
+            )
         previous = self.edits[-1] if self.edits else None
         if not label.path and isinstance(previous, SearchBlock):
             label = replace(label, mentions=(*label.mentions, *_candidates(previous.label)))
@@ -180,7 +184,9 @@ class _Reader:
         self.recent = []
         stop = self._find(start, diffs.PATCH_END, unless=diffs.PATCH_START)
         if stop is None:
-            raise Refusal("The patch was cut off: it has no `*** End Patch` line. Send all of it.")
+            raise InvalidReply(
+                "The patch was cut off: it has no `*** End Patch` line. Send all of it."
+            )
         self.edits += diffs.read_patch(unindented(self.lines[start:stop], Fence(indent, "", "")))
 
     def _find(self, start: int, closer: re.Pattern[str], unless: re.Pattern[str]) -> int | None:
@@ -208,7 +214,7 @@ class _Reader:
         mid_line = ends_reply and self.lines[-1]
         is_short = found and found[-1].hunks and found[-1].hunks[-1].short
         if mid_line and (is_short or self.lines[-1].rstrip() == "+"):
-            raise Refusal("The reply was cut off inside a diff. Send the complete diff.")
+            raise InvalidReply("The reply was cut off inside a diff. Send the complete diff.")
         self.edits += found
 
     def _read_fence(self, fence: Fence) -> None:
@@ -238,7 +244,7 @@ class _Reader:
         if stop is None:
             self.number = len(self.lines)
             if fence.info or label.path or any(line.strip() for line in self.lines[start:]):
-                raise Refusal(
+                raise InvalidReply(
                     f"The reply was cut off: the block for {label.path or 'the last edit'} has no "
                     "closing fence. Send it complete, in four backticks if it holds fences itself."
                 )

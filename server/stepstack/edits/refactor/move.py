@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.modules import is_within, joined, location_of
 from stepstack.edits.refactor.relocation import Relocation
@@ -37,7 +37,9 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
         for source in sources.values():
             Rewiring(codebase, relocation, source).apply(word)
     except RecursionError:
-        raise Refusal(f"Code that uses {path} is nested too deeply. Edit it yourself.") from None
+        raise InvalidReply(
+            f"Code that uses {path} is nested too deeply. Edit it yourself."
+        ) from None
     edits = codebase.edits()
     contents = {new: edits.get(old, tree.read(old)) for old, new in moved.items()}
     contents = edits | dict.fromkeys(moved) | contents | _new_packages(tree, moved)
@@ -47,26 +49,26 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
 def _moved_files(tree: Snapshot, origin: str, destination: str, *, into: bool) -> dict[str, str]:
     files = [each for each in tree.paths if is_within(each, origin)]
     if not files:
-        raise Refusal(f"There is no file or folder {origin} in the project.")
+        raise InvalidReply(f"There is no file or folder {origin} in the project.")
     is_folder = any(each != destination and is_within(each, destination) for each in tree.paths)
     if into or is_folder:
         destination = joined(destination, posixpath.basename(origin))
     if is_within(destination, origin):
-        raise Refusal(f"{origin} cannot be moved onto or into itself.")
+        raise InvalidReply(f"{origin} cannot be moved onto or into itself.")
     moved = {each: destination + each.removeprefix(origin) for each in sorted(files)}
     if language_of(origin) == "python":
         name = posixpath.basename(location_of(destination))
         if language_of(destination) != "python":
-            raise Refusal(f"End {destination} with .py for a module, or with / for a folder.")
+            raise InvalidReply(f"End {destination} with .py for a module, or with / for a folder.")
         if keyword.iskeyword(name):
-            raise Refusal(f"`{name}` is a keyword, so it cannot be a module's name.")
+            raise InvalidReply(f"`{name}` is a keyword, so it cannot be a module's name.")
         if origin + "i" in tree.paths:
             moved[origin + "i"] = destination + "i"
     for old, new in moved.items():
         if not tree.visible(old):
-            raise Refusal(f"{old} may hold secrets, so it is not moved.")
+            raise InvalidReply(f"{old} may hold secrets, so it is not moved.")
         if tree.read(tree.resolve(new)) is not None:
-            raise Refusal(f"{new} already exists. Delete it first, or choose another path.")
+            raise InvalidReply(f"{new} already exists. Delete it first, or choose another path.")
     return moved
 
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Mapping
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.modules import Modules, is_within, location_of
 from stepstack.syntax.grammars import language_of
 
@@ -39,5 +39,7 @@ class Relocation:
         if name is None:
             name = self.after.absolute_name(importer_now, location, root)
         if not all(part.isidentifier() for part in name.split(".") if part):
-            raise Refusal(f"{importer} could not import `{name}`. Choose a path of Python names.")
+            raise InvalidReply(
+                f"{importer} could not import `{name}`. Choose a path of Python names."
+            )
         return name

@@ -8,7 +8,7 @@ import libcst as cst
 from libcst import metadata
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.resolver import FOREIGN, UNKNOWN, Resolver, Symbol, has_decorator
 from stepstack.edits.refactor.source import DOTTED, Source, dotted, has_word, last_name
@@ -31,13 +31,13 @@ def rename(
     *prefix, old = parts_of(symbol) or [""]
     *new_prefix, new = parts_of(new_name) or [""]
     if not old:
-        raise Refusal("Name the symbol to rename, such as `shop.cart.total`.")
+        raise InvalidReply("Name the symbol to rename, such as `shop.cart.total`.")
     if not new.isidentifier() or keyword.iskeyword(new):
-        raise Refusal(f"`{new_name}` is not a valid Python name.")
+        raise InvalidReply(f"`{new_name}` is not a valid Python name.")
     if new_prefix and new_prefix != prefix[-len(new_prefix) :]:
-        raise Refusal("A rename changes only the last name. It does not move a definition.")
+        raise InvalidReply("A rename changes only the last name. It does not move a definition.")
     if new == old:
-        raise Refusal(f"`{symbol}` already has that name.")
+        raise InvalidReply(f"`{symbol}` already has that name.")
     codebase = Codebase(tree, cancel)
     resolver = Resolver(codebase)
     # In prose a plain word such as `total` is seldom the symbol, unless it is written like code.
@@ -48,7 +48,9 @@ def rename(
         target = find_target(codebase, resolver, sources, symbol)
         _Rename(codebase, resolver, sources, target, new).apply()
     except RecursionError:
-        raise Refusal(f"Code that uses `{old}` is nested too deeply. Edit it yourself.") from None
+        raise InvalidReply(
+            f"Code that uses `{old}` is nested too deeply. Edit it yourself."
+        ) from None
     return Refactored(codebase.edits(), codebase.uncertain())
 
 
@@ -94,7 +96,9 @@ class _Rename:
                 each = resolver.class_of(source, node)
                 related = owners.intersection(resolver.lineage(each))
                 if related and resolver.member(each, self._new) != {UNKNOWN}:
-                    raise Refusal(f"{node.name.value} already has a `{self._new}`. Choose another.")
+                    raise InvalidReply(
+                        f"{node.name.value} already has a `{self._new}`. Choose another."
+                    )
                 if each in owners and "Protocol" in (last_name(base.value) for base in node.bases):
                     self._doubt_definitions(self._namesakes - self._family)
 
@@ -133,7 +137,7 @@ class _Rename:
             starred = self._resolver.name(source, at, self._new) != {FOREIGN}
             taken = bound or starred or any(each.references for each in scope[self._new])
         if taken:
-            raise Refusal(
+            raise InvalidReply(
                 f"`{self._new}` already means something else at {source.path}:{source.line(at)}. "
                 "Choose another name."
             )

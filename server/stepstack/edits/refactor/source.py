@@ -13,7 +13,7 @@ import libcst as cst
 from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import decode, printable, split_lines, with_lf
 from stepstack.edits.refactor.modules import location_of
 
@@ -59,7 +59,9 @@ class Source:
         place = self._wrapper.resolve(metadata.PositionProvider)[node]
         start, end = (self._line_starts[at.line - 1] + at.column for at in (place.start, place.end))
         if isinstance(node, cst.Name) and self.text[start:end] != node.value:
-            raise Refusal(f"{self.path}:{place.start.line} is laid out oddly. Edit it yourself.")
+            raise InvalidReply(
+                f"{self.path}:{place.start.line} is laid out oddly. Edit it yourself."
+            )
         return start, end
 
     def line_start(self, offset: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.text import readable
 from stepstack.edits.refactor.codebase import Codebase
 from stepstack.edits.refactor.resolver import LOCAL, Resolver, Symbol
@@ -40,10 +40,12 @@ def find_target(
         return exact.pop()
     if exact:
         names = sorted(_full_name(codebase, each) for each in exact)
-        raise Refusal(f"`{symbol}` could mean {', '.join(names[:8])}. Give one of those in full.")
+        raise InvalidReply(
+            f"`{symbol}` could mean {', '.join(names[:8])}. Give one of those in full."
+        )
     if any(_ends_with(Symbol(each), parts) for each in codebase.modules.files) or name == "py":
-        raise Refusal(f"`{symbol}` is a module. Use move(path, to).")
-    raise Refusal(
+        raise InvalidReply(f"`{symbol}` is a module. Use move(path, to).")
+    raise InvalidReply(
         f"No Python function, class, method or module variable is named `{symbol}`."
         f"{_hint(codebase, name)} To rename anything else, edit the code."
     )

@@ -6,23 +6,23 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Completion, Message, Usage
 from stepstack.core.errors import EndpointError, StepstackError, UsageError, WindowOverflow
 from stepstack.core.events import Activity
 from stepstack.core.findings import SetupNote
+from stepstack.core.messages import Completion, Message, ModelRequest, Usage
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
 from stepstack.model import background
 from stepstack.model.local import model_files
-from stepstack.model.protocol import Emit, Stop
+from stepstack.model.profile import ModelProfile, profile_of
+from stepstack.model.protocol import Emit
 from stepstack.model.providers.dialect import without_system_role
-from stepstack.model.stream_buffer import Transcript
+from stepstack.model.stream_buffer import StreamBuffer
 from stepstack.model.window import Window
 
 if TYPE_CHECKING:
@@ -67,6 +67,10 @@ class LocalModel:
             model = SetupNote("model", "error", self._settings.local_model, str(error))
         return [runner, model, SetupNote("window", "ok", f"{self.window:,} tokens")]
 
+    @property
+    def profile(self) -> ModelProfile:
+        return profile_of(self._settings, self.name)
+
     def warm(self) -> None:
         if self._turn.acquire(blocking=False):
             try:
@@ -83,19 +87,12 @@ class LocalModel:
             if loading and not loading.exception():
                 loading.result().close()
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        temperature: float,
-        cancel: CancelToken,
-        emit: Emit,
-        stop: Stop | None = None,
-    ) -> Completion:
+    def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
         if not find_spec("llama_cpp"):
             raise UsageError(f"The embedded model needs llama-cpp-python. {_INSTALL}")
-        outgoing = [Message(each.role, printable(self._scrub(each.content))) for each in messages]
+        outgoing = [
+            Message.of(each.role, printable(self._scrub(each.text))) for each in request.messages
+        ]
         either = CancelToken()
         with cancel.on_cancel(either.cancel), self._closed.on_cancel(either.cancel):
             while not self._turn.acquire(timeout=background.POLL_SECONDS):
@@ -103,11 +100,14 @@ class LocalModel:
             try:
                 llama = self._ready(either, emit)
                 prompt = llama.tokenize(_prompt(llama, outgoing))
-                limit = self._reply_limit(len(prompt), max_tokens, llama.window)
+                limit = self._reply_limit(len(prompt), request.max_tokens, llama.window)
                 tokens = llama.generate(
-                    prompt, temperature, either, lambda at: emit(Activity("Reading the prompt", at))
+                    prompt,
+                    request.temperature or 0,
+                    either,
+                    lambda at: emit(Activity("Reading the prompt", at)),
                 )
-                transcript, count = Transcript(emit, stop), 0
+                transcript, count = StreamBuffer(emit, request.stop), 0
                 decoder = codecs.getincrementaldecoder("utf-8")("replace")
                 with closing(tokens):
                     for count, piece in enumerate(tokens, 1):
@@ -117,7 +117,9 @@ class LocalModel:
             finally:
                 self._turn.release()
         truncated = count == limit and not transcript.stopped
-        return Completion(transcript.finish(), Usage(len(prompt), count), truncated)
+        return Completion(
+            Message.of("assistant", transcript.finish()), Usage(len(prompt), count), truncated
+        )
 
     def _ready(self, cancel: CancelToken, emit: Emit) -> "Llama":
         if self._loading and self._loading.done() and self._loading.exception():
@@ -165,12 +167,13 @@ def _prompt(llama: "Llama", messages: Sequence[Message]) -> str:
     from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
     if messages[-1].role == "assistant":
-        return _prompt(llama, messages[:-1]) + messages[-1].content
+        return _prompt(llama, messages[:-1]) + messages[-1].text
     first, last = llama.ends
     for variant in (messages, without_system_role(messages)):
         try:
+            turns = [{"role": each.role, "content": each.text} for each in variant]
             template = Jinja2ChatFormatter(llama.template or _CHATML, last, first)
-            return str(template(messages=list(map(asdict, variant)), enable_thinking=False).prompt)
+            return str(template(messages=turns, enable_thinking=False).prompt)
         except (TemplateError, ValueError) as error:
             reason = str(error)
     raise EndpointError(f"The model's chat template fails ({reason}). Use another GGUF file.")

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stepstack.core.chat import Message
+from stepstack.core.messages import Message
 
 _VERSION = 1
 _KEPT_SECONDS = 7 * 24 * 3600
@@ -39,7 +39,7 @@ class Dialect:
             messages = without_system_role(messages)
         if "opening" in self.refused and messages[-1].role == "assistant":
             messages = messages[:-1]
-        body = {"messages": [asdict(message) for message in messages], **parameters}
+        body = {"messages": [{"role": m.role, "content": m.text} for m in messages], **parameters}
         if "stream" not in self.refused:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         if name := next((name for name in _TOKEN_LIMITS if name not in self.refused), None):
@@ -78,9 +78,9 @@ def without_system_role(messages: Sequence[Message]) -> list[Message]:
         if message.role == "assistant":
             merged.append(message)
         elif merged and merged[-1].role == "user":
-            merged[-1] = Message("user", f"{merged[-1].content}\n\n{message.content}")
+            merged[-1] = Message.of("user", f"{merged[-1].text}\n\n{message.text}")
         else:
-            merged.append(Message("user", message.content))
+            merged.append(Message.of("user", message.text))
     return merged
 
 

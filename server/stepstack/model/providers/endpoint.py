@@ -4,28 +4,30 @@ import concurrent.futures
 import difflib
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import WITHHELD, Completion, Message, Usage, estimate_tokens
 from stepstack.core.errors import EndpointError, UsageError, WindowOverflow
 from stepstack.core.events import Activity, Notice
 from stepstack.core.findings import SetupNote
+from stepstack.core.messages import WITHHELD, Completion, Message, ModelRequest, Usage
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
+from stepstack.core.tokens import estimate_tokens
 from stepstack.model import background
-from stepstack.model.protocol import Emit, Stop
+from stepstack.model.profile import ModelProfile, profile_of
+from stepstack.model.protocol import Emit
 from stepstack.model.providers.address import Address
 from stepstack.model.providers.dialect import Dialect, dialect_file, load_dialect, save_dialect
 from stepstack.model.providers.discovery import Discovery, discover
 from stepstack.model.providers.failures import Failure, problem_and_cure
 from stepstack.model.providers.reading import Reading, read_reply
 from stepstack.model.providers.retries import Retries
-from stepstack.model.stream_buffer import Transcript
+from stepstack.model.stream_buffer import StreamBuffer
 from stepstack.model.window import Window, was_cut
 
 if TYPE_CHECKING:
@@ -77,6 +79,10 @@ class EndpointModel:
         concurrent.futures.wait([discovery], _WINDOW_PATIENCE)
         return self._window.tokens
 
+    @property
+    def profile(self) -> ModelProfile:
+        return profile_of(self._settings, self.name)
+
     def warm(self) -> None:
         self._discover()
 
@@ -114,25 +120,22 @@ class EndpointModel:
         cure = "Set STEPSTACK_CONTEXT_TOKENS if the model's window is another size."
         return [*notes, SetupNote("window", "ok", f"{size}, assumed", cure)]
 
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        temperature: float,
-        cancel: CancelToken,
-        emit: Emit,
-        stop: Stop | None = None,
-    ) -> Completion:
+    def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
         emit(Activity("Waiting for the model"))
         wire = background.wait(self._connect(), cancel)
         model = self._model(cancel)
         outgoing = [
-            replace(each, content=printable(self._scrub(each.content))) for each in messages
+            Message.of(each.role, printable(self._scrub(each.text))) for each in request.messages
         ]
-        prompt = "\n\n".join(message.content for message in outgoing)
+        prompt = "\n\n".join(message.text for message in outgoing)
         call = _Call(
-            model, outgoing, prompt, estimate_tokens(prompt), max_tokens, temperature, emit
+            model,
+            outgoing,
+            prompt,
+            estimate_tokens(prompt),
+            request.max_tokens,
+            request.temperature or 0,
+            emit,
         )
         path = dialect_file(self._settings.folders.cache, self._address.url, model)
         dialect = self._dialect = self._dialect or load_dialect(path)
@@ -142,7 +145,7 @@ class EndpointModel:
             body = dialect.request(outgoing, limit, self._parameters(call, dialect))
             try:
                 with closing(wire.chat(body, cancel)) as events:
-                    reading = read_reply(events, Transcript(emit, stop))
+                    reading = read_reply(events, StreamBuffer(emit, request.stop))
                 if self._is_usable(reading, call, dialect, limit):
                     break
             except Failure as failure:
@@ -151,7 +154,13 @@ class EndpointModel:
             save_dialect(path, dialect)
         if self._found.worth_asking_again:
             self._discover(again=True)
-        return Completion(reading.text, call.usage, reading.truncated)
+        cost = (
+            call.usage.prompt_tokens * self._settings.price_input
+            + call.usage.completion_tokens * self._settings.price_output
+        ) / 1e6
+        return Completion(
+            Message.of("assistant", reading.text), call.usage, reading.truncated, cost
+        )
 
     def _connect(self) -> "Future[Wire]":
         def connect() -> "Wire":

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from stepstack.core.chat import Usage, estimate_tokens
+from stepstack.core.messages import Usage
+from stepstack.core.tokens import estimate_tokens
 from stepstack.model.providers.failures import Failure, failure_from
-from stepstack.model.stream_buffer import Transcript
+from stepstack.model.stream_buffer import StreamBuffer
 
 DONE = object()
 """The event for a stream's `[DONE]` line."""
@@ -37,7 +38,7 @@ class Reading:
         )
 
 
-def read_reply(events: Iterable[Any], transcript: Transcript) -> Reading:
+def read_reply(events: Iterable[Any], transcript: StreamBuffer) -> Reading:
     reading = Reading()
     try:
         for event in events:
@@ -60,7 +61,7 @@ def read_reply(events: Iterable[Any], transcript: Transcript) -> Reading:
     return reading
 
 
-def _take(event: dict[str, Any], reading: Reading, transcript: Transcript) -> None:
+def _take(event: dict[str, Any], reading: Reading, transcript: StreamBuffer) -> None:
     if event.get("error") or event.get("object") == "error":
         raise failure_from(200, event, {})
     match event:
@@ -82,7 +83,7 @@ def _take(event: dict[str, Any], reading: Reading, transcript: Transcript) -> No
         )
 
 
-def _take_text(delta: dict[str, Any], transcript: Transcript) -> None:
+def _take_text(delta: dict[str, Any], transcript: StreamBuffer) -> None:
     reasoning = delta.get("reasoning_content") or delta.get("reasoning")
     if isinstance(reasoning, str):
         transcript.add_reasoning(reasoning)

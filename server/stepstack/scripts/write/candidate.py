@@ -4,8 +4,8 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
-from stepstack.core.chat import WITHHELD
 from stepstack.core.findings import Finding
+from stepstack.core.messages import WITHHELD
 from stepstack.scripts.check.script_checker import Inspection, ScriptChecker
 from stepstack.scripts.entrypoints.sources import Sources, parse_python
 from stepstack.scripts.write.named_values import is_active, missing_values

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.scripts.check.script_checker import ScriptChecker
 from stepstack.scripts.entrypoints.catalog import EntryPoint, entry_points
 from stepstack.scripts.entrypoints.documents import documented_commands, passages

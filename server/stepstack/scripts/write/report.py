@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from stepstack.core.chat import Usage
 from stepstack.core.findings import Finding
+from stepstack.core.messages import Usage
 
 Language = Literal["bash", "python"]
 ScriptOutcome = Literal["ran", "still-running", "blocked", "failed", "not-run"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.scripts.entrypoints.interface import Interface, Option
 from stepstack.scripts.write.relevance import best_first, scores
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from stepstack.context.render.templates import render_from
 from stepstack.core.cancel import CancelToken
-from stepstack.core.chat import Message, Usage, estimate_tokens
 from stepstack.core.errors import UsageError, WindowOverflow
 from stepstack.core.events import Activity, Event, Spent
 from stepstack.core.findings import Finding
+from stepstack.core.messages import Message, ModelRequest, Usage
 from stepstack.core.settings import Settings
+from stepstack.core.tokens import estimate_tokens
 from stepstack.model.protocol import Model
 from stepstack.scripts.write.candidate import Candidate, declines, examine, has_script, script_in
 from stepstack.scripts.write.grounding import Grounding, Repository
@@ -155,21 +156,16 @@ class Writer:
                 is_retry=is_retry,
             )
             messages = [
-                Message("system", render("rules.jinja")),
-                Message("user", render("example_request.jinja")),
-                Message("assistant", render("example_reply.jinja")),
-                Message("user", question),
+                Message.of("system", render("rules.jinja")),
+                Message.of("user", render("example_request.jinja")),
+                Message.of("assistant", render("example_reply.jinja")),
+                Message.of("user", question),
             ]
             self.emit(Activity("Mending the script" if is_retry else "Writing the script"))
             try:
-                reply = self.model.complete(
-                    messages,
-                    max_tokens=min(_LONGEST_REPLY, max(200, self._window // 32)),
-                    temperature=temperature,
-                    cancel=self.cancel,
-                    emit=self.emit,
-                    stop=has_script,
-                )
+                room = min(_LONGEST_REPLY, max(200, self._window // 32))
+                request = ModelRequest(messages, room, temperature, stop=has_script)
+                reply = self.model.complete(request, self.emit, self.cancel)
                 break
             except WindowOverflow:
                 if self.model.window >= self._window:

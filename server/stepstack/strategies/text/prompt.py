@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from stepstack.context.index.query import Query
 from stepstack.context.instructions import project_instructions
 from stepstack.context.render.selection import Selection, select
-from stepstack.core.chat import Message, clip, estimate_tokens
 from stepstack.core.errors import UsageError
 from stepstack.core.findings import Finding, Span
+from stepstack.core.messages import Message
 from stepstack.core.text import readable, split_lines
+from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.engine.notes import notes_allowance, notes_text
 from stepstack.engine.run import Run
 from stepstack.journal.records import StepRecord
@@ -96,7 +97,7 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
     texts = {
         "notes": (notes_text(record), notes_allowance(window)),
         "feedback": (ladder.feedback, window // 6),
-        "findings": (_described(findings, appetite.findings), window // 6),
+        "findings": (_described(findings, appetite.findings_shown), window // 6),
         "failed": (_described(failed, 1), window // 16),
         "focus": (_focus(tree, record.request.focus) if step.depth == 0 else "", window // 10),
         "arguments": (_arguments(step), window // 6),
@@ -106,12 +107,12 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
 
     def messages(parts: dict[str, str]) -> list[Message]:
         return [
-            Message("system", services.domain.render("rules.txt", **fixed, **parts)),
-            Message("user", services.domain.render("step.txt", **fixed, **parts)),
+            Message.of("system", services.domain.render("rules.txt", **fixed, **parts)),
+            Message.of("user", services.domain.render("step.txt", **fixed, **parts)),
         ]
 
     bare = _tokens(messages(dict.fromkeys([*texts, "code"], "")))
-    room = _Room(window - min(window // 4, appetite.reply) - bare)
+    room = _Room(window - min(window // 4, appetite.reply_tokens) - bare)
     if room.left < LEAST_ROOM:
         raise UsageError(
             f"The request is too long for the model's window of {window:,} tokens: with the rules "
@@ -121,22 +122,22 @@ def build_prompt(run: Run, step: StepRecord) -> Prompt:
     for_code = room.left // 3
     room.left -= for_code
     parts = {name: room.take(text, most) for name, (text, most) in texts.items()}
-    budget = min(room.left + for_code, appetite.code)
+    budget = min(room.left + for_code, appetite.code_tokens)
     selection = select(services.index, tree, _query(run, step, findings), budget, run.cancel)
     whole = messages({**parts, "code": selection.text})
-    max_tokens = min(window - _tokens(whole), appetite.reply * 2**ladder.cuts)
+    max_tokens = min(window - _tokens(whole), appetite.reply_tokens * 2**ladder.cuts)
     return Prompt(whole, max_tokens, selection)
 
 
 def _tokens(messages: Sequence[Message]) -> int:
-    return sum(estimate_tokens(message.content) for message in messages) + FRAMING_TOKENS
+    return sum(estimate_tokens(message.text) for message in messages) + FRAMING_TOKENS
 
 
 def _query(run: Run, step: StepRecord, findings: Sequence[Finding]) -> Query:
     request = run.record.request
     spans = [request.focus] if request.focus and step.depth == 0 else []
     spans += step.suspects
-    for finding in findings[: run.appetite.findings]:
+    for finding in findings[: run.appetite.findings_shown]:
         spans += finding.frames
         if finding.path and finding.line:
             spans.append(Span(finding.path, finding.line, finding.line))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from stepstack.context.source import FUNCTIONS, Source, open_source
-from stepstack.core.chat import estimate_tokens
 from stepstack.core.findings import Span
+from stepstack.core.tokens import estimate_tokens
 from stepstack.journal.records import Aim, StepRecord
 from stepstack.strategies.small.focused_fix.statement_view import closeup
 from stepstack.syntax.outline import Definition, docstring_end, is_stub

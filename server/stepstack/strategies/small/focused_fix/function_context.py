@@ -6,7 +6,7 @@ from collections import Counter
 
 from stepstack.context.render.excerpt import Excerpt
 from stepstack.context.source import FUNCTIONS, Source
-from stepstack.core.chat import estimate_tokens
+from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.outline import Definition, docstring_end, walk
 
 _LONGEST_WHOLE = 18

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from stepstack.checks.tests.results import file_of, without_parameters
 from stepstack.context.instructions import project_instructions
 from stepstack.context.source import Source, open_source
-from stepstack.core.chat import Message, clip, estimate_tokens
 from stepstack.core.findings import Finding
+from stepstack.core.messages import Message
+from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.engine.run import Run
 from stepstack.journal.records import Aim, StepRecord
 from stepstack.strategies.small.focused_fix.function_context import surroundings
@@ -146,7 +147,7 @@ def _messages(
     guidance = clip(guidance, run.services.model.window // 8)
     values = values | {"way": aim.way, "guidance": guidance, "instruction": step.text}
     return [
-        Message("system", run.services.domain.render("aim_rules.txt", **values)),
-        Message("user", run.services.domain.render(template, **values)),
-        Message("assistant", opening),
+        Message.of("system", run.services.domain.render("aim_rules.txt", **values)),
+        Message.of("user", run.services.domain.render(template, **values)),
+        Message.of("assistant", opening),
     ]

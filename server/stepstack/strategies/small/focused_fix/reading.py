@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from stepstack.context.source import Source
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
 from stepstack.edits.parse.reply import names_its_file, parse_reply
 from stepstack.journal.records import Aim
@@ -32,17 +32,17 @@ def read_aimed_reply(tree: Snapshot, aim: Aim, text: str) -> Applied:
 def clause_of(tree: Snapshot, aim: Aim) -> Closeup:
     if view := closeup(tree, aim.span):
         return view
-    raise Refusal(f"{aim.span.path} has no statement at line {aim.span.first}.")
+    raise InvalidReply(f"{aim.span.path} has no statement at line {aim.span.first}.")
 
 
 def function_of(tree: Snapshot, aim: Aim) -> tuple[Source, Definition]:
     if found := function_at(tree, aim.span):
         return found
-    raise Refusal(f"{aim.span.path} has no function at line {aim.span.first}.")
+    raise InvalidReply(f"{aim.span.path} has no function at line {aim.span.first}.")
 
 
 def _as_usual(tree: Snapshot, aim: Aim, text: str, *, needs_path: bool = True) -> Applied | None:
-    with suppress(Refusal):
+    with suppress(InvalidReply):
         reply = parse_reply(text)
         if not needs_path or any(map(names_its_file, reply.edits)):
             applied = apply_reply(reply, tree, Scope([aim.span.path]))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from stepstack.core.changes import Contents
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.apply.edit_buffer import Draft
@@ -32,7 +32,7 @@ def replace_body(tree: Snapshot, span: Span, name: str, reply: str) -> Contents:
             new = _with_comments_above(lines, body)
             contents = replace_lines(draft, span, indented(new, body[0].indent, like=old[0]))
             return _with_needs(tree.with_changes(contents), draft, lines, found) or contents
-    raise Refusal(f"The reply holds no body for {name}.")
+    raise InvalidReply(f"The reply holds no body for {name}.")
 
 
 def has_left_the_function(reply: str) -> bool:

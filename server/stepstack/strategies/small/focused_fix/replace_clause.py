@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 
 from stepstack.core.changes import Contents
-from stepstack.core.errors import Refusal
+from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
 from stepstack.core.text import with_lf
 from stepstack.edits.apply.edit_buffer import Draft
@@ -40,7 +40,7 @@ def replace_clause(tree: Snapshot, span: Span, reply: str) -> Contents:
         new = _new_head(found, lines, keyword) if keyword else _new_body(found, lines)
         if new and not any(_DOES_NOTHING.fullmatch(each.code.strip()) for each in found[:1]):
             return replace_lines(draft, span, _with_comments_of(old, indented(new, "", old[0])))
-    raise Refusal("The reply holds no new version of the line.")
+    raise InvalidReply("The reply holds no new version of the line.")
 
 
 def code_blocks(reply: str) -> list[str]:
@@ -52,9 +52,9 @@ def replace_lines(draft: Draft, span: Span, lines: Sequence[str]) -> Contents:
     draft.replace(span.first - 1, span.last, lines)
     refuse_elisions(draft.path, draft.original_lines, draft.lines)
     if new_syntax_errors(draft.path, draft.original, draft.text):
-        raise Refusal("The new code does not parse in the place of the old.")
+        raise InvalidReply("The new code does not parse in the place of the old.")
     if tuple(draft.lines) == draft.original_lines:
-        raise Refusal("The new code is the same as the old.")
+        raise InvalidReply("The new code is the same as the old.")
     return {draft.path: draft.encode()}
 
 

@@ -3,7 +3,7 @@
 from stepstack.core.runs import Question, StopCode, WaitingFor
 
 
-class Stop(Exception):
+class RunStopped(Exception):
     """The run cannot go on as it is."""
 
     def __init__(self, code: StopCode, reason: str, question: Question | None = None) -> None:
@@ -12,7 +12,7 @@ class Stop(Exception):
         self.question = question
 
 
-class Pause(Exception):
+class RunPaused(Exception):
     """The run waits for the user."""
 
     def __init__(self, waiting_for: WaitingFor, reason: str, code: StopCode | None = None) -> None:
