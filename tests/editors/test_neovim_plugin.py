@@ -183,6 +183,39 @@ def test_an_edited_plan_runs_step_by_step(start):
     editor.wait_for("vim.fn.search([=[\\[x] Add a VAT]=], 'nw') > 0 and not vim.bo.modified")
 
 
+def test_commands_in_a_plan_document_reach_the_run_that_they_fit(start):
+    steps = shop.plan("1. Add the tax rate\n2. Use it")
+    editor, endpoint = start([steps, shop.ADD_RATES, Silence(), shop.ROUND, shop.ROUND])
+    editor.command("Stepstack plan Prepare for tax")
+    wait_until(editor, waiting_for="plan")
+    editor.command("Stepstack step")
+    wait_until(editor, waiting_for="step")
+    planned = editor.lua("return latest().run")
+    window = f"vim.fn.bufwinid('plan-{planned}.md')"
+    editor.wait_for(f"{window} > 0")
+
+    def in_plan(command):
+        editor.lua(f"vim.fn.win_gotoid({window})")
+        editor.command(f"Stepstack {command}")
+
+    def start_run():
+        editor.lua("vim.fn.win_gotoid(vim.fn.bufwinid('cart.py'))")
+        editor.command("Stepstack run Round the total")
+
+    start_run()
+    endpoint.wait_for_request(3)
+    wait_until(editor, status="running")
+    in_plan("cancel")
+    wait_until(editor, status="cancelled")
+    for command, status in [("reject", "cancelled"), ("accept", "done")]:
+        start_run()
+        wait_until(editor, waiting_for="review")
+        in_plan(command)
+        wait_until(editor, status=status, request="Round the total")
+    plan = editor.lua(f"return require('stepstack.runs').get('{planned}')")
+    assert (plan["waiting_for"], plan["proposed"]) == ("step", ["tax/rates.py"])
+
+
 def test_questions_wait_for_their_answers_without_taking_the_keyboard(start):
     asking = shop.plan('places = ask("How many places?")\ndo(f"Round to {places} places")')
     editor, endpoint = start([asking, shop.ROUND], "autostart = false")

@@ -70,6 +70,7 @@ def test_a_session_from_first_use(tmp_path):
             one_undo,
             plan_cancel_crash_and_resume,
             a_question_from_a_code_lens,
+            commands_while_a_plan_has_the_focus,
             a_script,
             checks_with_the_selected_interpreter,
         ):
@@ -193,6 +194,47 @@ def a_question_from_a_code_lens(window, endpoint, replies, _folder):
     window.palette("Stepstack: Reject the Change")
     expect(window.status).to_have_text("Stepstack")
     window.expect_text("# ai: round the total")
+
+
+def commands_while_a_plan_has_the_focus(window, endpoint, replies, _folder):
+    calls = len(endpoint.requests)
+    replies += [shop.plan("1. Add the duty\n2. Charge it"), shop.ADD_RATES, Silence(), shop.ROUND]
+    window.palette("Stepstack: Plan a Request")
+    window.enter("What should be planned?", "Prepare for duty")
+    code, plan = (window.page.locator(".editor-group-container").nth(each) for each in (0, 1))
+    expect(plan).to_contain_text("Add the duty")
+    window.palette("Stepstack: Run the Next Step")
+    expect(plan).to_contain_text("[x] Add the duty")
+    expect(window.status).to_contain_text("Paused")
+
+    def start_run():
+        code.locator(".tab.active").click()
+        expect(window.tab).to_contain_text("cart.py")
+        window.palette("Stepstack: Run a Request")
+        window.enter("What should change?", "Round the total")
+
+    def in_plan(command):
+        plan.locator(".tab.active").click()
+        expect(window.tab).to_contain_text("plan-")
+        window.palette(f"Stepstack: {command}")
+
+    start_run()
+    endpoint.wait_for_request(calls + 3)
+    expect(window.status).not_to_contain_text("Paused")
+    in_plan("Cancel")
+    expect(window.status).to_contain_text("Paused")
+
+    start_run()
+    expect(window.status).to_contain_text("Ready for review")
+    in_plan("Reject the Change")
+    expect(window.status).to_contain_text("Paused")
+
+    # Only the plan is left to reject, and its finished step is not dropped without asking.
+    in_plan("Reject the Change")
+    expect(window.page.locator(".monaco-dialog-box")).to_contain_text("tax/rates.py")
+    window.press("Drop the Steps")
+    expect(window.status).to_have_text("Stepstack")
+    code.locator(".tab.active").click()
 
 
 def a_script(window, _endpoint, replies, _folder):

@@ -50,6 +50,36 @@ def test_a_lens_runs_a_plan_as_far_as_its_step(start):
     assert client.text(page).count("[x]") == 2
 
 
+def test_a_command_in_a_plan_document_spares_the_plan_when_another_change_waits(start):
+    replies = [plan("One", "Two"), reply("R = 1\n", "r.py"), *map(reply, [WRONG, WRONG, MENDED])]
+    client = start(replies, options={"review": True})
+    planned = client.finish("plan", REQUEST)["run"]
+    page = client.open(client.wait_for("window/showDocument")["uri"], language="markdown")
+    assert client.finish("step", uri=page)["proposed"] == ["r.py"]
+
+    waiting = client.finish("run", REQUEST)["run"]
+    assert client.command("reject", uri=page) == {"run": waiting}
+    client.finish("run", REQUEST)
+    assert client.finish("revise", request="Use sum", uri=page)["proposed"] == ["cart.py"]
+    assert client.finish("accept", uri=page)["changed"] == ["cart.py"]
+    status = client.command("status", run=planned)
+    assert (status["waiting_for"], status["proposed"]) == ("step", ["r.py"])
+
+
+def test_reject_does_not_guess_between_a_waiting_change_and_a_newer_plan(start):
+    replies = [reply(MENDED), plan("One", "Two"), reply("R = 1\n", "r.py")]
+    client = start(replies, options={"review": True})
+    waiting = client.finish("run", REQUEST)["run"]
+    planned = client.finish("plan", REQUEST)["run"]
+    page = client.open(client.wait_for("window/showDocument")["uri"], language="markdown")
+    client.finish("step", uri=page)
+    for arguments in ({"uri": page}, {}):
+        with pytest.raises(Refused, match=waiting):
+            client.command("reject", **arguments)
+    assert [each["proposed"] for each in client.command("runs")] == [["r.py"], ["cart.py"]]
+    assert client.command("reject", run=planned) == {"run": planned}
+
+
 def test_opening_a_folder_runs_nothing_and_the_first_run_asks(start, tmp_path):
     ran = tmp_path / "ran"
     files = {

@@ -5,8 +5,8 @@ import type { Status } from "./protocol";
 import { prompt } from "./questions";
 import type { Requests } from "./requests";
 import type { Review } from "./review";
-import { type Action, applies, isVerified, type Runs } from "./runs";
-import { shorten, standing } from "./wording";
+import { type Action, applies, isPaused, isVerified } from "./runs";
+import { shorten } from "./wording";
 
 type Handler = (run: Status, value?: string) => Promise<unknown>;
 
@@ -21,7 +21,6 @@ export function runActions(
     connection.execute<Result>(command, { ...about(run), ...more });
   return {
     cancel: (run) => send("cancel", run),
-    reject: (run) => send("reject", run),
     resume: (run) => send("resume", run),
     step: (run) => send("step", run),
     undo: (run) => send("undo", run),
@@ -31,6 +30,9 @@ export function runActions(
       if (applies.accept(run) && !(await consents(run))) return;
       await review.close();
       await send("accept", run, { unverified: !isVerified(run) });
+    },
+    async reject(run) {
+      if (await confirmRejection(run)) await send("reject", run);
     },
     async answer(run, chosen) {
       const value = chosen ?? (run.question && (await prompt(run.question)));
@@ -43,23 +45,15 @@ export function runActions(
   };
 }
 
-/** The latest run if the action fits it. An older one is never taken without asking. */
-export async function chooseRun(runs: Runs, action: Action): Promise<Status> {
-  const fitting = runs.all.filter(applies[action]);
-  const [newest] = fitting;
-  if (!newest) {
-    void vscode.window.showInformationMessage(`Stepstack has no run to ${action}.`);
-    throw new vscode.CancellationError();
-  }
-  if (newest === runs.all.find((run) => run === newest || run.kind !== "check")) return newest;
-  const items = fitting.map((run) => {
-    const [description, icon] = standing(run);
-    const detail = new Date(run.started * 1000).toLocaleString();
-    return { label: `$(${icon}) ${shorten(run.request, 80)}`, description, detail, run };
-  });
-  const picked = await vscode.window.showQuickPick(items, { placeHolder: `The run to ${action}` });
-  if (!picked) throw new vscode.CancellationError();
-  return picked.run;
+/** Asks before a plan's finished steps are dropped, since they were never offered as a change. */
+async function confirmRejection(run: Status): Promise<boolean> {
+  if (!isPaused(run) || run.proposed.length === 0) return true;
+  const pressed = await vscode.window.showWarningMessage(
+    `Drop the finished steps of the plan "${shorten(run.request, 60)}"?`,
+    { modal: true, detail: `Their changes to ${run.proposed.join(", ")} will be lost.` },
+    "Drop the Steps",
+  );
+  return pressed !== undefined;
 }
 
 async function consents(run: Status): Promise<boolean> {

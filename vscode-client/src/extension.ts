@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 
-import { chooseRun, runActions } from "./actions";
+import { runActions } from "./actions";
 import { announce } from "./announce";
 import { Connection } from "./connection";
-import { plannedRun } from "./pages";
+import type { Status } from "./protocol";
 import { currentPlace, Requests } from "./requests";
 import { Review } from "./review";
 import { type Action, Runs } from "./runs";
@@ -11,6 +11,7 @@ import { chooseModel } from "./setup/endpoint";
 import { installServer } from "./setup/install";
 import { createStackView } from "./stackView";
 import { createStatusBar } from "./statusBar";
+import { chooseRun } from "./targets";
 import { inert, messageOf } from "./wording";
 
 let stopServer: (() => Promise<void>) | undefined;
@@ -63,8 +64,9 @@ export function activate(context: vscode.ExtensionContext): void {
   for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
     register(action, async (from, value) => {
       await connection.ready();
-      const named = runs.get(from?.run ?? review.active ?? plannedRun() ?? "");
-      const run = named ?? (await chooseRun(runs, action as Action));
+      const run = from?.run
+        ? (runs.get(from.run) ?? (await connection.execute<Status>("status", { run: from.run })))
+        : await chooseRun(runs, action as Action, review.active);
       await act(run, typeof value === "string" ? value : undefined);
     });
   }

@@ -27,8 +27,8 @@ export async function saveEdited({ documentChanges = [] }: WorkspaceEdit): Promi
   }
 }
 
-/** The run whose plan the user is editing. */
-export function plannedRun(): string | undefined {
+/** Returns the id of the run whose plan or report is in the active editor. */
+export function runOfFocusedDocument(): string | undefined {
   const path = vscode.window.activeTextEditor?.document.uri.path;
-  return path?.match(/\/plan-([^/]+)\.md$/)?.[1];
+  return path?.match(/\/pages\/(?:plan|run)-([^/]+)\.md$/)?.[1];
 }

@@ -10,7 +10,7 @@ export const isVerified = (run: Status) =>
   run.verdict === "passed" || run.verdict === "untested" || run.verdict === "partial";
 
 const hasProposal = (run: Status) => run.status !== "running" && run.proposed.length > 0;
-const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
+export const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
 const canGoOn = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
 
 /** Which runs each command applies to. */

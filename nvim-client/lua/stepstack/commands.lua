@@ -3,6 +3,7 @@ local client = require("stepstack.client")
 local messages = require("stepstack.messages")
 local review = require("stepstack.review")
 local runs = require("stepstack.runs")
+local targets = require("stepstack.targets")
 
 local PROMPTS = {
   run = "What should change?",
@@ -46,10 +47,18 @@ end
 --- The sub-commands that act on one run. Each takes the run and `{ words, bang, path }`.
 local actions = {}
 
-for _, command in ipairs({ "cancel", "reject", "resume", "step", "undo", "show" }) do
+for _, command in ipairs({ "reject", "resume", "step", "undo", "show" }) do
   actions[command] = function(run)
     send(command, run)
   end
+end
+
+function actions.cancel(run)
+  send("cancel", run, {}, function(result)
+    if result.run ~= run.run then
+      messages.tell("Nothing is running.")
+    end
+  end)
 end
 
 function actions.accept(run, given)
@@ -105,32 +114,14 @@ function actions.findings(run)
   vim.cmd("botright copen")
 end
 
---- The runs that a sub-command looks for first. Failing that, it takes the latest.
-local WANTED = {
-  accept = { waiting_for = "review" },
-  review = { waiting_for = "review" },
-  answer = { waiting_for = "question" },
-  cancel = { status = "running" },
-  findings = {},
-}
-
-local function default_run(action)
-  local field, value = next(WANTED[action] or {})
-  local wanted = WANTED[action]
-    and vim.iter(runs.all):find(function(run)
-      return not field or run[field] == value
-    end)
-  return wanted or vim.iter(runs.all):find(function(run)
-    return run.kind ~= "check"
-  end)
-end
-
 function M.act(action, run, given)
   client.when_ready(function()
-    local planned = runs.get(vim.fn.expand("%:t"):match("^plan%-(.+)%.md$"))
-    run = run or review.active() or planned or default_run(action)
+    local problem
     if not run then
-      return messages.refuse("There has been no run yet. Start one with :Stepstack run.")
+      run, problem = targets.choose(action)
+    end
+    if not run then
+      return messages.refuse(problem)
     end
     actions[action](run, given or {})
   end)
@@ -185,7 +176,7 @@ local function candidates(name, lead)
     table.sort(names)
     return names
   elseif name == "answer" then
-    return vim.tbl_get(default_run(name) or {}, "question", "choices") or {}
+    return vim.tbl_get(targets.choose(name) or {}, "question", "choices") or {}
   elseif PROMPTS[name] then
     return vim.fn.getcompletion(lead, "file")
   end

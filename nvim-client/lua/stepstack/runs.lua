@@ -8,6 +8,10 @@ function M.is_active(run)
   return run.status == "running" or run.status == "waiting"
 end
 
+function M.can_cancel(run)
+  return run.status == "running" or run.waiting_for == "question"
+end
+
 function M.has_proposal(run)
   return run.status ~= "running" and #run.proposed > 0
 end

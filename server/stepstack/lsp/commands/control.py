@@ -3,7 +3,7 @@
 from stepstack.core.errors import UsageError
 from stepstack.lsp import questions
 from stepstack.lsp.commands.arguments import Arguments
-from stepstack.lsp.commands.targets import idle_run, live_tasks
+from stepstack.lsp.commands.targets import live_tasks, run_with_change
 from stepstack.lsp.diagnostics import PROPOSAL
 from stepstack.lsp.progress import notify_plugin
 from stepstack.lsp.proposals import offer
@@ -29,7 +29,7 @@ def answer(session: Session, arguments: Arguments) -> object:
 
 
 def reject(session: Session, arguments: Arguments) -> object:
-    folder, waiting = idle_run(session, arguments)
+    folder, waiting = run_with_change(session, arguments, dropping=True)
     report = folder.project.reject(waiting.run)
     offer(session, folder, report)
     session.diagnostics.show(folder, PROPOSAL, ())

@@ -9,6 +9,8 @@ from stepstack.lsp.pages import page_at
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks import Task
 
+_RECENT_RUNS = 20
+
 
 def named_folder(session: Session, arguments: Arguments) -> Folder | None:
     path = real_path(arguments.uri or "")
@@ -49,13 +51,35 @@ def idle_run(session: Session, arguments: Arguments) -> tuple[Folder, RunReport]
     return folder, report
 
 
+def run_with_change(
+    session: Session, arguments: Arguments, *, dropping: bool = False
+) -> tuple[Folder, RunReport]:
+    """Return the run whose change is to be accepted, revised or (`dropping`) rejected.
+
+    A paused plan has undelivered steps too, but "the change" is the one that waits for review.
+    """
+    folder, report = stored_run(session, arguments)
+    if not arguments.run and report.waiting_for != "review":
+        recent = folder.project.reports(_RECENT_RUNS)
+        waiting = next((each for each in recent if each.waiting_for == "review"), None)
+        if waiting and waiting is recent[0]:
+            report = waiting
+        elif waiting and dropping:
+            raise UsageError(
+                f"The change that waits is from run {waiting.run}, which is not the latest. "
+                "Give the run to reject as `run`."
+            )
+    session.tasks.require_idle(report.run)
+    return folder, report
+
+
 def live_tasks(session: Session, arguments: Arguments) -> list[Task]:
-    """Newest first, with those of the folder in question ahead."""
+    """Return the running tasks: that of the given document, then its folder's, newest first."""
     live = [task for task in session.tasks.live() if not task.quiet]
     if arguments.run:
         return [task for task in live if task.id == arguments.run]
-    folder = named_folder(session, arguments)
-    return sorted(live, key=lambda task: task.folder is not folder)
+    run, folder = named_run(arguments), named_folder(session, arguments)
+    return sorted(live, key=lambda task: (task.id != run, task.folder is not folder))
 
 
 def _holder(session: Session, run: str, first: Folder | None) -> tuple[Folder, RunReport]:

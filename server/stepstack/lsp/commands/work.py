@@ -7,7 +7,13 @@ from stepstack.core.errors import StepstackError
 from stepstack.core.runs import RunReport
 from stepstack.lsp.commands.arguments import Arguments
 from stepstack.lsp.commands.requests import request_for, words_for
-from stepstack.lsp.commands.targets import folder_for, idle_run, named_run, stored_run
+from stepstack.lsp.commands.targets import (
+    folder_for,
+    idle_run,
+    named_run,
+    run_with_change,
+    stored_run,
+)
 from stepstack.lsp.folders import Folder
 from stepstack.lsp.front import EditorFront
 from stepstack.lsp.launch import launch
@@ -48,7 +54,7 @@ def step(session: Session, arguments: Arguments) -> object:
 
 
 def revise(session: Session, arguments: Arguments) -> object:
-    folder, report = idle_run(session, arguments)
+    folder, report = run_with_change(session, arguments)
     if (words := words_for(session, arguments)) is None:
         return {"run": None}
     prepare(session, folder)
@@ -60,7 +66,7 @@ def revise(session: Session, arguments: Arguments) -> object:
 
 
 def accept(session: Session, arguments: Arguments) -> object:
-    folder, report = idle_run(session, arguments)
+    folder, report = run_with_change(session, arguments)
     prepare(session, folder)
     job = folder.project.accept(report.run, unverified=arguments.unverified)
     return _execute(session, folder, job, report.request)
