@@ -17,7 +17,7 @@ end, {
 
 -- Scheduled, so that the file is on screen first and a late setup() still counts.
 local offer = vim.schedule_wrap(function(buffer)
-  require("stepstack.client").offer(buffer)
+  require("stepstack.lsp.client").attach_buffer(buffer)
 end)
 
 vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufFilePost", "BufWritePost" }, {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lsp.shop import CART, MENDED, reply
+from tests.lsp.shop import CART, FIXED, reply
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.neovim import server_command
 from tests.support.projects import read_project, write_project
@@ -60,7 +60,7 @@ def test_a_code_action_runs_a_comment_after_the_trust_question(tmp_path):
 
     rest = 'FACE = "😀"\n\n\n'
     root = write_project(tmp_path, {"cart.py": crlf("# ai: add them up\n" + rest + CART)})
-    longer = MENDED.replace("return sum(prices)", "whole = sum(prices)\n    return whole")
+    longer = FIXED.replace("return sum(prices)", "whole = sum(prices)\n    return whole")
     replies = [reply(longer) + reply("RATE = 20\n", "shop/rates.py")]
     # A socket's path must be short.
     with ScriptedEndpoint(replies) as endpoint, tempfile.TemporaryDirectory() as home:

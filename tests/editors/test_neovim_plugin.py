@@ -302,7 +302,7 @@ def test_no_part_of_an_edit_is_applied_if_a_later_file_is_not_as_expected(start,
         editor.command("set nomodifiable")
     elif second == "existing":
         changes.insert(1, {"kind": "create", "uri": other, "options": {"ignoreIfExists": True}})
-    apply = "return require('stepstack.edits').apply({ documentChanges = ... }, function() end)"
+    apply = "return require('stepstack.lsp.edits').apply({ documentChanges = ... }, function() end)"
     assert editor.lua(apply, changes)["applied"] is False
     assert editor.text("cart.py") == shop.CART
     assert (editor.folder / "test_cart.py").read_text() == shop.FILES["test_cart.py"]

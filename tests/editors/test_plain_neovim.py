@@ -7,7 +7,7 @@ import pytest
 from lsprotocol import converters
 
 from stepstack.lsp.delivery.text_edits import text_edits
-from tests.lsp.shop import CART, MENDED, REQUEST, TEST, TEST_ID, WRONG, Held, plan, reply
+from tests.lsp.shop import CART, FIXED, REQUEST, TEST, TEST_ID, WRONG, Held, plan, reply
 from tests.support.endpoint import ScriptedEndpoint, Silence
 from tests.support.neovim import Neovim
 from tests.support.projects import read_project, write_project
@@ -76,8 +76,8 @@ def start(tmp_path):
 
 
 def test_an_unsaved_buffer_changes_only_after_a_reply_passes(start):
-    second = Held(reply(MENDED))
-    editor, endpoint = start([reply(WRONG), second], {"cart.py": MENDED, "test_cart.py": TEST})
+    second = Held(reply(FIXED))
+    editor, endpoint = start([reply(WRONG), second], {"cart.py": FIXED, "test_cart.py": TEST})
     editor.type("jC    return 0<Esc>ggO# ai: make test_total pass<Esc>")
     typed = editor.text("cart.py")
     pick(editor, "Run “make")
@@ -91,10 +91,10 @@ def test_an_unsaved_buffer_changes_only_after_a_reply_passes(start):
     second.release()
     status = outcome(editor)
     assert (status["status"], status["verdict"], status["calls"]) == ("done", "passed", 2)
-    assert editor.text("cart.py") == MENDED
+    assert editor.text("cart.py") == FIXED
     assert editor.lua("return #vim.diagnostic.get()") == 0
     assert read_project(editor.folder) == {
-        "cart.py": MENDED.encode(),
+        "cart.py": FIXED.encode(),
         "test_cart.py": TEST.encode(),
     }
     editor.type("u")
@@ -126,7 +126,7 @@ def test_a_keystroke_that_crosses_the_edit_is_kept(start, typed_before):
     """Neovim skips an edit with an old version, but takes version 0 on trust."""
     tax = "def rate():\n    return 20\n"
     files = {"cart.py": CART, "tax.py": tax.replace("20", "0")}
-    editor, _ = start([reply(MENDED) + reply(tax, "tax.py")], files)
+    editor, _ = start([reply(FIXED) + reply(tax, "tax.py")], files)
     if typed_before:
         editor.type("ix<BS><Esc>")
     editor.lua(
@@ -141,12 +141,12 @@ def test_a_keystroke_that_crosses_the_edit_is_kept(start, typed_before):
     )
     execute(editor, "run", REQUEST)
     assert outcome(editor)["status"] == "done"
-    assert (editor.text("cart.py"), editor.text("tax.py")) == ("# typed\n" + MENDED, tax)
+    assert (editor.text("cart.py"), editor.text("tax.py")) == ("# typed\n" + FIXED, tax)
 
 
 def test_cancel_then_a_restart_in_mid_run_then_resume(start):
     steps = plan("Sum the prices", "Add a rate")
-    replies = [steps, Silence(), reply(MENDED), Silence(), reply("R = 1\n", "rate.txt")]
+    replies = [steps, Silence(), reply(FIXED), Silence(), reply("R = 1\n", "rate.txt")]
     editor, endpoint = start(replies, {"cart.py": CART})
     execute(editor, "run", REQUEST)
     endpoint.wait_for_request(2)
@@ -163,7 +163,7 @@ def test_cancel_then_a_restart_in_mid_run_then_resume(start):
     editor.wait_for("#vim.lsp.get_clients({ bufnr = 0 }) > 0")
     execute(editor, "resume")
     assert outcome(editor)["changed"] == ["cart.py", "rate.txt"]
-    assert (editor.text("cart.py"), editor.text("rate.txt")) == (MENDED, "R = 1\n")
+    assert (editor.text("cart.py"), editor.text("rate.txt")) == (FIXED, "R = 1\n")
     assert len(endpoint.requests) == 5
 
 
@@ -221,7 +221,7 @@ def test_neovim_makes_the_intended_text_of_our_edits(tmp_path):
 
 @pytest.mark.real_model
 @pytest.mark.timeout(1200)
-def test_a_real_model_mends_an_unsaved_buffer(start):
+def test_a_real_model_fixes_an_unsaved_buffer(start):
     """Uses the endpoint in the environment."""
     editor, _ = start(None, {"cart.py": "", "test_cart.py": TEST})
     editor.lua("vim.api.nvim_buf_set_lines(0, 0, -1, true, ...)", CART.splitlines())

@@ -3,7 +3,7 @@
 import threading
 
 CART = "def total(prices):\n    return 0\n"
-MENDED = "def total(prices):\n    return sum(prices)\n"
+FIXED = "def total(prices):\n    return sum(prices)\n"
 WRONG = "def total(prices):\n    return len(prices)\n"
 TEST = "from cart import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
 TEST_ID = "test_cart.py::test_total"

@@ -1,18 +1,18 @@
 import * as vscode from "vscode";
 
-import { runActions } from "./actions";
-import { announce } from "./announce";
-import { Connection } from "./connection";
-import type { Status } from "./protocol";
-import { currentPlace, Requests } from "./requests";
-import { Review } from "./review";
+import { chooseRun } from "./commands/chooseRun";
+import { currentLocation, Requests } from "./commands/requests";
+import { runActions } from "./commands/runActions";
 import { type Action, Runs } from "./runs";
+import { Connection } from "./server/connection";
+import type { Status } from "./server/protocol";
 import { chooseModel } from "./setup/endpoint";
 import { installServer } from "./setup/install";
-import { createStackView } from "./stackView";
-import { createStatusBar } from "./statusBar";
-import { chooseRun } from "./targets";
-import { inert, messageOf } from "./wording";
+import { withoutLinks, messageOf } from "./ui/format";
+import { announce } from "./ui/notifications";
+import { Review } from "./ui/review";
+import { createStackView } from "./ui/stackView";
+import { createStatusBar } from "./ui/statusBar";
 
 let stopServer: (() => Promise<void>) | undefined;
 
@@ -32,9 +32,11 @@ export function activate(context: vscode.ExtensionContext): void {
     } catch (error) {
       if (error instanceof vscode.CancellationError) return undefined;
       log.error(messageOf(error));
-      void vscode.window.showErrorMessage(inert(messageOf(error)), "Show Log").then((pressed) => {
-        if (pressed) log.show();
-      });
+      void vscode.window
+        .showErrorMessage(withoutLinks(messageOf(error)), "Show Log")
+        .then((pressed) => {
+          if (pressed) log.show();
+        });
       return undefined;
     }
   }
@@ -59,7 +61,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   for (const command of ["run", "plan", "script"] as const) {
-    register(command, async () => requests.ask(command, await currentPlace()));
+    register(command, async () => requests.ask(command, await currentLocation()));
   }
   for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
     register(action, async (from, value) => {
@@ -70,7 +72,7 @@ export function activate(context: vscode.ExtensionContext): void {
       await act(run, typeof value === "string" ? value : undefined);
     });
   }
-  register("check", async () => connection.execute("check", await currentPlace()));
+  register("check", async () => connection.execute("check", await currentLocation()));
   register("chooseModel", () => chooseModel(context));
   register("install", () => installServer(context, log).then(restart));
   register("restart", restart);
@@ -83,7 +85,7 @@ export function activate(context: vscode.ExtensionContext): void {
     review,
     createStackView(runs),
     createStatusBar(runs),
-    runs.onDidSettle(announce),
+    runs.onDidStop(announce),
     context.secrets.onDidChange(configure),
     vscode.workspace.onDidGrantWorkspaceTrust(start),
     vscode.workspace.onDidChangeWorkspaceFolders(configure),

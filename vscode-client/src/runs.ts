@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 
-import type { Status } from "./protocol";
+import type { Status } from "./server/protocol";
 
 const KEPT = 20;
 
@@ -11,7 +11,7 @@ export const isVerified = (run: Status) =>
 
 const hasProposal = (run: Status) => run.status !== "running" && run.proposed.length > 0;
 export const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
-const canGoOn = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
+const canResume = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
 
 /** Which runs each command applies to. */
 export const applies = {
@@ -19,11 +19,11 @@ export const applies = {
   answer: (run) => run.question !== null,
   cancel: (run) => run.status === "running" || run.waiting_for === "question",
   reject: (run) => hasProposal(run) || isPaused(run),
-  resume: canGoOn,
+  resume: canResume,
   review: hasProposal,
   revise: (run) => run.kind === "run" && (hasProposal(run) || run.status === "done"),
   show: () => true,
-  step: canGoOn,
+  step: canResume,
   undo: (run) => run.status !== "running" && run.changed.length > 0 && !run.undone,
 } satisfies Record<string, (run: Status) => boolean>;
 
@@ -33,10 +33,10 @@ export type Action = keyof typeof applies;
 export class Runs {
   private runs: Status[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
-  private readonly settled = new vscode.EventEmitter<Status>();
+  private readonly stopped = new vscode.EventEmitter<Status>();
   readonly onDidChange = this.changed.event;
   /** A run has just ended, or begun to wait. */
-  readonly onDidSettle = this.settled.event;
+  readonly onDidStop = this.stopped.event;
 
   /** The run that was last set to work comes first. */
   get all(): readonly Status[] {
@@ -53,12 +53,12 @@ export class Runs {
     const stays = before && (before.status === "running" || run.status !== "running");
     this.reset(others.toSpliced(stays ? this.runs.indexOf(before) : 0, 0, run));
     if (run.status !== "running" && (!before || phase(before) !== phase(run))) {
-      this.settled.fire(run);
+      this.stopped.fire(run);
     }
   }
 
   /** Adds earlier runs. What was reported live is fresher, and stays. */
-  recall(history: Status[]): void {
+  addEarlier(history: Status[]): void {
     this.reset([...this.runs, ...history.filter((run) => !this.get(run.run))]);
   }
 

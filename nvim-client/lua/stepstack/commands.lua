@@ -1,9 +1,9 @@
 -- :Stepstack and its sub-commands.
-local client = require("stepstack.client")
-local messages = require("stepstack.messages")
-local review = require("stepstack.review")
+local client = require("stepstack.lsp.client")
+local messages = require("stepstack.ui.messages")
+local review = require("stepstack.ui.review")
 local runs = require("stepstack.runs")
-local targets = require("stepstack.targets")
+local targets = require("stepstack.choose_run")
 
 local PROMPTS = {
   run = "What should change?",
@@ -14,7 +14,7 @@ local PROMPTS = {
 
 local M = {}
 
---- The file and lines that a request is about; without a file, the working directory.
+--- Returns the file and lines that a request is about, or else the working directory.
 local function place(call)
   if not client.is_file(0) then
     return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
@@ -110,7 +110,7 @@ function actions.findings(run)
   if #run.findings == 0 then
     return messages.tell("No findings.")
   end
-  require("stepstack.quickfix").fill(run)
+  require("stepstack.ui.quickfix").fill(run)
   vim.cmd("botright copen")
 end
 
@@ -131,7 +131,7 @@ end
 local starters = {
   restart = client.restart,
   stack = function()
-    require("stepstack.stack").toggle()
+    require("stepstack.ui.stack").toggle()
   end,
   check = function(call)
     client.execute("check", { uri = place(call).uri })

@@ -1,4 +1,4 @@
-local client = require("stepstack.client")
+local client = require("stepstack.lsp.client")
 local config = require("stepstack.config")
 
 local DOCTOR_TIMEOUT_MS = 30000
@@ -6,7 +6,7 @@ local REPORTERS = { ok = "ok", warning = "warn", error = "error" }
 
 local M = {}
 
---- `stepstack doctor` reads no editor settings, so those that have a variable are passed in it.
+--- Returns our settings as environment variables, as `stepstack doctor` reads no editor settings.
 local function doctor_environment()
   local environment = {}
   for _, name in ipairs({ "base_url", "model", "api_key", "context_tokens", "python" }) do

@@ -1,15 +1,15 @@
 local M = {}
 
---- Optional. May be called again: the server takes new settings without a restart.
+--- Sets the options. Calling it is optional, and a later call needs no restart of the server.
 ---@param options? table See |stepstack-options|.
 function M.setup(options)
   require("stepstack.config").set(options or {})
   if package.loaded["stepstack.client"] then
-    require("stepstack.client").configure()
+    require("stepstack.lsp.client").configure()
   end
 end
 
---- A few words on the active run, or "" when there is none. Use it as %{...} in 'statusline'.
+--- Returns a few words on the active run, or "" if there is none. Use it as %{...} in 'statusline'.
 ---@return string
 function M.statusline()
   local runs = require("stepstack.runs")
@@ -17,8 +17,8 @@ function M.statusline()
   if not run then
     return ""
   end
-  local wording = require("stepstack.wording")
-  return "Stepstack: " .. wording.shorten(wording.standing(run), 40)
+  local format = require("stepstack.ui.format")
+  return "Stepstack: " .. format.shorten(format.describe_state(run), 40)
 end
 
 return M

@@ -44,7 +44,7 @@ function M.reset(runs)
 end
 
 --- Adds earlier runs. What was reported live is fresher, and stays.
-function M.recall(history)
+function M.add_earlier(history)
   local unknown = vim.tbl_filter(function(run)
     return not M.get(run.run)
   end, history)
@@ -55,7 +55,7 @@ local function phase(run)
   return { run.status, run.waiting_for, run.question, run.undone, run.reason }
 end
 
----@return "started"|"settled"|nil # settled: it has just ended, or begun to wait
+---@return "started"|"stopped"|nil # stopped: it has just ended, or begun to wait
 function M.update(run)
   local before = M.get(run.run)
   local starting = run.status == "running" and not (before and before.status == "running")
@@ -68,7 +68,7 @@ function M.update(run)
   if run.status == "running" then
     return starting and not (before and M.is_active(before)) and "started" or nil
   end
-  return not (before and vim.deep_equal(phase(before), phase(run))) and "settled" or nil
+  return not (before and vim.deep_equal(phase(before), phase(run))) and "stopped" or nil
 end
 
 return M

@@ -1,12 +1,12 @@
-"""A real request, by a real model, on a copy of a small bundled project."""
+"""The `demo` command, which runs a real request on a copy of a small bundled project."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
 from stepstack.app.settings import OPENAI_URL, load_settings
-from stepstack.cli.results import conclude, execute
-from stepstack.cli.shell import Shell, project_command
+from stepstack.cli.output import execute, print_result
+from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.runs import Request
 from stepstack.core.settings import LOCAL_MODEL
 from stepstack.model.local.model_files import download_notice
@@ -19,25 +19,26 @@ REQUEST = """Finish the shop so that the tests pass:
 
 
 def needs_embedded_model() -> bool:
+    """Return whether the demo must use the embedded model, as no endpoint is set up."""
     settings = load_settings(EXAMPLE, {})
     only_a_key = settings.base_url == OPENAI_URL and not settings.model
     return settings.model == LOCAL_MODEL or not settings.base_url or only_a_key
 
 
 @project_command("demo")
-def demo(shell: Shell) -> int:
+def demo(terminal: Terminal) -> int:
     """Run a real request on a bundled example, in a temporary folder."""
-    shell.folder = Path(tempfile.mkdtemp(prefix="stepstack-demo-"))
+    terminal.folder = Path(tempfile.mkdtemp(prefix="stepstack-demo-"))
     shutil.copytree(
-        EXAMPLE, shell.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
+        EXAMPLE, terminal.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
     )
     if needs_embedded_model():
-        shell.overrides["model"] = LOCAL_MODEL
-    settings = shell.project.settings
+        terminal.overrides["model"] = LOCAL_MODEL
+    settings = terminal.project.settings
     embedded = settings.model == LOCAL_MODEL
     model = f"{settings.local_model}, embedded" if embedded else settings.base_url
-    lines = [f"Project: {shell.folder}", f"Model: {model}"]
+    lines = [f"Project: {terminal.folder}", f"Model: {model}"]
     if embedded and (notice := download_notice(settings)):
         lines.append(notice)
-    shell.err.print("\n".join([*lines, "", REQUEST, ""]), soft_wrap=True)
-    return conclude(shell, execute(shell, shell.project.start(Request(REQUEST))))
+    terminal.err.print("\n".join([*lines, "", REQUEST, ""]), soft_wrap=True)
+    return print_result(terminal, execute(terminal, terminal.project.start(Request(REQUEST))))

@@ -13,26 +13,28 @@ from stepstack import __version__
 from stepstack.core.errors import UsageError
 
 COMMANDS = {
-    "run": "work:run",
-    "plan": "work:plan",
-    "apply": "work:apply",
+    "run": "commands.runs:run",
+    "plan": "commands.runs:plan",
+    "apply": "commands.runs:apply",
     "script": "script:command",
-    "check": "inspect:check",
-    "context": "inspect:context",
-    "log": "history:log",
-    "show": "history:show",
-    "resume": "work:resume",
-    "revise": "work:revise",
-    "accept": "work:accept",
-    "undo": "work:undo",
-    "export": "history:export",
-    "doctor": "setup:doctor",
-    "trust": "setup:trust",
+    "check": "commands.inspection:check",
+    "context": "commands.inspection:context",
+    "log": "commands.past_runs:log",
+    "show": "commands.past_runs:show",
+    "resume": "commands.runs:resume",
+    "revise": "commands.runs:revise",
+    "accept": "commands.runs:accept",
+    "undo": "commands.runs:undo",
+    "export": "commands.past_runs:export",
+    "doctor": "commands.setup:doctor",
+    "trust": "commands.setup:trust",
     "demo": "demo:demo",
 }
 
 
 class LazyGroup(click.Group):
+    """Imports a command's module only when that command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS, *self.commands]
 
@@ -52,9 +54,9 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             if as_json:
-                from stepstack.cli.shell import Shell
+                from stepstack.cli.terminal import Terminal
 
-                Shell(Path(), as_json).print_failure(UsageError(error.format_message()))
+                Terminal(Path(), as_json).print_failure(UsageError(error.format_message()))
             raise
 
 

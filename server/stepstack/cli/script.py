@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from stepstack.app.script import check_script, destination, save_script, write_script
-from stepstack.cli.results import print_findings
-from stepstack.cli.shell import Shell, project_command
+from stepstack.cli.output import print_findings
+from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.phrases import counted
 from stepstack.scripts.write.report import ScriptReport
@@ -31,7 +31,7 @@ OUTPUT_LINES_SHOWN = 12
 )
 @click.option("--yes", is_flag=True, help="Try the script even where it cannot be confined.")
 def command(
-    shell: Shell,
+    shell: Terminal,
     request: str | None,
     checked: str | None,
     no_run: bool,
@@ -75,7 +75,7 @@ def command(
     return 0 if finished and report.usable and (saved or not output) else 1
 
 
-def _check(shell: Shell, path: str) -> int:
+def _check(shell: Terminal, path: str) -> int:
     if not (shell.project.root / path).exists() and Path(path).exists():
         path = str(Path(path).resolve())
     findings = check_script(shell.project, path)
@@ -88,7 +88,7 @@ def _check(shell: Shell, path: str) -> int:
     return 1 if errors else 0
 
 
-def _print(shell: Shell, report: ScriptReport, saved: str | None) -> None:
+def _print(shell: Terminal, report: ScriptReport, saved: str | None) -> None:
     """Only the script goes to standard output, so that it can be redirected."""
 
     def say(text: str, style: str = "") -> None:

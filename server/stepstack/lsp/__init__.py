@@ -1,1 +1,1 @@
-"""The language server: thin handlers, positions, and delivery to editors."""
+"""The language server, which is the front end for editors."""

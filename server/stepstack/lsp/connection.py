@@ -1,4 +1,4 @@
-"""pygls, set up for a server whose work happens on threads."""
+"""Sets up pygls for a server that does its work on threads."""
 
 import logging
 import threading
@@ -20,15 +20,15 @@ class Connection(LanguageServer):
         super().__init__("stepstack", __version__, converter_factory=_converter, max_workers=32)
         self.converter = self.protocol.fm.converter
         self.protocol.set_writer(_Writer(outgoing))
-        _log_faults_only()
+        _log_unexpected_errors_only()
 
     def replace(self, method: str, handler: Callable[..., Any], options: object = None) -> None:
-        """Handles `method` in place of pygls, whose own handlers leak a future for each call."""
+        """Register a handler in place of pygls's own, which leaks a future for each call."""
         self.protocol.fm.builtin_features.pop(method, None)
         self.feature(method, options)(handler)
 
     def listen(self, incoming: BinaryIO) -> int:
-        """Handles messages in order until the editor leaves. Returns the exit status."""
+        """Handle messages in order until the editor disconnects, and return the exit status."""
         try:
             # The asynchronous loop would hand each message between threads six times.
             run(threading.Event(), incoming, self.protocol)
@@ -49,11 +49,14 @@ class _Writer:
             self._stream.flush()
 
     def close(self) -> None:
-        """The stream stays open for threads that are still finishing."""
+        """Do nothing, since threads that are finishing still need the stream."""
 
 
 def _converter() -> Any:
-    """Leaves custom messages as plain JSON; pygls would make a class for every object."""
+    """Return a converter that leaves custom messages as plain JSON.
+
+    By default pygls makes a class for every object.
+    """
     converter = converters.get_converter()
     converter.register_structure_hook(
         JsonRPCNotification, lambda data, kind: kind(**{"params": None, **data})
@@ -64,8 +67,8 @@ def _converter() -> Any:
     return converter
 
 
-def _log_faults_only() -> None:
-    """A refused command is answered with its reason, and needs no traceback."""
+def _log_unexpected_errors_only() -> None:
+    """Log unexpected errors only. A refused command already tells the editor why."""
     handler = logging.StreamHandler()
     handler.setLevel(logging.ERROR)
     handler.addFilter(lambda record: not _refusal(record))

@@ -6,16 +6,18 @@ from pathlib import Path
 
 from stepstack.core.errors import StepstackError
 from stepstack.core.findings import Finding
-from stepstack.lsp.diagnostics import Diagnostics
-from stepstack.lsp.documents import Document, Documents
-from stepstack.lsp.folders import Folder, Folders
+from stepstack.lsp.editor.diagnostics import Diagnostics
+from stepstack.lsp.editor.folders import WorkspaceFolder, WorkspaceFolders
+from stepstack.lsp.editor.open_documents import Document, Documents
 
 _PAUSE_SECONDS = 0.3
 _LANGUAGES = ("sh", "bash", "shellscript")
 
 
 class ScriptChecks:
-    def __init__(self, documents: Documents, folders: Folders, diagnostics: Diagnostics) -> None:
+    def __init__(
+        self, documents: Documents, folders: WorkspaceFolders, diagnostics: Diagnostics
+    ) -> None:
         self._documents = documents
         self._folders = folders
         self._diagnostics = diagnostics
@@ -35,7 +37,7 @@ class ScriptChecks:
             )
             timer.start()
 
-    def _check(self, folder: Folder, path: Path) -> None:
+    def _check(self, folder: WorkspaceFolder, path: Path) -> None:
         from stepstack.scripts.check.script_checker import check_script
 
         name = path.relative_to(folder.root).as_posix()

@@ -1,4 +1,4 @@
-"""`stepstack lsp`."""
+"""Starts the server for `stepstack lsp`."""
 
 import gc
 import os
@@ -11,22 +11,25 @@ def serve() -> NoReturn:
     # Loading lsprotocol makes many objects and no garbage.
     gc.disable()
     from stepstack.lsp.connection import Connection
-    from stepstack.lsp.handlers.routes import route
-    from stepstack.lsp.lifetime import leave, leave_on_signals
+    from stepstack.lsp.handlers.registration import register_handlers
     from stepstack.lsp.session import Session
+    from stepstack.lsp.shutdown import exit_on_signals, exit_server
 
     session = Session(Connection(outgoing))
-    route(session)
+    register_handlers(session)
     gc.freeze()
     gc.enable()
     # An answer waits one interval for each busy thread, at each read and write.
     sys.setswitchinterval(0.001)
-    leave_on_signals(session)
-    leave(session, session.connection.listen(incoming))
+    exit_on_signals(session)
+    exit_server(session, session.connection.listen(incoming))
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keeps the protocol from `print`, from native libraries and from child processes."""
+    """Return private copies of standard input and output for the protocol.
+
+    `print`, native libraries and child processes then cannot corrupt it.
+    """
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

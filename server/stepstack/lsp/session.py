@@ -1,4 +1,4 @@
-"""Everything that the server knows. Handlers and commands take it as their first argument."""
+"""Holds the server's state. Handlers and commands take it as their first argument."""
 
 import threading
 from collections.abc import Callable
@@ -7,14 +7,14 @@ from pathlib import Path
 from lsprotocol import types
 
 from stepstack.lsp.connection import Connection
-from stepstack.lsp.diagnostics import Diagnostics
-from stepstack.lsp.documents import Documents
-from stepstack.lsp.editor import Editor
-from stepstack.lsp.folders import Folders
-from stepstack.lsp.marks import Marks, Proposal
-from stepstack.lsp.pages import Pages
+from stepstack.lsp.editor.client import Editor
+from stepstack.lsp.editor.diagnostics import Diagnostics
+from stepstack.lsp.editor.folders import WorkspaceFolders
+from stepstack.lsp.editor.generated_documents import GeneratedDocuments
+from stepstack.lsp.editor.open_documents import Documents
 from stepstack.lsp.script_checks import ScriptChecks
-from stepstack.lsp.tasks import Tasks
+from stepstack.lsp.tasks.task import TaskRegistry
+from stepstack.lsp.text.marks import Marks, Proposal
 
 
 class Session:
@@ -22,11 +22,11 @@ class Session:
         self.connection = connection
         self.editor = Editor(connection)
         self.documents = Documents()
-        self.folders = Folders(self.editor, self.documents)
+        self.folders = WorkspaceFolders(self.editor, self.documents)
         self.diagnostics = Diagnostics(self.editor, self.documents)
-        self.pages = Pages(self.editor, self.documents)
+        self.generated = GeneratedDocuments(self.editor, self.documents)
         self.script_checks = ScriptChecks(self.documents, self.folders, self.diagnostics)
-        self.tasks = Tasks()
+        self.tasks = TaskRegistry()
         self.proposals: Marks[Proposal] = Marks()
         self.reported: dict[Path, list[types.Diagnostic]] = {}
         """Other tools' diagnostics, which a plugin forwards."""

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 
-import { secretName, userSetting } from "../options";
+import { secretName, userSetting } from "../server/options";
 
 const CONFIGURED_ELSEWHERE = "configuredElsewhere";
 const LISTING_TIMEOUT_MS = 8000;
@@ -94,7 +94,7 @@ async function askModel(baseUrl: string, models: string[]): Promise<string> {
   return (await given(name)).trim();
 }
 
-/** A busy box holds the focus meanwhile, so that early keys do not land in the editor. */
+/** Lists the endpoint's models. A busy box holds the focus, so early keys miss the editor. */
 async function listModels(baseUrl: string, key: string): Promise<string[] | "refused"> {
   const waiting = Object.assign(vscode.window.createQuickPick(), BOX);
   waiting.placeholder = "Asking the endpoint for its models…";

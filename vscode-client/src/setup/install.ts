@@ -6,8 +6,8 @@ import { createInterface } from "node:readline";
 
 import * as vscode from "vscode";
 
-import { selectedInterpreter } from "../python";
-import { messageOf, shorten } from "../wording";
+import { selectedInterpreter } from "../server/python";
+import { messageOf, shorten } from "../ui/format";
 
 const WINDOWS = process.platform === "win32";
 const PYTHONS = ["python3", "python", "py", "python3.13", "python3.12", "python3.11"];
@@ -23,7 +23,7 @@ export function ownProgram(context: vscode.ExtensionContext, name: string): stri
   return join(environment(context), WINDOWS ? "Scripts" : "bin", executableName(name));
 }
 
-/** An installation is outdated when the extension has brought another wheel since. */
+/** Checks our installation, which is outdated once the extension brings another wheel. */
 export async function installation(
   context: vscode.ExtensionContext,
 ): Promise<"missing" | "outdated" | "current"> {

@@ -13,10 +13,10 @@ from typing import Literal
 from lsprotocol import types
 
 from stepstack.core.text import with_lf
-from stepstack.lsp.delivery.keystrokes import merged
+from stepstack.lsp.delivery.merge_typing import merge_typing
 from stepstack.lsp.delivery.text_edits import edited, text_edits
-from stepstack.lsp.documents import Document, Documents, Trails
-from stepstack.lsp.editor import Editor, result_of
+from stepstack.lsp.editor.client import Editor, result_of
+from stepstack.lsp.editor.open_documents import Document, Documents, VersionHistory
 
 FileOperation = types.CreateFile | types.RenameFile | types.DeleteFile
 
@@ -27,6 +27,8 @@ _MOST_KEYSTROKES = 100
 
 @dataclass(frozen=True)
 class Rewrite:
+    """The old and the new text of one file."""
+
     path: Path
     uri: str
     before: str
@@ -37,7 +39,9 @@ class Rewrite:
 
 
 @dataclass(frozen=True)
-class Landing:
+class FileResult:
+    """What the editor did with one file's edit."""
+
     rewrite: Rewrite
     outcome: Literal["right", "misplaced", "skipped"]
     was: str = ""
@@ -46,17 +50,19 @@ class Landing:
 
 
 @dataclass(frozen=True)
-class Receipt:
-    landings: list[Landing]
+class EditResult:
+    """What the editor did with a whole workspace edit."""
+
+    files: list[FileResult]
     refusal: str
     """Why the editor says that it failed; empty if it says that it did not."""
 
     @property
     def right(self) -> bool:
-        return not self.refusal and all(each.outcome == "right" for each in self.landings)
+        return not self.refusal and all(each.outcome == "right" for each in self.files)
 
 
-def send(
+def apply_edit(
     editor: Editor,
     documents: Documents,
     rewrites: Sequence[Rewrite],
@@ -64,8 +70,11 @@ def send(
     *,
     label: str | None = None,
     save: bool = False,
-) -> Receipt:
-    """`operations` follow the text edits. With `save`, VS Code writes the files."""
+) -> EditResult:
+    """Send one workspace edit and return what became of it.
+
+    `operations` follow the text edits. With `save`, VS Code writes the files.
+    """
     edits = [text_edits(each.before, each.after, editor.encoding) for each in rewrites]
     changes: list[types.TextDocumentEdit | FileOperation] = []
     places = []
@@ -78,18 +87,20 @@ def send(
         label,
         types.WorkspaceEditMetadata(is_refactoring=True) if save else None,
     )
-    with documents.recording([rewrite.path for rewrite in rewrites]) as trails:
+    with documents.recording([rewrite.path for rewrite in rewrites]) as histories:
         if not all(is_current(rewrite, documents) for rewrite in rewrites):
-            return Receipt([Landing(each, "skipped") for each in rewrites], "a file changed")
+            return EditResult([FileResult(each, "skipped") for each in rewrites], "a file changed")
         reply = result_of(editor.request(types.WORKSPACE_APPLY_EDIT, params))
         applied = bool(reply and reply.applied)
         reached = len(changes) if applied else (reply and reply.failed_change) or 0
-        _await_echoes(documents, rewrites, trails, _SILENCE_SECONDS if applied else _PAUSE_SECONDS)
-    landings = [
-        _landing(rewrite, own, trails[rewrite.path], place < reached, editor.encoding)
+        _wait_for_changes(
+            documents, rewrites, histories, _SILENCE_SECONDS if applied else _PAUSE_SECONDS
+        )
+    files = [
+        _file_result(rewrite, own, histories[rewrite.path], place < reached, editor.encoding)
         for rewrite, own, place in zip(rewrites, edits, places, strict=True)
     ]
-    return Receipt(landings, "" if applied else (reply and reply.failure_reason) or "it refused")
+    return EditResult(files, "" if applied else (reply and reply.failure_reason) or "it refused")
 
 
 def is_current(rewrite: Rewrite, documents: Documents) -> bool:
@@ -99,10 +110,11 @@ def is_current(rewrite: Rewrite, documents: Documents) -> bool:
     return document is not None and document.version == rewrite.version
 
 
-def plain(text: str) -> str:
-    """Without the kind of line end, which editors choose, and the blank lines at the end.
+def normalised(text: str) -> str:
+    """Return the text with LF line ends and no blank lines at the end, for comparison.
 
-    Neovim misreports those when a last line is deleted after an empty one.
+    Editors choose the line ends, and Neovim misreports final blank lines when a last line is
+    deleted after an empty one.
     """
     return with_lf(text).rstrip("\n")
 
@@ -119,62 +131,63 @@ def _changes(
     return [types.CreateFile(rewrite.uri, options=options), edit]
 
 
-def _await_echoes(
-    documents: Documents, rewrites: Sequence[Rewrite], trails: Trails, patience: float
+def _wait_for_changes(
+    documents: Documents, rewrites: Sequence[Rewrite], histories: VersionHistory, timeout: float
 ) -> None:
-    """Until each buffer has shown the new text, or has shown other text and then paused."""
+    """Wait until each buffer has shown the new text, or has shown other text and paused."""
     started = time.monotonic()
     with documents.changed:
-        while missing := [each for each in rewrites if _is_awaited(each, trails[each.path])]:
-            heard = [trails[each.path] for each in missing]
-            deadline = started + patience
-            if all(trail and trail[-1].changed_at for trail in heard):
-                last = max(started, *(trail[-1].changed_at for trail in heard))
+        while missing := [each for each in rewrites if _is_awaited(each, histories[each.path])]:
+            heard = [histories[each.path] for each in missing]
+            deadline = started + timeout
+            if all(history and history[-1].changed_at for history in heard):
+                last = max(started, *(history[-1].changed_at for history in heard))
                 deadline = min(deadline, last + _PAUSE_SECONDS)
             if not documents.changed.wait(deadline - time.monotonic()):
                 return
 
 
-def _is_awaited(rewrite: Rewrite, trail: list[Document]) -> bool:
-    return not _is_unheard(rewrite, trail) and not _shows(rewrite, trail)
+def _is_awaited(rewrite: Rewrite, history: list[Document]) -> bool:
+    return not _is_unattached(rewrite, history) and not _shows(rewrite, history)
 
 
-def _is_unheard(rewrite: Rewrite, trail: list[Document]) -> bool:
-    """The editor reports nothing about a file that the server is not attached to."""
-    return rewrite.version is None and not trail
+def _is_unattached(rewrite: Rewrite, history: list[Document]) -> bool:
+    """Return whether the server is not attached to the file, and so hears nothing of it."""
+    return rewrite.version is None and not history
 
 
-def _shows(rewrite: Rewrite, trail: list[Document]) -> bool:
-    wanted = plain(rewrite.after)
-    return wanted == plain(rewrite.before) or any(
-        plain(state.text) == wanted for state in reversed(trail)
+def _shows(rewrite: Rewrite, history: list[Document]) -> bool:
+    wanted = normalised(rewrite.after)
+    return wanted == normalised(rewrite.before) or any(
+        normalised(state.text) == wanted for state in reversed(history)
     )
 
 
-def _landing(
+def _file_result(
     rewrite: Rewrite,
     edits: list[types.TextEdit],
-    trail: list[Document],
+    history: list[Document],
     claimed: bool,
     encoding: str,
-) -> Landing:
-    right = Landing(rewrite, "right", rewrite.before, rewrite.after)
-    if _is_unheard(rewrite, trail):
-        return right if claimed else Landing(rewrite, "skipped")
-    if _shows(rewrite, trail):
+) -> FileResult:
+    """Work out from a file's reported versions whether, and where, its edit was applied."""
+    right = FileResult(rewrite, "right", rewrite.before, rewrite.after)
+    if _is_unattached(rewrite, history):
+        return right if claimed else FileResult(rewrite, "skipped")
+    if _shows(rewrite, history):
         return right
     # Replays the edit on each text that the user typed, to find the one that it was made on.
-    last_seen = {hash(plain(state.text)): number for number, state in enumerate(trail)}
-    for number, state in enumerate(trail[:_MOST_KEYSTROKES]):
-        became = plain(edited(state.text, edits, encoding))
+    last_seen = {hash(normalised(state.text)): number for number, state in enumerate(history)}
+    for number, state in enumerate(history[:_MOST_KEYSTROKES]):
+        became = normalised(edited(state.text, edits, encoding))
         if (later := last_seen.get(hash(became), 0)) > number:
             outcome: Literal["right", "misplaced"]
             outcome = "right" if _intended(rewrite, state.text) == became else "misplaced"
-            return Landing(rewrite, outcome, state.text, trail[later].text)
-    if trail and _intended(rewrite, trail[-1].text) == plain(trail[-1].text):
+            return FileResult(rewrite, outcome, state.text, history[later].text)
+    if history and _intended(rewrite, history[-1].text) == normalised(history[-1].text):
         return right  # The edit and some typing were reported as one change.
-    return Landing(rewrite, "skipped")
+    return FileResult(rewrite, "skipped")
 
 
 def _intended(rewrite: Rewrite, typed: str) -> str | None:
-    return merged(plain(rewrite.before), plain(rewrite.after), plain(typed))
+    return merge_typing(normalised(rewrite.before), normalised(rewrite.after), normalised(typed))

@@ -1,4 +1,4 @@
-"""A delivery to an editor: all or nothing."""
+"""Delivers changes to an editor, either all of them or none."""
 
 import os
 import threading
@@ -9,45 +9,52 @@ from pathlib import Path
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, StaleDelivery
 from stepstack.core.phrases import headline
-from stepstack.lsp.delivery.apply_edit import Receipt, is_current, send
-from stepstack.lsp.delivery.rollback import take_back
-from stepstack.lsp.delivery.routes import Routes, choose_routes
-from stepstack.lsp.documents import Document, Documents
-from stepstack.lsp.editor import Editor
-from stepstack.lsp.folders import Folder
+from stepstack.lsp.delivery.apply_edit import EditResult, apply_edit, is_current
+from stepstack.lsp.delivery.methods import DeliveryMethods, choose_methods
+from stepstack.lsp.delivery.rollback import roll_back
+from stepstack.lsp.editor.client import Editor
+from stepstack.lsp.editor.folders import WorkspaceFolder
+from stepstack.lsp.editor.open_documents import Document, Documents
 from stepstack.workspace.delivery import deliver_to_disk
 
 _ONE_AT_A_TIME = threading.Lock()
-_CURE = "Accept the run again, or save your files and run `stepstack accept` in a terminal."
+_HOW_TO_FIX = "Accept the run again, or save your files and run `stepstack accept` in a terminal."
 
 
 def deliver(
-    editor: Editor, documents: Documents, folder: Folder, changes: Sequence[FileChange], label: str
+    editor: Editor,
+    documents: Documents,
+    folder: WorkspaceFolder,
+    changes: Sequence[FileChange],
+    label: str,
 ) -> None:
-    """Raises StaleDelivery or DeliveryError, with every file as the user left it."""
+    """Apply the changes in the editor.
+
+    On failure, put every file back as the user left it, and raise StaleDelivery or DeliveryError.
+    """
     project = folder.project
     with _ONE_AT_A_TIME, ExitStack() as undoing:
-        documents.settle()
+        documents.wait_for_keystrokes()
         buffers = {change.path: documents.at(folder.root / change.path) for change in changes}
         tree = project.workspace.snapshot()
         for change in changes:
             if tree.read(change.path) != change.before:
                 raise _stale(change.path)
-        routes = choose_routes(changes, folder, buffers)
+        methods = choose_methods(changes, folder, buffers)
         for change in changes:
             if change.before is None:
                 _make_folders(folder.root / change.path, undoing)
-        if routes.to_disk:
-            deliver_to_disk(folder.root, routes.to_disk, project.state_folder)
-            back = [change.reversed() for change in routes.to_disk]
+        if methods.to_disk:
+            deliver_to_disk(folder.root, methods.to_disk, project.state_folder)
+            back = [change.reversed() for change in methods.to_disk]
             undoing.callback(deliver_to_disk, folder.root, back, project.state_folder)
-        _edit(editor, documents, folder, routes, buffers, label, undoing)
+        _edit(editor, documents, folder, methods, buffers, label, undoing)
         undoing.pop_all()
         with documents.changed:
             project.workspace.remember(
                 change
                 for change in changes
-                if change not in routes.to_disk
+                if change not in methods.to_disk
                 and (change.after is None or not documents.at(folder.root / change.path))
             )
 
@@ -55,8 +62,8 @@ def deliver(
 def _edit(
     editor: Editor,
     documents: Documents,
-    folder: Folder,
-    routes: Routes,
+    folder: WorkspaceFolder,
+    methods: DeliveryMethods,
     buffers: dict[str, Document | None],
     label: str,
     undoing: ExitStack,
@@ -65,31 +72,32 @@ def _edit(
     # editor checks every version before it starts.
     handling = editor.capability("workspace.workspace_edit.failure_handling")
     together = handling in ("transactional", "textOnlyTransactional", "undo")
-    first, second = (routes.operations, []) if together else ([], routes.operations)
-    if routes.rewrites or first:
-        receipt = send(editor, documents, routes.rewrites, first, label=label)
-        undoing.callback(take_back, editor, documents, receipt.landings)
-        _require(receipt, documents)
+    first, second = (methods.operations, []) if together else ([], methods.operations)
+    if methods.rewrites or first:
+        sent = apply_edit(editor, documents, methods.rewrites, first, label=label)
+        undoing.callback(roll_back, editor, documents, sent.files)
+        _require(sent, documents)
     if second:
-        rewritten = {rewrite.path for rewrite in routes.rewrites}
-        for name in routes.leaving:
+        rewritten = {rewrite.path for rewrite in methods.rewrites}
+        for name in methods.removed:
             path = folder.root / name
             if path not in rewritten and documents.at(path) != buffers[name]:
                 raise _stale(name)
-        _require(send(editor, documents, [], second, label=label), documents)
-    for name in routes.leaving:
+        _require(apply_edit(editor, documents, [], second, label=label), documents)
+    for name in methods.removed:
         if os.path.lexists(folder.root / name):
-            raise DeliveryError(f"The editor did not remove {name}. {_CURE}")
+            raise DeliveryError(f"The editor did not remove {name}. {_HOW_TO_FIX}")
 
 
-def _require(receipt: Receipt, documents: Documents) -> None:
-    if receipt.right:
+def _require(sent: EditResult, documents: Documents) -> None:
+    """Raise StaleDelivery or DeliveryError unless the whole edit was applied correctly."""
+    if sent.right:
         return
-    for landing in receipt.landings:
-        if landing.outcome != "right" and not is_current(landing.rewrite, documents):
-            raise _stale(landing.rewrite.path.name)
-    reason = headline(receipt.refusal, 200) or "the text stayed the same"
-    raise DeliveryError(f"The editor did not apply the change ({reason}). {_CURE}")
+    for result in sent.files:
+        if result.outcome != "right" and not is_current(result.rewrite, documents):
+            raise _stale(result.rewrite.path.name)
+    reason = headline(sent.refusal, 200) or "the text stayed the same"
+    raise DeliveryError(f"The editor did not apply the change ({reason}). {_HOW_TO_FIX}")
 
 
 def _stale(name: str) -> StaleDelivery:
@@ -97,7 +105,7 @@ def _stale(name: str) -> StaleDelivery:
 
 
 def _make_folders(path: Path, undoing: ExitStack) -> None:
-    """Neovim could not save into a missing folder, nor Helix move a file there."""
+    """Create a new file's missing folders, which Neovim and Helix would not do."""
     for folder in reversed(path.parents):
         if not folder.is_dir():
             try:

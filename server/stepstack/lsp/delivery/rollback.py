@@ -1,4 +1,4 @@
-"""Takes back the parts of an edit that landed when the whole did not."""
+"""Rolls back an edit that the editor applied only in part."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,25 +7,25 @@ from lsprotocol import types
 
 from stepstack.core.errors import DeliveryError
 from stepstack.core.text import Decoded, with_lf
-from stepstack.lsp.delivery.apply_edit import Landing, Rewrite, plain, send
-from stepstack.lsp.delivery.keystrokes import merged
-from stepstack.lsp.documents import Documents
-from stepstack.lsp.editor import Editor
+from stepstack.lsp.delivery.apply_edit import FileResult, Rewrite, apply_edit, normalised
+from stepstack.lsp.delivery.merge_typing import merge_typing
+from stepstack.lsp.editor.client import Editor
+from stepstack.lsp.editor.open_documents import Documents
 
 _ATTEMPTS = 5
 _CLOSING_SECONDS = 1
 
 
-def take_back(editor: Editor, documents: Documents, landings: Sequence[Landing]) -> None:
-    """What the user typed before and after the edit stays."""
-    made = [landing for landing in landings if landing.outcome != "skipped"]
-    documents.settle()
-    unwanted = [each.rewrite for each in made if _is_ours_alone(each.rewrite, documents)]
-    for landing in made:
-        if landing.rewrite not in unwanted:
-            _restore(editor, documents, landing)
+def roll_back(editor: Editor, documents: Documents, files: Sequence[FileResult]) -> None:
+    """Undo the applied edits, and keep what the user typed before and after them."""
+    made = [result for result in files if result.outcome != "skipped"]
+    documents.wait_for_keystrokes()
+    unwanted = [each.rewrite for each in made if _is_untouched_new_file(each.rewrite, documents)]
+    for result in made:
+        if result.rewrite not in unwanted:
+            _restore(editor, documents, result)
     if unwanted:
-        send(editor, documents, [], [deletion(rewrite.uri) for rewrite in unwanted])
+        apply_edit(editor, documents, [], [deletion(rewrite.uri) for rewrite in unwanted])
         _await_closing(documents, [rewrite.uri for rewrite in unwanted])
 
 
@@ -35,22 +35,26 @@ def deletion(uri: str) -> types.DeleteFile:
 
 
 def _await_closing(documents: Documents, uris: Sequence[str]) -> None:
-    """Until its buffer closes, a deleted file is still in every snapshot."""
+    """Wait for deleted files' buffers to close, since until then snapshots still hold them."""
     with documents.changed:
         documents.changed.wait_for(lambda: not any(map(documents.get, uris)), _CLOSING_SECONDS)
 
 
-def _is_ours_alone(rewrite: Rewrite, documents: Documents) -> bool:
+def _is_untouched_new_file(rewrite: Rewrite, documents: Documents) -> bool:
+    """Return whether we created the file and the user has neither edited nor saved it."""
     document = documents.at(rewrite.path)
-    untouched = document is None or plain(document.text) == plain(rewrite.after)
+    untouched = document is None or normalised(document.text) == normalised(rewrite.after)
     return (
         rewrite.create and untouched and not (rewrite.path.exists() and rewrite.path.stat().st_size)
     )
 
 
-def _restore(editor: Editor, documents: Documents, landing: Landing) -> None:
-    """One file at a time, since Neovim checks only the first version in an edit."""
-    rewrite, wrong, right = landing.rewrite, landing.became, landing.was
+def _restore(editor: Editor, documents: Documents, result: FileResult) -> None:
+    """Undo one file's edit.
+
+    Files go one at a time, since Neovim checks only the first version in an edit.
+    """
+    rewrite, wrong, right = result.rewrite, result.became, result.was
     for _ in range(_ATTEMPTS):
         document = documents.at(rewrite.path)
         current = document.text if document else wrong
@@ -58,14 +62,14 @@ def _restore(editor: Editor, documents: Documents, landing: Landing) -> None:
             break
         version = document.version if document else None
         undoing = replace(rewrite, before=current, after=target, version=version, create=False)
-        [result] = send(editor, documents, [undoing]).landings
+        [result] = apply_edit(editor, documents, [undoing]).files
         if result.outcome == "right":
             return
         if result.outcome == "misplaced":
             if (target := _corrected(wrong, right, result.was)) is None:
                 break
             wrong, right = result.became, target
-        documents.settle()
+        documents.wait_for_keystrokes()
     raise DeliveryError(
         f"The editor applied only part of the change, and {rewrite.path.name} could not be put "
         "back. Undo the last edit there, then accept the run again."
@@ -73,5 +77,5 @@ def _restore(editor: Editor, documents: Documents, landing: Landing) -> None:
 
 
 def _corrected(wrong: str, right: str, current: str) -> str | None:
-    text = merged(with_lf(wrong), with_lf(right), with_lf(current))
+    text = merge_typing(with_lf(wrong), with_lf(right), with_lf(current))
     return text and text.replace("\n", Decoded(current).newline)

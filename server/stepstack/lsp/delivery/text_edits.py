@@ -1,12 +1,12 @@
-"""The smallest LSP edits between two texts, so that cursors, marks and folds stay."""
+"""Computes the smallest LSP edits between two texts, so that cursors, marks and folds stay."""
 
 from collections.abc import Sequence
 
 from lsprotocol.types import Position, Range, TextEdit
 
 from stepstack.core.text import split_lines
-from stepstack.lsp.differences import Hunk, hunks, shared_ends
-from stepstack.lsp.positions import ending, lines_of, spliced, width
+from stepstack.lsp.text.differences import ChangedLines, hunks, shared_ends
+from stepstack.lsp.text.positions import ending, lines_of, replace_range, width
 
 
 def text_edits(before: str, after: str, encoding: str) -> list[TextEdit]:
@@ -25,11 +25,11 @@ def text_edits(before: str, after: str, encoding: str) -> list[TextEdit]:
 def edited(text: str, edits: Sequence[TextEdit], encoding: str) -> str:
     lines = lines_of(text)
     for edit in reversed(edits):
-        lines = spliced(lines, edit.range, edit.new_text, encoding)
+        lines = replace_range(lines, edit.range, edit.new_text, encoding)
     return "".join(lines)
 
 
-def _edit(old: list[str], new: list[str], hunk: Hunk, encoding: str) -> TextEdit:
+def _edit(old: list[str], new: list[str], hunk: ChangedLines, encoding: str) -> TextEdit:
     removed = "".join(old[hunk.old.start : hunk.old.stop])
     added = "".join(new[hunk.new.start : hunk.new.stop])
     head, tail = shared_ends(removed, added)

@@ -1,1 +1,1 @@
-"""One file for each kind of message from the editor. These run on the reading thread."""
+"""Handlers for the editor's messages. They run on the thread that reads them, so they are quick."""

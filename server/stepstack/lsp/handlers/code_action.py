@@ -1,4 +1,4 @@
-"""`textDocument/codeAction`. It reads the buffer and what is already known, and nothing else."""
+"""Handles `textDocument/codeAction`, from the buffer and the server's state alone."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from lsprotocol import types
 
 from stepstack.core.phrases import headline
-from stepstack.lsp import offers
-from stepstack.lsp.diagnostics import SOURCE, message_of
-from stepstack.lsp.documents import Document
-from stepstack.lsp.marks import Mark, Subject
-from stepstack.lsp.pages import page_at
-from stepstack.lsp.positions import column_of, line_at, rows
+from stepstack.lsp.editor.diagnostics import SOURCE, message_of
+from stepstack.lsp.editor.generated_documents import identify_generated
+from stepstack.lsp.editor.open_documents import Document
+from stepstack.lsp.handlers import action_commands
 from stepstack.lsp.session import Session
-from stepstack.lsp.surroundings import surrounding
+from stepstack.lsp.text.enclosing_definition import enclosing_definition
+from stepstack.lsp.text.marks import Mark, Subject
+from stepstack.lsp.text.positions import column_of, line_at, rows
 from stepstack.syntax.comments import ai_comments
 
 KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
@@ -25,7 +25,9 @@ _MOST_FIXES = 5
 
 
 @dataclass(frozen=True)
-class Place:
+class ActionContext:
+    """The document and the lines that code actions were requested for."""
+
     session: Session
     document: Document
     params: types.CodeActionParams
@@ -39,23 +41,30 @@ class Place:
         return list(dict.fromkeys(here))
 
     def request(self, title: str, words: str, **more: object) -> types.Command:
-        return offers.request(title, words, self.document, self.rows[0], self.rows[-1], **more)
+        return action_commands.request(
+            title, words, self.document, self.rows[0], self.rows[-1], **more
+        )
 
 
 def code_action(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
     document = session.documents.get(params.text_document.uri)
     if document is None:
         return []
-    place = Place(session, document, params, rows(params.range))
+    context = ActionContext(session, document, params, rows(params.range))
     # VS Code asks at every move of the cursor, and lights its bulb for any answer.
     invoked = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-    fixes, rewrites = list(_answers(place)), []
-    if page := page_at(document.path):
-        fixes += offers.run_plan(page[1]) if page[0] == "plan" else []
+    fixes, rewrites = list(_answers(context)), []
+    if page := identify_generated(document.path):
+        fixes += action_commands.run_plan(page[1]) if page[0] == "plan" else []
     else:
-        fixes += [*_proposals(place), *_comments(place), *_tests(place), *_diagnostics(place)]
-        rewrites += [*_todo(place), *_selection(place), *_definition(place, invoked)]
-    rewrites += _cancels(place) if invoked else ()
+        fixes += [
+            *_proposals(context),
+            *_comments(context),
+            *_tests(context),
+            *_diagnostics(context),
+        ]
+        rewrites += [*_todo(context), *_selection(context), *_definition(context, invoked)]
+    rewrites += _cancels(context) if invoked else ()
     wanted = params.context.only
     return [
         types.CodeAction(f"Stepstack: {command.title}", kind, command=command)
@@ -70,98 +79,102 @@ def _prefix(kind: types.CodeActionKind | str) -> str:
     return f"{name}." if name else ""
 
 
-def _answers(place: Place) -> Iterator[types.Command]:
-    for task in place.session.tasks.live():
+def _answers(context: ActionContext) -> Iterator[types.Command]:
+    for task in context.session.tasks.live():
         if asking := task.asking:
             for choice in asking.question.choices:
                 title = f"{choice} ({headline(asking.question.text)})"
-                yield offers.command(title, "answer", run=task.id, value=choice)
+                yield action_commands.command(title, "answer", run=task.id, value=choice)
 
 
-def _cancels(place: Place) -> Iterator[types.Command]:
-    for task in place.session.tasks.live():
+def _cancels(context: ActionContext) -> Iterator[types.Command]:
+    for task in context.session.tasks.live():
         if not task.quiet:
-            yield offers.command(f"Cancel: {headline(task.request, 40)}", "cancel", run=task.id)
+            yield action_commands.command(
+                f"Cancel: {headline(task.request, 40)}", "cancel", run=task.id
+            )
 
 
-def _proposals(place: Place) -> Iterator[types.Command]:
-    for proposal in place.subjects(place.session.proposals.at(place.document.path)):
-        yield from offers.review(proposal)
+def _proposals(context: ActionContext) -> Iterator[types.Command]:
+    for proposal in context.subjects(context.session.proposals.at(context.document.path)):
+        yield from action_commands.review(proposal)
 
 
-def _comments(place: Place) -> Iterator[types.Command]:
-    document = place.document
-    near = document.lines[max(place.rows.start - _LONGEST_COMMENT, 0) : place.rows.stop + 1]
+def _comments(context: ActionContext) -> Iterator[types.Command]:
+    document = context.document
+    near = document.lines[max(context.rows.start - _LONGEST_COMMENT, 0) : context.rows.stop + 1]
     if "ai:" in "".join(near).lower():
         for comment in ai_comments(document.path.name, document.text):
-            if place.touches(comment.first - 1, comment.last - 1):
-                yield offers.run_comment(f"Run “{headline(comment.text)}”", document, comment)
+            if context.touches(comment.first - 1, comment.last - 1):
+                yield action_commands.run_comment(
+                    f"Run “{headline(comment.text)}”", document, comment
+                )
 
 
-def _tests(place: Place) -> Iterator[types.Command]:
-    findings = place.subjects(place.session.diagnostics.marks.at(place.document.path))
+def _tests(context: ActionContext) -> Iterator[types.Command]:
+    findings = context.subjects(context.session.diagnostics.marks.at(context.document.path))
     for test in list(dict.fromkeys(each.test for each in findings if each.test))[:_MOST_FIXES]:
-        yield offers.pass_test(place.document, test)
+        yield action_commands.pass_test(context.document, test)
 
 
-def _diagnostics(place: Place) -> Iterator[types.Command]:
-    session, document = place.session, place.document
+def _diagnostics(context: ActionContext) -> Iterator[types.Command]:
+    session, document = context.session, context.document
     # Neovim tells each server of its own diagnostics only; the plugin forwards the rest.
     reported = session.reported.get(document.path, [])
     here = [
-        *(each for each in place.params.context.diagnostics if each.source != SOURCE),
-        *(each for each in reported if place.touches(each.range.start.line, each.range.end.line)),
+        *(each for each in context.params.context.diagnostics if each.source != SOURCE),
+        *(each for each in reported if context.touches(each.range.start.line, each.range.end.line)),
         *(
             session.diagnostics.diagnostic(mark, document.lines)
             for mark in session.diagnostics.marks.at(document.path)
-            if place.touches(mark.first, mark.last) and not mark.subject.test
+            if context.touches(mark.first, mark.last) and not mark.subject.test
         ),
     ]
     distinct = {(each.range.start.line, message_of(each)): each for each in here}
     for (line, message), diagnostic in list(distinct.items())[:_MOST_FIXES]:
         title, words = f"Fix “{headline(message)}”", f"Fix this problem: {headline(message, 300)}"
-        yield offers.request(title, words, document, line, line, diagnostics=[diagnostic])
+        yield action_commands.request(title, words, document, line, line, diagnostics=[diagnostic])
     if here and len(reported) > 1:
         title = "Fix all problems in this file"
-        yield offers.command(title, "run", request=f"{title}.", uri=document.uri)
+        yield action_commands.command(title, "run", request=f"{title}.", uri=document.uri)
 
 
-def _todo(place: Place) -> Iterator[types.Command]:
-    if found := _TODO.search(line_at(place.document.lines, place.rows.start)):
+def _todo(context: ActionContext) -> Iterator[types.Command]:
+    if found := _TODO.search(line_at(context.document.lines, context.rows.start)):
         words = f"Do what this TODO says, then remove it: {found[1].strip()}"
-        yield place.request("Implement this TODO", words.removesuffix(": "))
+        yield context.request("Implement this TODO", words.removesuffix(": "))
 
 
-def _selection(place: Place) -> Iterator[types.Command]:
-    start, end = place.params.range.start, place.params.range.end
-    lines, encoding = place.document.lines, place.session.editor.encoding
+def _selection(context: ActionContext) -> Iterator[types.Command]:
+    start, end = context.params.range.start, context.params.range.end
+    lines, encoding = context.document.lines, context.session.editor.encoding
     stop = column_of(lines, end, encoding) if end.line == start.line else None
     selected = line_at(lines, start.line)[column_of(lines, start, encoding) : stop]
     # In Helix the cursor is a selection of one character.
-    if len(place.rows) > 1 or len(selected) > 1:
+    if len(context.rows) > 1 or len(selected) > 1:
         words = "Refactor the selected code so that it is clearer, without changing what it does."
-        yield place.request("Refactor the selection", words, ask="How should it be refactored?")
+        yield context.request("Refactor the selection", words, ask="How should it be refactored?")
 
 
-def _definition(place: Place, invoked: bool) -> Iterator[types.Command]:
-    document = place.document
-    found = surrounding(document.path.name, document.lines, place.rows.start)
+def _definition(context: ActionContext, invoked: bool) -> Iterator[types.Command]:
+    document = context.document
+    found = enclosing_definition(document.path.name, document.lines, context.rows.start)
     if found is None:
         return
     name = found.qualified
 
     def about(title: str, words: str) -> types.Command:
-        return offers.request(title, words, document, found.first, found.last)
+        return action_commands.request(title, words, document, found.first, found.last)
 
     if found.stub:
         yield about(f"Implement {name}", f"Implement `{name}`.")
     if not invoked:
         return
-    folder = place.session.folders.around(document.path)
+    folder = context.session.folders.around(document.path)
     if not name.rpartition(".")[2].lower().startswith("test"):
         yield about(f"Write tests for {name}", f"Write tests for `{name}`. Do not change it.")
     elif folder and document.path.suffix == ".py":
         test = f"{folder.relative(document.path)}::{name.replace('.', '::')}"
-        if offers.pass_test(document, test) not in _tests(place):
-            yield offers.pass_test(document, test)
+        if action_commands.pass_test(document, test) not in _tests(context):
+            yield action_commands.pass_test(document, test)
     yield about(f"Document {name}", f"Document `{name}`, without changing what it does.")

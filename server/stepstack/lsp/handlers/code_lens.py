@@ -1,12 +1,12 @@
-"""`textDocument/codeLens`: on `ai:` comments, failing tests, waiting changes and plan steps."""
+"""Lists code lenses for `ai:` comments, failing tests, waiting changes and plan steps."""
 
 from collections.abc import Iterator
 
 from lsprotocol import types
 
-from stepstack.lsp import offers
-from stepstack.lsp.documents import Document
-from stepstack.lsp.pages import page_at
+from stepstack.lsp.editor.generated_documents import identify_generated
+from stepstack.lsp.editor.open_documents import Document
+from stepstack.lsp.handlers import action_commands
 from stepstack.lsp.session import Session
 from stepstack.syntax.comments import ai_comments
 
@@ -17,7 +17,7 @@ def code_lens(session: Session, params: types.CodeLensParams) -> list[types.Code
     document = session.documents.get(params.text_document.uri)
     if document is None:
         return []
-    if page := page_at(document.path):
+    if page := identify_generated(document.path):
         found = _plan(session, document, page[1]) if page[0] == "plan" else iter(())
     else:
         found = _source(session, document)
@@ -29,16 +29,19 @@ def code_lens(session: Session, params: types.CodeLensParams) -> list[types.Code
 
 def _source(session: Session, document: Document) -> Lenses:
     for comment in ai_comments(document.path.name, document.text):
-        yield comment.first - 1, offers.run_comment("Run with Stepstack", document, comment)
+        yield (
+            comment.first - 1,
+            action_commands.run_comment("Run with Stepstack", document, comment),
+        )
     failing = {
         mark.subject.test: mark.first for mark in session.diagnostics.marks.at(document.path)
     }
     for test, line in failing.items():
         if test:
-            yield line, offers.pass_test(document, test)
+            yield line, action_commands.pass_test(document, test)
     waiting = {mark.subject: mark.first for mark in reversed(session.proposals.at(document.path))}
     for proposal, line in waiting.items():
-        yield from ((line, command) for command in offers.review(proposal))
+        yield from ((line, command) for command in action_commands.review(proposal))
 
 
 def _plan(session: Session, document: Document, run: str) -> Lenses:
@@ -48,9 +51,10 @@ def _plan(session: Session, document: Document, run: str) -> Lenses:
     lines = [line - 1 for line in step_lines(document.text)]
     if task and task.live:
         yield from (
-            (line, offers.command("Running: cancel", "cancel", run=run)) for line in lines[:1]
+            (line, action_commands.command("Running: cancel", "cancel", run=run))
+            for line in lines[:1]
         )
     elif lines:
-        yield from ((lines[0], command) for command in offers.run_plan(run))
+        yield from ((lines[0], command) for command in action_commands.run_plan(run))
         for steps, line in enumerate(lines[1:], 2):
-            yield line, offers.command("Run to here", "step", run=run, steps=steps)
+            yield line, action_commands.command("Run to here", "step", run=run, steps=steps)

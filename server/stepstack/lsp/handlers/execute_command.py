@@ -1,4 +1,4 @@
-"""`workspace/executeCommand`, and the cancel button of a progress bar."""
+"""Handles `workspace/executeCommand`, and the cancel button of a progress bar."""
 
 import importlib
 
@@ -6,27 +6,27 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from stepstack.core.errors import StepstackError, UsageError
-from stepstack.lsp.commands.arguments import parse
-from stepstack.lsp.progress import task_id
+from stepstack.lsp.commands.command_arguments import parse
 from stepstack.lsp.session import Session, in_background
+from stepstack.lsp.tasks.progress import task_id
 
 COMMANDS = {
-    # The module that has it, and the field that a plain string stands for.
-    "stepstack.run": ("work", "request"),
-    "stepstack.plan": ("work", "request"),
-    "stepstack.step": ("work", "run"),
-    "stepstack.resume": ("work", "run"),
-    "stepstack.revise": ("work", "request"),
-    "stepstack.accept": ("work", "run"),
-    "stepstack.undo": ("work", "run"),
-    "stepstack.cancel": ("control", "run"),
-    "stepstack.answer": ("control", "value"),
-    "stepstack.reject": ("control", "run"),
-    "stepstack.check": ("check", "uri"),
+    # The module that defines each command, and the field that a plain string fills.
+    "stepstack.run": ("start_run", "request"),
+    "stepstack.plan": ("start_run", "request"),
+    "stepstack.step": ("start_run", "run"),
+    "stepstack.resume": ("start_run", "run"),
+    "stepstack.revise": ("start_run", "request"),
+    "stepstack.accept": ("start_run", "run"),
+    "stepstack.undo": ("start_run", "run"),
+    "stepstack.cancel": ("control_run", "run"),
+    "stepstack.answer": ("control_run", "value"),
+    "stepstack.reject": ("control_run", "run"),
+    "stepstack.check": ("check_project", "uri"),
     "stepstack.script": ("script", "request"),
-    "stepstack.show": ("history", "run"),
-    "stepstack.status": ("history", "run"),
-    "stepstack.runs": ("history", "uri"),
+    "stepstack.show": ("show_run", "run"),
+    "stepstack.status": ("show_run", "run"),
+    "stepstack.runs": ("show_run", "uri"),
 }
 
 

@@ -1,0 +1,109 @@
+"""Prints how a run ended, as text or as JSON."""
+
+from collections.abc import Sequence
+
+import click
+from rich.text import Text
+
+from stepstack.app.disk_front import DiskFront
+from stepstack.app.documents import located, spending
+from stepstack.app.job import Job
+from stepstack.cli.terminal import Terminal
+from stepstack.core.changes import FileChange, unified_diff
+from stepstack.core.findings import Finding
+from stepstack.core.phrases import listed
+from stepstack.core.runs import RunReport
+
+DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+SEVERITY_STYLES = {"error": "red", "warning": "yellow", "info": "dim"}
+FINDINGS_SHOWN = 10
+
+
+def execute(terminal: Terminal, job: Job) -> RunReport:
+    """Run a job to its end, delivering to the disk, and return its report."""
+    report = job.execute_until(
+        terminal.cancel, DiskFront(terminal.project, terminal.emit, terminal.ask)
+    )
+    terminal.progress.stop()
+    return report
+
+
+def print_result(terminal: Terminal, report: RunReport) -> int:
+    """Print the result of a run and return the command's exit status."""
+    if report.waiting_for == "plan":
+        document = terminal.project.plan_document(report.run)
+        if terminal.json:
+            terminal.print_json({**json_of(report), "plan": document})
+        else:
+            click.echo(document, nl=False)
+        return 0
+    if terminal.json:
+        terminal.print_json(json_of(report))
+        if report.status != "done":
+            terminal.err.print(report.reason, soft_wrap=True)
+    else:
+        if report.status == "done" or report.waiting_for or report.stop_code == "approval":
+            print_diff(terminal, report.proposed or changes_made(report))
+        print_summary(terminal, report)
+    return exit_status(report)
+
+
+def json_of(report: RunReport) -> dict[str, object]:
+    diff = unified_diff(report.proposed or changes_made(report), exact=True)
+    return {**report.to_json(), "diff": diff}
+
+
+def changes_made(report: RunReport) -> Sequence[FileChange]:
+    """Return what the command did to the files, which for an undo is the reverse diff."""
+    return [change.reversed() for change in report.delivered] if report.undone else report.delivered
+
+
+def exit_status(report: RunReport) -> int:
+    if report.status in ("done", "cancelled"):
+        return 0 if report.status == "done" else 130
+    return {"endpoint": 3, "setup": 2}.get(report.stop_code or "", 1)
+
+
+def print_diff(terminal: Terminal, changes: Sequence[FileChange]) -> None:
+    if not terminal.out.is_terminal:
+        click.echo(unified_diff(changes, exact=True).encode("utf-8", "replace"), nl=False)
+        return
+    for line in unified_diff(changes).split("\n")[:-1]:
+        style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
+        terminal.out.print(Text(line.replace("\x1b", "␛"), style))
+
+
+def print_findings(
+    terminal: Terminal, findings: Sequence[Finding], most: int | None = None
+) -> None:
+    for finding in findings[:most]:
+        severity = (f"{finding.severity} ", SEVERITY_STYLES[finding.severity])
+        terminal.out.print(Text.assemble(severity, located(finding)))
+    if most and len(findings) > most:
+        terminal.out.print(f"and {len(findings) - most:,} more")
+
+
+def print_summary(terminal: Terminal, report: RunReport) -> None:
+    def say(text: str, style: str = "") -> None:
+        terminal.err.print(text, style=style, soft_wrap=True)
+
+    done = report.status == "done"
+    if report.answer:
+        terminal.out.print(report.answer)
+    if report.stop_code == "checks":
+        print_findings(terminal, report.findings, FINDINGS_SHOWN)
+    if not report.undone:
+        for note in report.notes:
+            say(note, "yellow")
+        if report.still_failing and done:
+            say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
+    say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
+    if report.changed and report.resumable and not report.undone:
+        say(f"Already delivered: {listed(report.changed)}. `stepstack undo` reverses that.")
+    if report.proposed and not done:
+        work = "The later work" if report.changed else "That work"
+        say(f"{work} is not in your files. See it with `stepstack show`.")
+    verdict = [f"verdict {report.verdict}"] if report.verdict and not report.undone else []
+    if verdict and not report.confined and report.calls:
+        verdict.append("unconfined")
+    say(" · ".join([f"Run {report.run}", *verdict, spending(report)]), "dim")

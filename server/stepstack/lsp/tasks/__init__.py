@@ -1,0 +1,1 @@
+"""Runs work in the background, and keeps the editor informed about it."""

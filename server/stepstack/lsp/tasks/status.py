@@ -1,0 +1,57 @@
+"""Builds the status object of `stepstack.status`, `stepstack.runs` and `stepstack/runChanged`."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from stepstack.core.changes import FileChange
+from stepstack.core.runs import RunReport
+from stepstack.core.text import is_binary, readable
+from stepstack.lsp.editor.folders import WorkspaceFolder
+from stepstack.lsp.tasks.task import Task
+
+
+def report_of(task: Task) -> RunReport:
+    """Return a task's current report, from the journal and the task's own state."""
+    live = task.live  # Read first: a task gets its report before it finishes.
+    stored = task.folder.project.report(task.id) if task.kind == "run" else None
+    report = stored or RunReport(task.id, task.request, "running", started=task.started)
+    if not live:
+        # The journal knows of a later `accept` in a terminal, but not of an undo that failed.
+        return task.report if task.report and stored == task.stored else report
+    # The journal may say that it is over while the editor is still being told.
+    report = replace(report, status="running", waiting_for=None, question=None, stop_code=None)
+    if not stored:
+        report = replace(report, seconds=time.time() - task.started)
+    if (asking := task.asking) and not asking.answer.done():
+        return replace(report, status="waiting", waiting_for="question", question=asking.question)
+    return report
+
+
+def status_of(
+    folder: WorkspaceFolder, report: RunReport, task: Task | None, *, changes: bool = True
+) -> dict[str, Any]:
+    shown = (report.proposed or report.delivered) if changes and report.status != "running" else ()
+    return {
+        **report.to_json(),
+        "kind": task.kind if task else "run",
+        "root": folder.editor_root,
+        "changes": [_change(folder, change) for change in shown],
+        "activity": task.activity.text if task and report.status == "running" else "",
+        "script": task.script if task else None,
+    }
+
+
+def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None]:
+    def text(data: bytes | None) -> str | None:
+        if data is not None and is_binary(data):
+            return f"(binary, {len(data)} bytes)\n"
+        return None if data is None else readable(data, change.path)
+
+    uri = folder.uri_of(change.path)
+    return {
+        "path": change.path,
+        "uri": uri,
+        "before": text(change.before),
+        "after": text(change.after),
+    }

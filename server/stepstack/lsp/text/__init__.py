@@ -1,0 +1,1 @@
+"""Positions, differences and marks in the text of a buffer."""

@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+
+import { type Action, applies, isPaused, isVerified } from "../runs";
+import type { Connection } from "../server/connection";
+import type { Status } from "../server/protocol";
+import { shorten } from "../ui/format";
+import { prompt } from "../ui/questions";
+import type { Review } from "../ui/review";
+import type { Requests } from "./requests";
+
+type Handler = (run: Status, value?: string) => Promise<unknown>;
+
+/** Returns the handlers of the commands that act on one run. */
+export function runActions(
+  connection: Connection,
+  requests: Requests,
+  review: Review,
+): Record<Action, Handler> {
+  const about = (run: Status) => ({ run: run.run, uri: vscode.Uri.file(run.root).toString() });
+  const send = <Result>(command: string, run: Status, more = {}) =>
+    connection.execute<Result>(command, { ...about(run), ...more });
+  return {
+    cancel: (run) => send("cancel", run),
+    resume: (run) => send("resume", run),
+    step: (run) => send("step", run),
+    undo: (run) => send("undo", run),
+    revise: (run) => requests.ask("revise", about(run)),
+    review: async (run, path) => review.open(await send("status", run), path),
+    async accept(run) {
+      if (applies.accept(run) && !(await confirmAcceptance(run))) return;
+      await review.close();
+      await send("accept", run, { unverified: !isVerified(run) });
+    },
+    async reject(run) {
+      if (await confirmRejection(run)) await send("reject", run);
+    },
+    async answer(run, chosen) {
+      const value = chosen ?? (run.question && (await prompt(run.question)));
+      if (typeof value === "string") await send("answer", run, { value });
+    },
+    async show(run) {
+      const { uri } = await send<{ uri: string }>("show", run, { open: false });
+      await vscode.window.showTextDocument(vscode.Uri.parse(uri));
+    },
+  };
+}
+
+/** Asks before a plan's finished steps are dropped, since they were never offered as a change. */
+async function confirmRejection(run: Status): Promise<boolean> {
+  if (!isPaused(run) || run.proposed.length === 0) return true;
+  const pressed = await vscode.window.showWarningMessage(
+    `Drop the finished steps of the plan "${shorten(run.request, 60)}"?`,
+    { modal: true, detail: `Their changes to ${run.proposed.join(", ")} will be lost.` },
+    "Drop the Steps",
+  );
+  return pressed !== undefined;
+}
+
+/** Asks before a change that is unchecked or weakens the checks is accepted. */
+async function confirmAcceptance(run: Status): Promise<boolean> {
+  if (isVerified(run) && run.approvals.length === 0) return true;
+  const message = isVerified(run)
+    ? "This change weakens the project's checks."
+    : "This change has not passed the checks.";
+  const detail = run.approvals.join("\n") || run.reason;
+  const pressed = vscode.window.showWarningMessage(
+    message,
+    { modal: true, detail },
+    "Accept Anyway",
+  );
+  return (await pressed) !== undefined;
+}

@@ -1,0 +1,51 @@
+import * as vscode from "vscode";
+
+import type { Options } from "./protocol";
+import { selectedInterpreter } from "./python";
+
+/**
+ * Returns a setting from the user's own settings alone. The machine scope is not enough: a
+ * workspace file could still set it through another spelling, such as
+ * "stepstack.settings.base_url".
+ */
+export function userSetting(name: "baseUrl" | "model" | "serverPath"): string {
+  return configuration().inspect<string>(name)?.globalValue?.trim() ?? "";
+}
+
+/** Returns the name of an endpoint's secret. A key is never sent to another address. */
+export function secretName(baseUrl: string): string {
+  return `key for ${baseUrl.replace(/\/+$/, "")}`;
+}
+
+export async function readOptions(secrets: vscode.SecretStorage): Promise<Options> {
+  const baseUrl = userSetting("baseUrl");
+  const chosen = {
+    base_url: baseUrl,
+    model: userSetting("model"),
+    api_key: baseUrl && (await secrets.get(secretName(baseUrl))),
+    python: vscode.workspace.workspaceFolders ? "" : await interpreter(undefined),
+  };
+  const folders: Options["folders"] = {};
+  for (const { uri } of vscode.workspace.workspaceFolders ?? []) {
+    const python = await interpreter(uri);
+    if (python) folders[uri.toString()] = { python };
+  }
+  return {
+    trusted: vscode.workspace.isTrusted,
+    review: configuration().get("review", true),
+    plugin: true,
+    settings: {
+      ...configuration().inspect<object>("settings")?.globalValue,
+      ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value)),
+    },
+    folders,
+  };
+}
+
+async function interpreter(folder: vscode.Uri | undefined): Promise<string | undefined> {
+  return configuration(folder).get<string>("python") || (await selectedInterpreter(folder));
+}
+
+function configuration(scope?: vscode.Uri): vscode.WorkspaceConfiguration {
+  return vscode.workspace.getConfiguration("stepstack", scope);
+}

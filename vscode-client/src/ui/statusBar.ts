@@ -1,0 +1,32 @@
+import * as vscode from "vscode";
+
+import { isActive, type Runs } from "../runs";
+import { shorten, describeCost, describeState } from "./format";
+
+export function createStatusBar(runs: Runs): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
+  item.name = "Stepstack";
+
+  function render(): void {
+    const run = runs.all.find(isActive);
+    if (!run) {
+      item.text = "$(layers) Stepstack";
+      item.tooltip = "Run a request";
+      item.command = "stepstack.ui.run";
+      item.backgroundColor = undefined;
+      return;
+    }
+    const [words, icon] = describeState(run);
+    const action = run.question ? "answer" : run.waiting_for === "review" ? "review" : undefined;
+    item.text = `$(${icon}) Stepstack: ${shorten(words, 40)}`;
+    item.tooltip = `${run.request}\n${describeCost(run)}`;
+    item.command = action
+      ? { title: words, command: `stepstack.ui.${action}`, arguments: [{ run: run.run }] }
+      : "stepstack.stack.focus";
+    item.backgroundColor = action && new vscode.ThemeColor("statusBarItem.warningBackground");
+  }
+
+  render();
+  item.show();
+  return vscode.Disposable.from(item, runs.onDidChange(render));
+}
