@@ -103,6 +103,8 @@ class Editor:
         uri = change.get("uri") or change["textDocument"]["uri"]
         file = self.root / uri.removeprefix(self.root.as_uri() + "/")
         file.touch()
+        if change.get("kind") == "delete":
+            file.unlink()
         for edit in reversed(change.get("edits", [])):
             data = file.read_bytes()
             start, end = (

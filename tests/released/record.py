@@ -71,6 +71,17 @@ def record_journal(name, folder):
     }
 
 
+def record_trust():
+    from tests.released.surface import TRUST_FILE, TRUSTED_PROJECT
+    from tests.released.user import user_in
+
+    with tempfile.TemporaryDirectory() as folder, user_in(folder, TRUSTED_PROJECT) as user:
+        user.command("trust")
+        [file] = user.home.rglob("trust.json")
+        text = file.read_text("utf-8").replace(json.dumps(str(user.root)), '"PROJECT"')
+    TRUST_FILE.write_text(text, encoding="utf-8")
+
+
 def stored_state(database):
     """Return the fields of the latest run, its top step, that step's attempts and its next aim."""
     run = json.loads(database.execute("SELECT body FROM runs ORDER BY rowid DESC").fetchone()[0])
@@ -100,14 +111,20 @@ def require_no_local_path(text, folder):
 
 def main(checkout, *patterns):
     use_checkout(Path(checkout).resolve())
+    from tests.released.formats import FORMATS
     from tests.released.journals import JOURNALS
     from tests.released.recordings import save
     from tests.released.runs import PROMPTS
+    from tests.released.surface import SURFACE
 
     recorders = {
         **{f"journals/{name}": partial(record_journal, name) for name in JOURNALS},
         **{f"prompts/{name}": partial(record_run, run) for name, run in PROMPTS.items()},
+        **{f"formats/{name}": partial(record_run, run) for name, run in FORMATS.items()},
+        **{f"surface/{name}": describe for name, describe in SURFACE.items()},
     }
+    if not patterns or "trust" in patterns:
+        record_trust()
     failed = False
     for name in [n for each in patterns or ["*"] for n in fnmatch.filter(recorders, each)]:
         with tempfile.TemporaryDirectory() as folder:

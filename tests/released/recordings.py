@@ -50,9 +50,9 @@ def _still_says(released, now):
     """Check that `now` holds each line of `released`, in order."""
     rest = _reworded(now)
     for line in filter(None, map(_reworded, released.splitlines())):
-        _, found, rest = rest.partition(line)
-        if not found:
+        if not (found := re.search(rf"(?<!\w){re.escape(line)}(?!\w)", rest)):
             return False
+        rest = rest[found.end() :]
     return True
 
 

@@ -41,11 +41,13 @@ class Run:
     window: int | None = None
     stdin: str = ""
     config: dict = field(default_factory=dict)
-    """The files in the user's configuration folder."""
+    """The files in the user's configuration folder. ENDPOINT stands for the model's address."""
 
     def observe(self, folder):
         with user_in(folder, self.files, self.replies, self.settings, self.window) as user:
-            write_project(user.home / "config", self.config)
+            url = user.endpoint.url
+            config = {name: text.replace("ENDPOINT", url) for name, text in self.config.items()}
+            write_project(user.home / "config", config)
             reports = [user.json(*words, stdin=self.stdin) for words in self.commands]
             results = user.stable({"reports": reports, "export": user.export()})
             return {"prompts": user.prompts(), **results, "files": user.files()}
@@ -286,6 +288,12 @@ TEXT = {
         ],
         run("Make a box"),
         ["from pkg.box import Box"],
+    ),
+    "text-command": Run(
+        NOTES,
+        [plan('run("echo hello")\nrun("exit 7")'), TWO],
+        run("Change notes.txt", "--yes"),
+        ["hello\n[exit status 0]", "[exit status 7]"],
     ),
     "text-overflow": Run(
         SHOP, [overflow(3000), SHIPPING], run("Make shipping_cost 4 a kilo"), window=4096
