@@ -13,7 +13,6 @@ from tests.released.samples import (
     SIGN,
     SMALL,
     STUB,
-    TESTS,
     TRAINING,
     TWO,
     UNTESTED,
@@ -90,7 +89,7 @@ SCRIPT = "Train the model on Citeseer with five stacks"
 RIGHT = "```bash\npython train.py --dataset Citeseer --num-stacks 5\n```\n"
 
 TEXT_AND_SMALL = {
-    **for_both_sizes("first-try", RED, [FIX], run("Make add add, and update nothing else")),
+    **for_both_sizes("first-try", UNTESTED, [FIX], run("Make add add")),
     **for_both_sizes(
         "context",
         SHOP,
@@ -348,12 +347,12 @@ SMALL_MODEL = {
     "small-copied-plan": Run(
         {},
         [
-            "1. Create point.py with the class Point(x, y)\n2. Create calc.py\n3. Test calc.py",
+            "1. Create point.py with the class Point(x, y)\n2. Create calc.py\n3. Write a.txt",
             edit("calc.py", GREEN["calc.py"].rstrip()),
-            edit("test_calc.py", TESTS.rstrip()),
+            A,
             "All done",
         ],
-        run("Build:\n- add\n- double\n- tests"),
+        run("Build:\n- add\n- double\n- a.txt"),
         ["Create point.py"],
         SMALL,
     ),
