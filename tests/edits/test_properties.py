@@ -10,7 +10,9 @@ from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.syntax.new_errors import new_syntax_errors
 from stepstack.workspace.workspace import Workspace
-from tests.edits import test_matching, test_other_languages, test_python_definitions, test_reading
+from tests.edits.apply import test_matching
+from tests.edits.definitions import test_other_languages, test_python
+from tests.edits.parse import test_reading
 from tests.edits.replies import CART, TWO, as_bytes, fenced, patch, search
 
 EXAMPLES = settings(
@@ -22,7 +24,7 @@ REPLIES = [
     *test_matching.FILE_CHANGES.values(),
     *test_reading.SHAPES.values(),
     *test_reading.SMALL_MODEL.values(),
-    *(fenced("cart.py", block) for _, block, _ in test_python_definitions.SPLICES.values()),
+    *(fenced("cart.py", block) for _, block, _ in test_python.SPLICES.values()),
     *(fenced(path, block, "") for path, block, *_ in test_other_languages.SPLICES.values()),
 ]
 LINES = sorted({line for reply in REPLIES for line in split_lines(reply)})
