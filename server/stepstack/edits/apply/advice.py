@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
+from stepstack.edits.apply.invisible import invisible_difference
 from stepstack.edits.apply.matching import MOST_PLACES, Place, places_of
 from stepstack.edits.definitions.indentation import indent_of
 
@@ -26,11 +27,42 @@ def not_found(path: str, wanted: Sequence[str], new: Sequence[str], lines: Seque
     message += f": it has no line `{absent[:_WIDEST]}`." if absent else " in that order."
     if any(map(str.strip, new)) and places_of(new, lines):
         message += " The new lines are there already."
+    return _with_closest(message, "Copy whole lines exactly.", wanted, lines)
+
+
+def text_not_found(path: str, old: str, new: str, lines: Sequence[str]) -> str:
+    """Explain why `old`, which may be part of a line, is not in the file."""
+    wanted, text = old.split("\n"), "\n".join(lines)
+    message = f"The text to replace was not found in {path}."
+    if old.strip() and "".join(old.split()) in "".join(text.split()):
+        message += " The file has it with other white space."
+    elif "\\n" in old and old.replace("\\n", "\n").strip() in text:
+        message += " It has a backslash and an `n` where the file has a line break."
+    elif new.strip() and new not in old and new.strip() in text:
+        message += " The new text is there already."
+    return _with_closest(message, "Copy it exactly.", wanted, lines)
+
+
+def text_is_ambiguous(path: str, offsets: Sequence[int], text: str) -> str:
+    """List the lines on which a text that must occur once starts."""
+    count = len(offsets) if len(offsets) < MOST_PLACES else "too many"
+    numbers = dict.fromkeys(str(text.count("\n", 0, at) + 1) for at in offsets[:_MOST_LINES])
+    more = ", and later" if len(offsets) > _MOST_LINES else ""
+    return (
+        f"The text to replace matches {count} places in {path}, on "
+        f"{'lines' if len(numbers) > 1 else 'line'} {', '.join(numbers)}{more}. "
+        "Include enough of the text around it to match only one, or set `all` to replace each."
+    )
+
+
+def _with_closest(message: str, remedy: str, wanted: Sequence[str], lines: Sequence[str]) -> str:
+    if invisible := invisible_difference(wanted, lines):
+        message += f" {invisible}"
     closest = _closest(wanted, lines)
     if closest is None:
         return f"{message} Nothing in the file resembles them: check the path, or read the file."
     return (
-        f"{message} Copy whole lines exactly. The closest are lines {closest.start + 1}-"
+        f"{message} {remedy} The closest are lines {closest.start + 1}-"
         f"{closest.stop}:\n{quoted(lines[closest.start : closest.stop])}"
     )
 

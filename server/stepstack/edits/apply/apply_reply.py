@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
@@ -142,9 +141,7 @@ def _draft_for(label: Label, wanted: Sequence[str], drafts: Drafts, *, creates: 
         alike = drafts.spelled_like(path)
         if len(alike) == 1 and wanted:
             return drafts.get(alike[0])
-        names = alike or get_close_matches(path, drafts.paths()[:5000], 3)
-        hint = f" Did you mean {' or '.join(names[:5])}?" if names else ""
-        raise InvalidReply(f"{path} does not exist.{hint}")
+        raise drafts.missing(path)
     if mentioned := drafts.existing(label.mentions):
         holding = _holding(wanted, mentioned, drafts) if len(mentioned) > 1 else []
         return drafts.get((holding or mentioned)[0])

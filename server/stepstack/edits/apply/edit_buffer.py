@@ -15,9 +15,7 @@ _UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
 class Draft:
     def __init__(self, path: str, data: bytes | None) -> None:
         if data and len(data) > LARGEST_FILE:
-            raise InvalidReply(
-                f"{path} is over the limit of 10 MB for edits. Change it with a command."
-            )
+            raise InvalidReply(f"{path} is over the limit of 10 MB for edits. Leave it alone.")
         if data and is_binary(data):
             raise InvalidReply(f"{path} is a binary file, which cannot be edited as text.")
         self.path = path

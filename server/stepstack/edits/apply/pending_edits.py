@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
@@ -62,6 +63,13 @@ class Drafts:
             ]:
                 return sorted(found)
         return []
+
+    def missing(self, path: str) -> InvalidReply:
+        """Return the error for a file that does not exist, with the files that may be meant."""
+        known = self.paths() or sorted(self.tree.paths)
+        names = self.spelled_like(path) or get_close_matches(path, known[:5000], 3)
+        hint = f" Did you mean {' or '.join(names[:5])}?" if names else ""
+        return InvalidReply(f"{path} does not exist.{hint}")
 
     def get(self, path: str) -> Draft:
         if path not in self.open:
