@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from benchmarks.scripts.cases import REPORTED, TUNING, load_suites
 from benchmarks.sdists import fetch_sdist
 from stepstack.scripts.check.script_checker import ScriptChecker, check_script
-from stepstack.scripts.entrypoints.documents import documented_commands
-from stepstack.scripts.entrypoints.sources import Sources, parse_python
+from stepstack.scripts.entrypoints.project_docs import documented_commands
+from stepstack.scripts.entrypoints.project_sources import Sources, parse_python
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 

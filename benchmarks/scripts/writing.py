@@ -22,8 +22,8 @@ from stepstack.app.project import Project
 from stepstack.app.script import TRIAL_SECONDS, script_writer
 from stepstack.core.cancel import CancelToken
 from stepstack.scripts.write.candidate import script_in
-from stepstack.scripts.write.trial import Trials
-from stepstack.scripts.write.writer import SAMPLING_TEMPERATURE
+from stepstack.scripts.write.script_writer import SAMPLING_TEMPERATURE
+from stepstack.scripts.write.trial import TrialRunner
 
 ARMS = {
     "bare": "Bare prompt, Pass@1",
@@ -46,7 +46,7 @@ def scripts_of(
     writer.model = model
     if arm == "full":
         sources = writer.repository.sources
-        writer.trials = Trials(project.sandbox, sources, case.text, TRIAL_SECONDS, cancel)
+        writer.trials = TrialRunner(project.sandbox, sources, case.text, TRIAL_SECONDS, cancel)
         report = writer.write(samples=1)
         yield report.script, report.language, {"outcome": report.outcome, "calls": report.calls}
         return

@@ -49,7 +49,7 @@ def test_read_gives_a_file_or_a_definition(project):
         (["../elsewhere.py"], "outside"),
     ],
 )
-def test_read_refuses_with_the_cure(project, arguments, message):
+def test_read_refuses_and_says_what_to_do(project, arguments, message):
     with pytest.raises(InvalidReply, match=message):
         look.read(project.tree, *arguments)
 

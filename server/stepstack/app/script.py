@@ -20,7 +20,7 @@ from stepstack.workspace.delivery import deliver_to_disk
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
-    from stepstack.scripts.write.writer import Writer
+    from stepstack.scripts.write.script_writer import ScriptWriter
 
 TRIAL_SECONDS = 60
 _ASKS_FOR_PYTHON = re.compile(
@@ -47,10 +47,12 @@ def write_script(
     """`output` is the project path that the script is meant for. Nothing is written there."""
     writer = script_writer(project, request, output, cancel, emit)
     if run and (allow_unconfined or project.sandbox.confined):
-        from stepstack.scripts.write.trial import Trials
+        from stepstack.scripts.write.trial import TrialRunner
 
         seconds = seconds or min(TRIAL_SECONDS, project.settings.test_timeout)
-        writer.trials = Trials(project.sandbox, writer.repository.sources, request, seconds, cancel)
+        writer.trials = TrialRunner(
+            project.sandbox, writer.repository.sources, request, seconds, cancel
+        )
     elif run:
         writer.why_not_run = _UNCONFINED
     return writer.write(samples)
@@ -62,7 +64,7 @@ def script_writer(
     output: str | None,
     cancel: CancelToken,
     emit: Callable[[Event], None],
-) -> "Writer":
+) -> "ScriptWriter":
     """One that runs nothing until it is given trials."""
     if not request.strip():
         raise UsageError("Say what the script should do.")
@@ -70,17 +72,17 @@ def script_writer(
     project.model.warm()
 
     from stepstack.scripts.check.script_checker import ScriptChecker
-    from stepstack.scripts.entrypoints.sources import Sources
-    from stepstack.scripts.write.grounding import Repository
-    from stepstack.scripts.write.writer import Writer
+    from stepstack.scripts.entrypoints.project_sources import Sources
+    from stepstack.scripts.write.grounding import RepositoryReader
+    from stepstack.scripts.write.script_writer import ScriptWriter
 
     sources = Sources(project.workspace.snapshot())
     project.services.redactor.learn(sources.tree)
-    repository = Repository(
+    repository = RepositoryReader(
         sources, ScriptChecker(sources), lambda name: _is_installed(project, name), cancel
     )
     language = _language(request, output)
-    return Writer(
+    return ScriptWriter(
         request, language, output, repository, project.model, project.settings, cancel, emit
     )
 

@@ -1,4 +1,4 @@
-"""A file as the parts that can be shown on their own."""
+"""Splits a file into the parts that can be shown on their own."""
 
 import re
 from bisect import bisect_right
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from math import log
 
+from stepstack.context.index.bm25 import Bm25
 from stepstack.context.index.scan import LARGEST_FILE
 from stepstack.context.index.terms import Term, count_terms
 from stepstack.core.text import is_binary, readable
@@ -21,6 +22,7 @@ PASSAGE = "passage"
 FUNCTIONS = ("function", "method")
 
 _PASSAGE_LINES = 12
+_PARTS = Bm25(saturation=1.2, length_penalty=1 / 3)
 _IMPORT = re.compile(
     r"import\b|from \S+ import\b|(?:pub )?use |#\s*include\b|package \w|using \w"
     r"|(?:const|let|var) .*\brequire\("
@@ -30,7 +32,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 class Source:
-    """Lines count from 1."""
+    """A text file of the project. Lines count from 1."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
@@ -52,12 +54,12 @@ class Source:
         return definitions(self.path, self.text)
 
     def named(self, name: str) -> list[Definition]:
-        """`add` and `Cart.add` both find the method."""
-        namesakes = self._by_name.get(name.rpartition(".")[2], [])
-        return [each for each in namesakes if f".{each.qualified}".endswith(f".{name}")]
+        """Return the definitions with this name. `add` and `Cart.add` both find the method."""
+        same_name = self._by_name.get(name.rpartition(".")[2], [])
+        return [each for each in same_name if f".{each.qualified}".endswith(f".{name}")]
 
     def around(self, line: int) -> list[Definition]:
-        """The definitions that hold the line, outermost first."""
+        """Return the definitions that hold the line, outermost first."""
         found: list[Definition] = []
         level: list[Definition] | tuple[Definition, ...] = self.definitions
         while (at := bisect_right(level, line, key=_first_line)) and level[at - 1].last >= line:
@@ -66,7 +68,7 @@ class Source:
         return found
 
     def code(self, first: int, last: int) -> str:
-        """For Python, without comments and plain strings, whose words are not references."""
+        """Return these lines, without Python's comments and plain strings."""
         text = self.between(first, last)
         if language_of(self.path) != "python":
             return text
@@ -97,24 +99,25 @@ class Source:
         return [*parts, *self._passages(line, len(self.lines))]
 
     @cached_property
-    def landmarks(self) -> list[Definition]:
+    def outline(self) -> list[Definition]:
         """What an outline lists: definitions, or else headings."""
         if language_of(self.path):
             return [each for each in walk(self.definitions) if each.kind != "variable"]
         return [passage(at, at) for at, line in enumerate(self.lines, 1) if _HEADING.match(line)]
 
     def relevant(self, weights: Mapping[Term, float]) -> list[tuple[float, Definition]]:
-        """The parts that have any of these terms, best first, by BM25 within this file."""
-        scores = [0.0] * len(self.parts)
-        mean = max(1, len(self.lines) / max(1, len(self.parts)))
-        for term, weight in weights.items():
-            counts = self._postings.get(term, ())
-            rarity = log(1 + len(scores) / (1 + len(counts)))
-            for at, count in counts:
-                length = (self.parts[at].last - self.parts[at].first + 1) / mean
-                scores[at] += weight * rarity * count / (count + 0.8 + 0.4 * length)
-        found = [pair for pair in zip(scores, self.parts, strict=True) if pair[0]]
-        return sorted(found, key=lambda pair: -pair[0])
+        """Return the parts that have any of these terms, best first, by BM25 within this file."""
+        parts = self.parts
+        postings = ((weight, self._postings.get(term, {})) for term, weight in weights.items())
+        scores = _PARTS.scores(
+            (
+                (weight * log(1 + len(parts) / (1 + len(found))), found)
+                for weight, found in postings
+            ),
+            lambda at: parts[at].last - parts[at].first + 1,
+            max(1, len(self.lines) / max(1, len(parts))),
+        )
+        return [(scores[at], parts[at]) for at in sorted(scores, key=lambda at: (-scores[at], at))]
 
     @cached_property
     def _by_name(self) -> dict[str, list[Definition]]:
@@ -124,13 +127,13 @@ class Source:
         return found
 
     @cached_property
-    def _postings(self) -> dict[Term, list[tuple[int, int]]]:
-        postings: dict[Term, list[tuple[int, int]]] = {}
+    def _postings(self) -> dict[Term, dict[int, int]]:
+        postings: dict[Term, dict[int, int]] = {}
         for at, part in enumerate(self.parts):
             title = f"{part.qualified} {part.name} {part.name}"
             counts: Counter[Term] = count_terms(f"{title} {self.between(part.first, part.last)}")
             for term, count in counts.items():
-                postings.setdefault(term, []).append((at, count))
+                postings.setdefault(term, {})[at] = count
         return postings
 
     def _passages(self, first: int, last: int) -> Iterator[Definition]:
@@ -160,7 +163,7 @@ def words_of(text: str) -> list[str]:
 
 
 def open_source(tree: Snapshot, path: str) -> Source | None:
-    """None for a file that is missing, hidden from models, binary or too large to work on."""
+    """Open a file, or return None if it is missing, hidden from models, binary or too large."""
     if path not in tree.paths or not tree.visible(path) or tree.size(path) > LARGEST_FILE:
         return None
     data = tree.read(path)

@@ -1,4 +1,4 @@
-"""Diagnostics on open shell scripts. The check only reads, so it needs no trust."""
+"""Publishes diagnostics for open shell scripts. The check only reads, so it needs no trust."""
 
 import threading
 from contextlib import suppress
@@ -25,7 +25,7 @@ class ScriptChecks:
         self._checking = threading.Lock()
 
     def schedule(self, document: Document) -> None:
-        """Checks it once the typing pauses, or clears its diagnostics if it has been closed."""
+        """Check a script once the typing pauses, or clear its diagnostics if it was closed."""
         path = document.path
         if document.language not in _LANGUAGES and path.suffix not in (".sh", ".bash"):
             return

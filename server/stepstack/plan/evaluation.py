@@ -17,29 +17,32 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Pause:
+class PendingCall:
+    """A call that the engine must answer before evaluation goes on."""
+
     node: ast.Call
     arguments: list[Any]
     keywords: dict[str, Any]
 
 
-Pausing = Generator[Pause, Any, T]
+Pausing = Generator[PendingCall, Any, T]
 
 
 class Evaluator:
     def __init__(self, variables: dict[str, Any]) -> None:
         self.variables = variables
-        self.settled: dict[ast.AST, Any] = {}
+        self.finished_calls: dict[ast.AST, Any] = {}
         """The results of the current statement's finished calls, which must not be made again."""
         self._hidden: list[dict[str, Any]] = []
         self._operations = 0
 
     @property
     def outer_variables(self) -> dict[str, Any]:
-        """Without those of a comprehension that is under way."""
+        """The variables, without those of a comprehension that is under way."""
         return self._hidden[0] if self._hidden else self.variables
 
     def charge(self, operations: int = 1) -> None:
+        """Count operations, and refuse the plan once it has used too many."""
         self._operations += operations
         if self._operations > MAX_OPERATIONS:
             raise InvalidReply(
@@ -69,7 +72,7 @@ class Evaluator:
             case _:
                 value = self._measured((yield from self._build(node)))
         if isinstance(node, (ast.Call, *COMPREHENSIONS)) and not self._hidden:
-            self.settled[node] = value
+            self.finished_calls[node] = value
         return value
 
     def assign(self, target: ast.expr, value: Any) -> Pausing[None]:
@@ -184,7 +187,7 @@ class Evaluator:
         values = yield from self._each(keyword.value for keyword in node.keywords)
         keywords = {str(each.arg): value for each, value in zip(node.keywords, values, strict=True)}
         if called(node):
-            return (yield Pause(node, arguments, keywords))
+            return (yield PendingCall(node, arguments, keywords))
         if isinstance(function, ast.Attribute):
             return self.call_method(owner, function.attr, arguments, keywords)
         name = ast.unparse(function)

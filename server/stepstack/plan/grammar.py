@@ -1,4 +1,4 @@
-"""Which part of Python is the plan language. A plan is checked whole before any of it runs."""
+"""Checks that a whole plan keeps to the allowed part of Python, before any of it runs."""
 
 import ast
 import difflib
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from stepstack.core.errors import InvalidReply
 from stepstack.plan.operations import BINARY, FUNCTIONS, METHODS, UNARY
-from stepstack.plan.primitives import LOOKS, PRIMITIVES
+from stepstack.plan.primitives import PRIMITIVES, READ_ONLY
 from stepstack.plan.tree import COMPREHENSIONS, arguments_of, called
 
 _DEEPEST = 60
@@ -56,12 +56,13 @@ _SYNONYMS = {
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence to add to a message, or nothing."""
+    """Return a "Did you mean" sentence to add to a message, or "" if no name is close."""
     close = difflib.get_close_matches(name.lower(), list(known), 1)
     return f". Did you mean `{close[0]}`?" if close else ""
 
 
-def refusal(place: str, problem: object) -> InvalidReply:
+def plan_error(place: str, problem: object) -> InvalidReply:
+    """Return the error for a problem at a place in the plan."""
     ending = "" if str(problem).endswith((".", "?")) else "."
     return InvalidReply(f"In the plan at `{place.strip():.100}`: {problem}{ending}")
 
@@ -73,7 +74,7 @@ def _parse_python(source: str) -> list[ast.stmt]:
     except SyntaxError as error:
         lines = source.split("\n")
         line = lines[min(error.lineno or 1, len(lines)) - 1]
-        raise refusal(line, f"{error.msg}. Write calls, or a numbered list of steps") from None
+        raise plan_error(line, f"{error.msg}. Write calls, or a numbered list of steps") from None
     except (ValueError, RecursionError, MemoryError):
         raise InvalidReply("The plan holds a null character or is nested too deeply.") from None
 
@@ -83,14 +84,14 @@ def parse_program(source: str) -> list[ast.stmt]:
     for statement in statements:
         try:
             _check(statement, 0, in_loop=False)
-        except _Fault as fault:
+        except _GrammarError as fault:
             line = source.split("\n")[(fault.line or statement.lineno) - 1]
-            raise refusal(line, fault) from None
+            raise plan_error(line, fault) from None
     return statements
 
 
 def _with_regex_escapes(source: str) -> str:
-    """Python keeps the backslash of "\\w" too, but prints a warning about it."""
+    """Double the backslash of each unknown escape in a string, so Python does not warn."""
     if "\\" not in source:
         return source
 
@@ -103,14 +104,14 @@ def _with_regex_escapes(source: str) -> str:
     return re.sub(strings, doubled, source)
 
 
-class _Fault(Exception):
+class _GrammarError(Exception):
     line = 0
 
 
 def _check(node: ast.AST, depth: int, *, in_loop: bool) -> None:
     try:
         if depth > _DEEPEST:
-            raise _Fault("this is nested too deeply")
+            raise _GrammarError("this is nested too deeply")
         _check_node(node, in_loop)
         children = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Call):
@@ -118,7 +119,7 @@ def _check(node: ast.AST, depth: int, *, in_loop: bool) -> None:
             children[:1] = [node.func.value] if isinstance(node.func, ast.Attribute) else []
         for child in children:
             _check(child, depth + 1, in_loop=in_loop or isinstance(node, ast.For))
-    except _Fault as fault:
+    except _GrammarError as fault:
         fault.line = fault.line or getattr(node, "lineno", 0)
         raise
 
@@ -127,24 +128,24 @@ def _check_node(node: ast.AST, in_loop: bool) -> None:
     match node:
         case _ if not isinstance(node, _ALLOWED):
             hint = _HINTS.get(type(node), f"a plan has no {type(node).__name__} syntax")
-            raise _Fault(hint)
+            raise _GrammarError(hint)
         case ast.Constant(value=bytes() | complex()):
-            raise _Fault("a plan has only text, numbers, lists and dicts")
+            raise _GrammarError("a plan has only text, numbers, lists and dicts")
         case ast.Constant(value=value) if value is ...:
-            raise _Fault("`...` is not a step. Write every step out")
+            raise _GrammarError("`...` is not a step. Write every step out")
         case ast.Break() | ast.Continue() if not in_loop:
-            raise _Fault("there is no loop to leave")
+            raise _GrammarError("there is no loop to leave")
         case ast.For(orelse=[_, *_]):
-            raise _Fault("a `for` in a plan has no `else`")
+            raise _GrammarError("a `for` in a plan has no `else`")
         case ast.keyword(arg=None):
-            raise _Fault("a plan has no `**` unpacking")
+            raise _GrammarError("a plan has no `**` unpacking")
         case ast.Dict() if None in node.keys:
-            raise _Fault("a plan has no `**` unpacking")
+            raise _GrammarError("a plan has no `**` unpacking")
         case ast.Expr(value=ast.Name(id=name)):
-            raise _Fault(f"this does nothing. To make it a step, write `{name}()`")
+            raise _GrammarError(f"this does nothing. To make it a step, write `{name}()`")
         case _ if isinstance(node, COMPREHENSIONS):
-            if any(called(part) and called(part) not in LOOKS for part in ast.walk(node)):
-                raise _Fault("a step cannot be inside a comprehension. Use a `for` loop")
+            if any(called(part) and called(part) not in READ_ONLY for part in ast.walk(node)):
+                raise _GrammarError("a step cannot be inside a comprehension. Use a `for` loop")
 
 
 def _check_call(call: ast.Call) -> None:
@@ -152,7 +153,7 @@ def _check_call(call: ast.Call) -> None:
         case ast.Attribute(attr=method):
             methods = frozenset[str]().union(*METHODS.values())
             if method not in methods:
-                raise _Fault(f"a plan has no method `{method}`{nearest(method, methods)}")
+                raise _GrammarError(f"a plan has no method `{method}`{nearest(method, methods)}")
         case ast.Name(id=name) if name in PRIMITIVES:
             primitive = PRIMITIVES[name]
             try:
@@ -160,12 +161,12 @@ def _check_call(call: ast.Call) -> None:
                     if not isinstance(value, ast.AST):
                         primitive.checked_argument(parameter, value)
             except InvalidReply as problem:
-                raise _Fault(problem) from None
+                raise _GrammarError(problem) from None
         case ast.Name(id=name):
             if not called(call) and name not in FUNCTIONS:
-                raise _Fault(_unknown(name))
+                raise _GrammarError(_unknown(name))
         case _:
-            raise _Fault("only a name can be called")
+            raise _GrammarError("only a name can be called")
 
 
 def _unknown(name: str) -> str:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from stepstack.core.errors import InvalidReply
-from stepstack.plan.evaluation import Evaluator, Pause, Pausing
-from stepstack.plan.grammar import nearest, refusal
+from stepstack.plan.evaluation import Evaluator, Pausing, PendingCall
+from stepstack.plan.grammar import nearest, plan_error
 from stepstack.plan.language import MAX_STEPS, Plan
 from stepstack.plan.primitives import PRIMITIVES
 from stepstack.plan.remainder import Frame, remainder
-from stepstack.plan.tree import Item, called, nodes, variables_read, variables_written
+from stepstack.plan.titles import paths_among, placeholder_title, primitive_title
+from stepstack.plan.tree import ListStep, called, nodes, variables_read, variables_written
 from stepstack.plan.values import Value, plain
-from stepstack.plan.wording import paths_among, placeholder_words, primitive_words
 
 _PROGRAM_ERRORS = (
     InvalidReply,
@@ -27,6 +27,8 @@ _PROGRAM_ERRORS = (
 
 @dataclass(frozen=True)
 class Call:
+    """A step or a primitive that the plan asks the engine to carry out."""
+
     name: str
     """A primitive. List items and placeholders are `do`."""
     arguments: dict[str, Value]
@@ -39,7 +41,7 @@ class Call:
 
 
 class Execution:
-    """The same answers give the same calls, so a run resumes by replaying them."""
+    """Runs a plan. The same answers give the same calls, so a run resumes by replaying them."""
 
     def __init__(self, plan: Plan, arguments: Mapping[str, Value] | None = None) -> None:
         self._plan = plan
@@ -49,7 +51,7 @@ class Execution:
         self._count = 0
 
     def next(self, result: Value = None) -> Call | None:
-        """`result` answers the previous call. None is the end of the plan."""
+        """Return the next call, or None at the end. `result` answers the previous call."""
         try:
             call = self._calls.send(plain(result) if self._count else None)
         except StopIteration:
@@ -60,9 +62,9 @@ class Execution:
         return call
 
     def remaining(self) -> Plan:
-        """From the unanswered call on, with variables bound and loops cut to what is left."""
+        """Return the plan from the unanswered call on, with variables bound and loops cut."""
         evaluator = self._evaluator
-        return Plan(remainder(self._frames, evaluator.outer_variables, evaluator.settled))
+        return Plan(remainder(self._frames, evaluator.outer_variables, evaluator.finished_calls))
 
     def _run(self) -> Generator[Call, Any, None]:
         self._check_names()
@@ -72,7 +74,7 @@ class Execution:
                 self._end_block(frame)
                 continue
             statement = frame.statements[frame.at]
-            if isinstance(statement, Item):
+            if isinstance(statement, ListStep):
                 substeps = Plan(statement.substeps) if statement.substeps else None
                 key = self._plan.keys[statement]
                 yield Call("do", {}, key, statement.text, statement.files, substeps)
@@ -82,26 +84,26 @@ class Execution:
                 yield from self._calls_of(self._execute(statement, frame))
             except _PROGRAM_ERRORS as error:
                 raise _explained(statement, error) from None
-            self._evaluator.settled.clear()
+            self._evaluator.finished_calls.clear()
 
     def _check_names(self) -> None:
-        """A misspelt variable is found before any step is paid for."""
+        """Refuse a misspelt variable before any step is paid for."""
         statements = self._plan.statements
         known = {*self._evaluator.variables, *variables_written(nodes(statements))}
         for name in variables_read(statements):
             if name not in known:
-                cure = nearest(name, sorted(known)) or ". Write names and paths in quotes"
-                raise refusal(name, f"no variable has this name{cure}")
+                hint = nearest(name, sorted(known)) or ". Write names and paths in quotes"
+                raise plan_error(name, f"no variable has this name{hint}")
 
     def _calls_of(self, work: Pausing[None]) -> Generator[Call, Any, None]:
         result = None
         while True:
             try:
-                pause = work.send(result)
+                pending = work.send(result)
             except StopIteration:
                 return
-            result = yield self._call(pause)
-            if called(pause.node) == "answer":
+            result = yield self._call(pending)
+            if called(pending.node) == "answer":
                 self._frames.clear()
                 return
 
@@ -154,23 +156,25 @@ class Execution:
         except _PROGRAM_ERRORS as error:
             raise _explained(frame.loop, error) from None
 
-    def _call(self, pause: Pause) -> Call:
-        name, key = called(pause.node), self._plan.keys[pause.node]
-        arguments, keywords = plain([pause.arguments, pause.keywords], text_keys=True)
+    def _call(self, pending: PendingCall) -> Call:
+        name, key = called(pending.node), self._plan.keys[pending.node]
+        arguments, keywords = plain([pending.arguments, pending.keywords], text_keys=True)
         if name not in PRIMITIVES:
             named = {}
-            for position, (node, value) in enumerate(zip(pause.node.args, arguments, strict=True)):
+            for position, (node, value) in enumerate(
+                zip(pending.node.args, arguments, strict=True)
+            ):
                 has_name = isinstance(node, ast.Name) and node.id not in keywords
                 named[ast.unparse(node) if has_name else f"argument_{position + 1}"] = value
             named |= keywords
-            words = placeholder_words(name, arguments, keywords)
+            words = placeholder_title(name, arguments, keywords)
             return Call("do", named, key, words, paths_among(named.values()))
         bound = PRIMITIVES[name].checked(PRIMITIVES[name].bind(arguments, keywords))
         if name == "do":
             return Call("do", {}, key, bound["text"], tuple(bound["files"]))
-        return Call(name, bound, key, primitive_words(name, bound))
+        return Call(name, bound, key, primitive_title(name, bound))
 
 
 def _explained(statement: ast.stmt, error: Exception) -> InvalidReply:
     problem = f"there is no key {error}" if isinstance(error, KeyError) else error
-    return refusal(ast.unparse(statement).partition("\n")[0], problem)
+    return plan_error(ast.unparse(statement).partition("\n")[0], problem)

@@ -1,4 +1,4 @@
-"""A plan, parsed and checked but not yet run."""
+"""Parses and checks a plan, without running it."""
 
 import ast
 import re
@@ -8,10 +8,18 @@ from functools import cached_property
 from stepstack.core.errors import InvalidReply
 from stepstack.plan import markdown
 from stepstack.plan.grammar import parse_program
-from stepstack.plan.primitives import LOOKS, PRIMITIVES
-from stepstack.plan.tree import Item, Statement, arguments_of, called, constant, nodes, outer_call
+from stepstack.plan.primitives import PRIMITIVES, READ_ONLY
+from stepstack.plan.titles import placeholder_title
+from stepstack.plan.tree import (
+    ListStep,
+    Statement,
+    arguments_of,
+    called,
+    constant,
+    nodes,
+    outer_call,
+)
 from stepstack.plan.values import Value
-from stepstack.plan.wording import placeholder_words
 
 __all__ = ["LANGUAGE_VERSION", "MAX_STEPS", "Plan", "Value", "parse_plan"]
 
@@ -30,7 +38,7 @@ class Plan:
 
     @cached_property
     def source(self) -> str:
-        """`parse_plan` gives the same plan again."""
+        """The plan as text, from which `parse_plan` gives the same plan again."""
         code = [each for each in self.statements if isinstance(each, ast.stmt)]
         if len(code) == len(self.statements):
             return "\n".join(map(ast.unparse, code))
@@ -38,34 +46,36 @@ class Plan:
 
     @cached_property
     def size(self) -> int:
-        """Steps, nested ones too. A loop counts once unless its length is plain to see."""
+        """The number of steps, nested ones too. A loop of unknown length counts once."""
         return min(_count(self.statements, {}), MAX_STEPS)
 
     @cached_property
     def only_looks(self) -> bool:
-        return bool(self.keys) and all(called(site) in LOOKS for site in self.keys)
+        return bool(self.keys) and all(called(site) in READ_ONLY for site in self.keys)
 
     @cached_property
-    def keys(self) -> dict[ast.AST | Item, int]:
+    def keys(self) -> dict[ast.AST | ListStep, int]:
         """A number for each place that calls the engine."""
-        sites = (node for node in nodes(self.statements) if isinstance(node, Item) or called(node))
+        sites = (
+            node for node in nodes(self.statements) if isinstance(node, ListStep) or called(node)
+        )
         return {site: key for key, site in enumerate(sites)}
 
     def preview(self) -> list[tuple[int, str]]:
-        """The steps that are sure to be reached, with the keys that their calls will have."""
+        """Return the steps that are sure to be reached, with the keys of their calls."""
         steps = []
         for statement in self.statements:
-            if isinstance(statement, Item):
+            if isinstance(statement, ListStep):
                 steps.append((self.keys[statement], statement.text))
             elif any(called(node) == "answer" for node in ast.walk(statement)):
                 break
             elif (call := outer_call(statement)) and _is_step(call):
-                steps.append((self.keys[call], _foreseen_words(call)))
+                steps.append((self.keys[call], _expected_title(call)))
         return steps
 
 
 def parse_plan(source: str) -> Plan:
-    """Takes the language, a list of steps, or a Markdown document that holds either."""
+    """Parse plan code, a list of steps, or a Markdown document that holds either."""
     if len(source) > MAX_SOURCE:
         raise InvalidReply(f"The plan is over {MAX_SOURCE:,} characters. Split it.")
     source = markdown.normalised(source)
@@ -92,7 +102,7 @@ def parse_plan(source: str) -> Plan:
 
 
 def _is_program(source: str) -> bool:
-    """Code that must not be read as Markdown, which would find steps in its comments or strings."""
+    """Tell whether the text is code. As Markdown, its comments and strings could read as steps."""
     has_fence = re.search(r"^(```|~~~)plan", source, re.IGNORECASE | re.MULTILINE)
     return bool(_CODE_START.match(source)) and not has_fence
 
@@ -101,10 +111,10 @@ def _is_step(call: ast.Call) -> bool:
     return called(call) == "do" or called(call) not in PRIMITIVES
 
 
-def _foreseen_words(call: ast.Call) -> str:
+def _expected_title(call: ast.Call) -> str:
     name = called(call)
     if name not in PRIMITIVES:
-        return placeholder_words(name, *arguments_of(call))
+        return placeholder_title(name, *arguments_of(call))
     return str(_sketch(PRIMITIVES[name].bind(*arguments_of(call))["text"]))
 
 
@@ -118,7 +128,7 @@ def _count(statements: Iterable[Statement], lengths: dict[str, int]) -> int:
     total = 0
     for statement in statements:
         match statement:
-            case Item():
+            case ListStep():
                 total += 1 + _count(statement.substeps, {})
             case ast.For():
                 total += _length(statement.iter, lengths) * _count(statement.body, lengths)
@@ -133,7 +143,7 @@ def _count(statements: Iterable[Statement], lengths: dict[str, int]) -> int:
 
 
 def _calls(node: ast.AST) -> int:
-    return sum(called(part) not in ("", *LOOKS) for part in ast.walk(node))
+    return sum(called(part) not in ("", *READ_ONLY) for part in ast.walk(node))
 
 
 def _length(node: ast.expr, lengths: dict[str, int]) -> int:

@@ -15,7 +15,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.core.text import with_lf
 from stepstack.plan.grammar import parse_program
 from stepstack.plan.primitives import PRIMITIVES
-from stepstack.plan.tree import Item, Statement, outer_call, variables_read
+from stepstack.plan.tree import ListStep, Statement, outer_call, variables_read
 
 _DEEPEST = 20
 _BOX = r"\[(?P<box>[ xX✓✔]?)\](?:\s+|$)"
@@ -34,7 +34,7 @@ _FILES = re.compile(r"\(files?:([^()\n]+)\)$", re.IGNORECASE)
 
 
 @dataclass
-class Entry:
+class OutlineEntry:
     """A list item or a plan block, before its meaning is checked."""
 
     line: int
@@ -43,7 +43,7 @@ class Entry:
     text: str
     ticked: bool = False
     is_code: bool = False
-    children: list["Entry"] = field(default_factory=list)
+    children: list["OutlineEntry"] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -65,20 +65,22 @@ class Outline:
     """The entries of a document, and the lines that come before them."""
 
     def __init__(self, document: str) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[OutlineEntry] = []
         self.preamble: list[str] = []
-        self._open: list[Entry] = []
+        self._open: list[OutlineEntry] = []
         self._gap = ""
         blocks = list(_blocks(normalised(document).split("\n")))
         for block in blocks:
             self._add(block)
         if not self.entries:
             untagged = (block for block in blocks if block.tag in ("", "python", "py"))
-            self.entries = [Entry(each.line, 0, each.code, is_code=True) for each in untagged]
+            self.entries = [
+                OutlineEntry(each.line, 0, each.code, is_code=True) for each in untagged
+            ]
 
     def _add(self, block: _Block) -> None:
         if block.tag == "plan":
-            self._nest(Entry(block.line, block.indent, block.code, is_code=True))
+            self._nest(OutlineEntry(block.line, block.indent, block.code, is_code=True))
             self._open.pop()
             self._gap = "\n\n"
         elif _RULE.fullmatch(block.text):
@@ -87,7 +89,9 @@ class Outline:
             indent = -2 if item["heading"] else block.indent
             if item["outline"] and not indent:
                 indent = 2 * item["outline"].count(".")
-            self._nest(Entry(block.line, indent, item["text"], bool((item["box"] or "").strip())))
+            self._nest(
+                OutlineEntry(block.line, indent, item["text"], bool((item["box"] or "").strip()))
+            )
             self._gap = "\n\n" if item["heading"] else " "
         elif not self.entries:
             self.preamble.append(block.text)
@@ -98,7 +102,7 @@ class Outline:
         else:
             self._continue_item(block)
 
-    def _nest(self, entry: Entry) -> None:
+    def _nest(self, entry: OutlineEntry) -> None:
         self._close_from(entry.indent)
         del self._open[_DEEPEST:]
         (self._open[-1].children if self._open else self.entries).append(entry)
@@ -144,13 +148,14 @@ def _blocks(lines: Sequence[str]) -> Iterator[_Block]:
 
 
 def starts_with_item(source: str) -> bool:
-    """Headings and comments aside."""
+    """Tell whether the first line that is no heading or comment is a list item."""
     lines = (line.strip() for line in source.split("\n"))
     first = next((line for line in lines if line and not line.startswith("#")), "")
     return _ITEM.fullmatch(first) is not None
 
 
-def statements_of(entries: Iterable[Entry]) -> Iterator[Statement]:
+def statements_of(entries: Iterable[OutlineEntry]) -> Iterator[Statement]:
+    """Yield the statements of the entries that are not ticked."""
     for entry in entries:
         if entry.finished:
             continue
@@ -162,7 +167,7 @@ def statements_of(entries: Iterable[Entry]) -> Iterator[Statement]:
             yield from parse_program(entry.text)
 
 
-def _item(entry: Entry) -> Sequence[Statement]:
+def _item(entry: OutlineEntry) -> Sequence[Statement]:
     substeps = tuple(statements_of(entry.children))
     text, files = entry.text, list[str]()
     if not text:
@@ -172,11 +177,11 @@ def _item(entry: Entry) -> Sequence[Statement]:
     if (named := _FILES.search(text)) and named.start():
         text = text[: named.start()].rstrip()
         files = [path.strip(" `") for path in named[1].split(",")]
-    return [Item(text, tuple(filter(None, files)), substeps)]
+    return [ListStep(text, tuple(filter(None, files)), substeps)]
 
 
 def _primitive_call(text: str) -> Sequence[Statement]:
-    """An item such as `rename("a", "b")` is that call. Anything less exact is words."""
+    """Return the call if an item is exactly one, such as `rename("a", "b")`, or else nothing."""
     code = text.strip("`")
     if code.partition("(")[0] not in PRIMITIVES:
         return ()
@@ -189,12 +194,14 @@ def _primitive_call(text: str) -> Sequence[Statement]:
 
 
 def write(statements: Iterable[Statement]) -> str:
-    """`statements_of` reads it back."""
+    """Return the statements as Markdown that `statements_of` reads back."""
     parts = []
-    for are_items, group in groupby(statements, lambda statement: isinstance(statement, Item)):
+    for are_items, group in groupby(statements, lambda statement: isinstance(statement, ListStep)):
         members = list(group)
         if are_items:
-            parts.append("\n".join(_write_item(each) for each in members if isinstance(each, Item)))
+            parts.append(
+                "\n".join(_write_item(each) for each in members if isinstance(each, ListStep))
+            )
         else:
             code = "\n".join(ast.unparse(each) for each in members if isinstance(each, ast.stmt))
             fence = max(["``", *re.findall("`+", code)], key=len) + "`"
@@ -202,7 +209,7 @@ def write(statements: Iterable[Statement]) -> str:
     return "\n\n".join(parts)
 
 
-def _write_item(item: Item) -> str:
+def _write_item(item: ListStep) -> str:
     # A fence opens and closes on a line of its own.
     text = f"\n{item.text}" if _FENCE.fullmatch(item.text.partition("\n")[0]) else item.text
     if item.files:

@@ -52,12 +52,12 @@ def _sum(numbers: Any, start: float = 0) -> Any:
 
 
 def _set(members: Any = ()) -> list[Any]:
-    """A list without repeats, since a real set's order would differ when a run resumes."""
+    """Return a list without repeats, since a real set's order would differ when a run resumes."""
     return list(dict.fromkeys(members))
 
 
 def _print(*_: object) -> None:
-    """Models wrap looks in `print` out of habit, and what a look saw reaches them anyway."""
+    """Do nothing. Models wrap reads in `print` out of habit, and get the result anyway."""
 
 
 BINARY: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
@@ -139,7 +139,7 @@ def call_method(owner: Any, name: str, arguments: list[Any], keywords: dict[str,
 
 
 def formatted(value: Any, conversion: int, specification: str) -> str:
-    """One field of an f-string."""
+    """Format one field of an f-string."""
     for width in re.findall(r"\d+", specification):
         require_size(float(width))
     if conversion != -1:

@@ -22,6 +22,7 @@ class Primitive:
         return f"{self.name}({', '.join([*self.required, *optional])})"
 
     def bind(self, arguments: Sequence[T], keywords: Mapping[str, T]) -> dict[str, T]:
+        """Match arguments to parameters, and refuse any that are missing, unknown or repeated."""
         names = (*self.required, *self.optional)
         bound = dict(zip(names, arguments, strict=False))
         if len(arguments) > len(names):
@@ -38,7 +39,7 @@ class Primitive:
         return bound
 
     def checked(self, bound: Mapping[str, Any]) -> dict[str, Any]:
-        """With the defaults filled in."""
+        """Check the arguments' types, and return them with the defaults filled in."""
         given = {name: self.checked_argument(name, value) for name, value in bound.items()}
         return {
             name: given[name] if name in given else _DEFAULTS[name]()
@@ -81,7 +82,7 @@ PRIMITIVES = {
         Primitive("answer", (), ("value",)),
     )
 }
-LOOKS = frozenset({"read", "search", "files", "references"})
+READ_ONLY = frozenset({"read", "search", "files", "references"})
 
 
 def words_of(name: str) -> list[str]:

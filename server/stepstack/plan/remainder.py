@@ -1,4 +1,4 @@
-"""Where a running plan stands, and the rest of it written as a plan of its own."""
+"""Writes what is left of a running plan as a plan of its own."""
 
 import ast
 import copy
@@ -22,17 +22,17 @@ class Frame:
 
 
 def remainder(
-    frames: Sequence[Frame], variables: Mapping[str, Any], settled: Mapping[ast.AST, Any]
+    frames: Sequence[Frame], variables: Mapping[str, Any], finished_calls: Mapping[ast.AST, Any]
 ) -> list[Statement]:
     rest: list[Statement] = []
     for frame in reversed(frames):
         following = list(frame.statements[frame.at :])
         if frame is not frames[0]:
-            following = [_copied(statement, settled) for statement in following]
-        elif settled and following:
-            following[0] = _copied(following[0], settled)
+            following = [_copied(statement, finished_calls) for statement in following]
+        elif finished_calls and following:
+            following[0] = _copied(following[0], finished_calls)
         rest += following
-        settled = {}
+        finished_calls = {}
         if frame.loop:
             rest = _rest_of_loop(frame.loop, frame, rest, variables)
     if not variables:
@@ -40,9 +40,11 @@ def remainder(
     return [*_bindings(list(variables_read(rest)), variables), *rest]
 
 
-def _copied(statement: Statement, settled: Mapping[ast.AST, Any]) -> Statement:
+def _copied(statement: Statement, finished_calls: Mapping[ast.AST, Any]) -> Statement:
     # deepcopy takes whatever its memo holds for a node in place of a copy.
-    return copy.deepcopy(statement, {id(node): literal(value) for node, value in settled.items()})
+    return copy.deepcopy(
+        statement, {id(node): literal(value) for node, value in finished_calls.items()}
+    )
 
 
 def _bindings(names: Sequence[str], variables: Mapping[str, Any]) -> list[ast.stmt]:

@@ -1,4 +1,4 @@
-"""What a plan is made of: Python statements, and list items in words."""
+"""Defines and walks the parts of a plan: Python statements, and list items in words."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class ListStep:
     """A step of a Markdown list."""
 
     text: str
@@ -18,11 +18,11 @@ class Item:
     substeps: tuple["Statement", ...] = ()
 
 
-Statement = ast.stmt | Item
+Statement = ast.stmt | ListStep
 
 
-def called(node: ast.AST | Item | None) -> str:
-    """The name of the primitive or placeholder that this node calls, if it is such a call."""
+def called(node: ast.AST | ListStep | None) -> str:
+    """Return the name of the primitive or placeholder that a node calls, or ""."""
     match node:
         case ast.Call(func=ast.Name(id=name)) if name in PRIMITIVES or is_placeholder(name):
             return name
@@ -30,17 +30,17 @@ def called(node: ast.AST | Item | None) -> str:
 
 
 def outer_call(statement: Statement) -> ast.Call | None:
-    """The call in `call()` or `result = call()`."""
+    """Return the call in `call()` or `result = call()`."""
     match statement:
         case ast.Expr(value=ast.Call() as call) | ast.Assign(value=ast.Call() as call):
             return call if called(call) else None
     return None
 
 
-def nodes(statements: Iterable[Statement]) -> Iterator[ast.AST | Item]:
-    """Without sub-steps, which are plans of their own."""
+def nodes(statements: Iterable[Statement]) -> Iterator[ast.AST | ListStep]:
+    """Yield every node of the statements, but not of sub-steps, which are plans of their own."""
     for statement in statements:
-        if isinstance(statement, Item):
+        if isinstance(statement, ListStep):
             yield statement
         else:
             yield from ast.walk(statement)
@@ -60,14 +60,14 @@ def variables_read(statements: Iterable[Statement]) -> dict[str, ast.Name]:
     return found
 
 
-def variables_written(parts: Iterable[ast.AST | Item]) -> list[str]:
+def variables_written(parts: Iterable[ast.AST | ListStep]) -> list[str]:
     return [
         part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
     ]
 
 
 def constant(node: ast.expr) -> object:
-    """The node's value if it is plain text, a number or a list of those; else the node."""
+    """Return the node's value if it is plain text, a number or a list of those; else the node."""
     match node:
         case ast.Constant():
             return node.value
@@ -78,6 +78,6 @@ def constant(node: ast.expr) -> object:
 
 
 def arguments_of(call: ast.Call) -> tuple[list[object], dict[str, object]]:
-    """Each as `constant` gives it."""
+    """Return a call's positional and keyword arguments, each as `constant` gives it."""
     keywords = {keyword.arg or "": constant(keyword.value) for keyword in call.keywords}
     return [constant(argument) for argument in call.args], keywords

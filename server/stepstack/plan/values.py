@@ -1,4 +1,4 @@
-"""The data that a plan works on, and how much of it there may be."""
+"""Defines the data that a plan works on, and limits its size."""
 
 import ast
 import math
@@ -25,7 +25,7 @@ def require_size(size: float) -> None:
 
 
 def size_of(value: object, depth: int = 0) -> int:
-    """Refuses a value over any of the caps."""
+    """Return a value's size, and refuse a value over any of the limits."""
     if isinstance(value, int | float) and (abs(value) > MAX_NUMBER or math.isnan(value)):
         raise InvalidReply("a number is too large")
     if depth > _DEEPEST:
@@ -40,7 +40,7 @@ def size_of(value: object, depth: int = 0) -> int:
 
 
 def plain(value: Any, *, text_keys: bool = False) -> Any:
-    """A copy made of lists, dicts and scalars alone."""
+    """Return a copy made of lists, dicts and scalars alone."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):

@@ -1,1 +1,1 @@
-"""The script feature: from a request to a command that runs in this repository."""
+"""Writes, checks and tries scripts that use a repository's real entry points."""

@@ -11,7 +11,7 @@ import click
 import pytest
 
 from stepstack.scripts.check.script_checker import ScriptChecker
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 
 ARGPARSE = """\
 import argparse

@@ -1,4 +1,4 @@
-"""The segments that together describe one tree, kept current as the tree changes."""
+"""Keeps the index segments that describe one tree current as the tree changes."""
 
 import time
 from bisect import bisect_left
@@ -32,7 +32,7 @@ _ABANDONED_SECONDS = 3600
 
 
 @dataclass(eq=False)
-class _Shelf:
+class _LiveSegment:
     """A segment, and which of its entries describe the present tree."""
 
     segment: Segment
@@ -46,13 +46,13 @@ class _Shelf:
 
 
 class Corpus:
-    """Not thread-safe: `Index` guards it."""
+    """The term counts of a tree's files. It is not thread-safe: `Index` guards it."""
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
         self._tree: Snapshot | None = None
-        self._shelves: list[_Shelf] = []
-        self._places: dict[str, tuple[_Shelf, int]] = {}
+        self._segments: list[_LiveSegment] = []
+        self._places: dict[str, tuple[_LiveSegment, int]] = {}
 
     @property
     def paths(self) -> Collection[str]:
@@ -60,74 +60,78 @@ class Corpus:
 
     @property
     def mean_length(self) -> float:
-        return max(1, sum(shelf.length for shelf in self._shelves) / max(1, len(self._places)))
+        return max(1, sum(live.length for live in self._segments) / max(1, len(self._places)))
 
     def length(self, path: str) -> int:
-        shelf, number = self._places[path]
-        return shelf.segment.lengths[number]
+        live, number = self._places[path]
+        return live.segment.lengths[number]
 
     def has(self, path: str, term: Term) -> bool:
         if path not in self._places:
             return False
-        shelf, number = self._places[path]
-        postings = shelf.segment.postings_of(term)
+        live, number = self._places[path]
+        postings = live.segment.postings_of(term)
         at = bisect_left(postings, number << COUNT_BITS)
         return at < len(postings) and postings[at] >> COUNT_BITS == number
 
     def frequency(self, term: Term) -> int:
-        """How many files have the term. Exact, so a ranking does not depend on the cache's past."""
+        """Return how many files have the term.
+
+        The count is exact, so that a ranking does not depend on what was cached before.
+        """
         total = 0
-        for shelf in self._shelves:
-            postings = shelf.segment.postings_of(term)
-            if len(shelf.current) == len(shelf.segment.paths):
+        for live in self._segments:
+            postings = live.segment.postings_of(term)
+            if len(live.current) == len(live.segment.paths):
                 total += len(postings)
             else:
-                total += sum(posting >> COUNT_BITS in shelf.current for posting in postings)
+                total += sum(posting >> COUNT_BITS in live.current for posting in postings)
         return total
 
     def counts(self, term: Term) -> dict[str, int]:
-        """How often each file that has the term has it."""
+        """Return how often each file that has the term has it."""
         return {
             path: posting & LARGEST_COUNT
-            for shelf in self._shelves
-            for posting in shelf.segment.postings_of(term)
-            if (path := shelf.current.get(posting >> COUNT_BITS))
+            for live in self._segments
+            for posting in live.segment.postings_of(term)
+            if (path := live.current.get(posting >> COUNT_BITS))
         }
 
     def follow(self, tree: Snapshot, cancel: CancelToken) -> None:
+        """Update the corpus to describe `tree`, reading only the files that changed."""
         if tree is self._tree:
             return
         before, self._tree = self._tree, None  # A cancelled update starts again from the cache.
         if before is None or before.root != tree.root:
             pending, keep = self._restore(tree), True
         else:
-            pending, keep = self._retire(tree, tree.differing(before)), False
-        for shelf in list(self._to_rebuild(tree, pending)):
-            pending += shelf.current.values()
-            keep = keep or shelf.file is not None
-            self._shelves.remove(shelf)
-            if shelf.file:
-                discard(shelf.file)
+            pending, keep = self._drop_changed(tree, tree.differing(before)), False
+        for live in list(self._to_rebuild(tree, pending)):
+            pending += live.current.values()
+            keep = keep or live.file is not None
+            self._segments.remove(live)
+            if live.file:
+                discard(live.file)
         self._add(tree, sorted(pending), keep, cancel)
         self._tree = tree
         if len(pending) > MOST_FILES:
             forget_words()  # Their memory is worth more than the time they would save from now on.
 
     def _restore(self, tree: Snapshot) -> list[str]:
-        """Takes from the cache what still holds, and returns the paths that it lacks."""
-        self._shelves, self._places = [], {}
+        """Load what still holds from the cache, and return the paths that it lacks."""
+        self._segments, self._places = [], {}
         missing = {path for path in tree.paths if not is_opaque(path)}
         for file in self._cached_files():
             segment = load(file)
             if segment is None:
                 discard(file)
                 continue
-            shelf = _Shelf(segment, file)
-            self._shelves.append(shelf)
+            live = _LiveSegment(segment, file)
+            self._segments.append(live)
             for number, path in enumerate(segment.paths):
                 if path in missing and tree.stamp(path) == segment.stamps[number]:
                     missing.remove(path)
-                    self._place(shelf, number)
+                    self._place(live, number)
         return [path for path in missing if tree.visible(path)]
 
     def _cached_files(self) -> list[Path]:
@@ -139,28 +143,29 @@ class Corpus:
             return sorted(self._cache.glob(f"*{SUFFIX}"))
         return []
 
-    def _retire(self, tree: Snapshot, changed: Iterable[str]) -> list[str]:
+    def _drop_changed(self, tree: Snapshot, changed: Iterable[str]) -> list[str]:
+        """Drop the entries of changed files, and return the paths to read again."""
         pending = []
         for path in changed:
             if path in self._places:
-                shelf, number = self._places.pop(path)
-                del shelf.current[number]
-                shelf.length -= shelf.segment.lengths[number]
+                live, number = self._places.pop(path)
+                del live.current[number]
+                live.length -= live.segment.lengths[number]
             if not is_opaque(path) and path in tree.paths and tree.visible(path):
                 pending.append(path)
         return pending
 
-    def _to_rebuild(self, tree: Snapshot, pending: list[str]) -> Iterator[_Shelf]:
-        """Segments that are mostly stale, and small ones no heavier than what is being added.
+    def _to_rebuild(self, tree: Snapshot, pending: list[str]) -> Iterator[_LiveSegment]:
+        """Yield segments that are mostly stale, and small ones no heavier than what is added.
 
         As in a binary counter, that leaves few segments and reads each file again only rarely.
         """
         weight = sum(20 + tree.size(path) // 8 for path in pending[:100])
-        for shelf in sorted(self._shelves, key=lambda shelf: shelf.weight):
-            stale = len(shelf.current) * 2 < len(shelf.segment.paths)
-            if stale or shelf.weight <= min(2 * weight, _MERGED_LENGTH - weight):
-                weight += shelf.weight
-                yield shelf
+        for live in sorted(self._segments, key=lambda live: live.weight):
+            stale = len(live.current) * 2 < len(live.segment.paths)
+            if stale or live.weight <= min(2 * weight, _MERGED_LENGTH - weight):
+                weight += live.weight
+                yield live
 
     def _add(self, tree: Snapshot, paths: list[str], keep: bool, cancel: CancelToken) -> None:
         builder = SegmentBuilder()
@@ -171,16 +176,16 @@ class Corpus:
             builder.add(path, stamp, scan(path, data))
             full = builder.length >= _FULL_LENGTH or len(builder.paths) == MOST_FILES
             if full or path is paths[-1]:
-                self._shelve(builder.build(), keep or builder.length >= _WORTH_SAVING)
+                self._store(builder.build(), keep or builder.length >= _WORTH_SAVING)
                 builder = SegmentBuilder()
 
-    def _shelve(self, segment: Segment, keep: bool) -> None:
-        shelf = _Shelf(segment, save(segment, self._cache) if keep else None)
-        self._shelves.append(shelf)
+    def _store(self, segment: Segment, keep: bool) -> None:
+        live = _LiveSegment(segment, save(segment, self._cache) if keep else None)
+        self._segments.append(live)
         for number in range(len(segment.paths)):
-            self._place(shelf, number)
+            self._place(live, number)
 
-    def _place(self, shelf: _Shelf, number: int) -> None:
-        path = shelf.current[number] = shelf.segment.paths[number]
-        shelf.length += shelf.segment.lengths[number]
-        self._places[path] = shelf, number
+    def _place(self, live: _LiveSegment, number: int) -> None:
+        path = live.current[number] = live.segment.paths[number]
+        live.length += live.segment.lengths[number]
+        self._places[path] = live, number

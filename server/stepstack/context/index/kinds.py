@@ -1,4 +1,4 @@
-"""What sort of file a path is, which decides how much of it is indexed and how high it ranks."""
+"""Classifies files. A file's kind decides how much of it is indexed and how high it ranks."""
 
 import re
 from enum import Enum
@@ -13,7 +13,7 @@ class Kind(Enum):
     PROSE = "prose"
     DATA = "data"
     """Configuration, templates, fixtures and anything unknown."""
-    BORROWED = "borrowed"
+    SECONDARY = "borrowed"
     """Vendored, built or example code."""
     OPAQUE = "opaque"
     """Binary, minified or translated: never indexed."""
@@ -39,7 +39,7 @@ _OPAQUE_NAMES = (".min.js", ".min.css", "-lock.json", "-lock.yaml")
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests|testing|__tests__|specs?|testdata|\w+_tests?|e2e)/")
 _TEST_ROOT = re.compile(r"(?:^|(?:^|/)src/)test/")
 _TEST_NAME = re.compile(r"test_|(?:tests|conftest)\.|.*(?:[_.](?:tests?|spec)|[a-z]Tests?)\.\w+$")
-_BORROWED = re.compile(
+_SECONDARY = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third_?party|node_modules|site-packages|externals?|extern)/"
     r"|^(?:docs?|examples?|samples?|benchmarks?|build|dist)/|_pb2(?:_grpc)?\.py$|\.pb\.go$"
 )
@@ -68,11 +68,11 @@ def kind_of(path: str) -> Kind:
         return Kind.PROSE if suffix in _PROSE or _PROSE_NAME.match(name) else Kind.DATA
     if _TEST_NAME.match(name) or _TEST_FOLDER.search(path) or _TEST_ROOT.search(path):
         return Kind.TEST
-    return Kind.BORROWED if _BORROWED.search(path) else Kind.SOURCE
+    return Kind.SECONDARY if _SECONDARY.search(path) else Kind.SOURCE
 
 
 def module_parts(path: str) -> list[str]:
-    """`shop/cart.py` and `shop/cart/__init__.py` are both `["shop", "cart"]`."""
+    """Return a module's names: `["shop", "cart"]` for `shop/cart.py` or its `__init__.py`."""
     *folders, name = path.split("/")
     bare = name.rpartition(".")[0] or name
     return folders if folders and bare in ("__init__", "index", "mod") else [*folders, bare]

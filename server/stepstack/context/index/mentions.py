@@ -1,4 +1,4 @@
-"""The places and names that a request spells out."""
+"""Finds the paths and names that a request spells out."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _KIND_WORD = re.compile(r"\b(?:function|method|class|def|func|fn|struct|constant
 
 
 @dataclass(frozen=True)
-class Place:
+class PathMention:
     """A path as it was written, which may be longer or shorter than the project's."""
 
     path: str
@@ -30,10 +30,10 @@ class Name:
     """It is written as code. The word "total" may mean the function `total`, or may not."""
 
 
-def places_in(text: str) -> list[Place]:
-    """Likeliest cause first, so a Python traceback is read from its end."""
+def places_in(text: str) -> list[PathMention]:
+    """Return the paths in a text, likeliest cause first: a Python traceback is read backwards."""
     places = [
-        Place(
+        PathMention(
             found[1].replace("\\", "/").removeprefix("./"),
             int(found[2] or 0),
             found[3] or (found[4] or "").rpartition(":")[2],

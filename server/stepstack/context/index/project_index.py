@@ -1,4 +1,4 @@
-"""What a project defines, imports and mentions. It follows whichever snapshot it is asked about."""
+"""Answers what a project defines, imports and mentions, for any snapshot of it."""
 
 import threading
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _MOST_FILES_A_NAME = 200
 
 
 class Index:
-    """Thread-safe. Answers about names may hold a file too many, so confirm them in its text."""
+    """A thread-safe index. An answer about a name may hold a file too many, so confirm it."""
 
     def __init__(self, cache: Path) -> None:
         self._corpus = Corpus(cache / "index")
@@ -31,7 +31,7 @@ class Index:
             pass
 
     def rank(self, tree: Snapshot, query: Query, cancel: CancelToken) -> list[str]:
-        """The files that the query names, then the likeliest others."""
+        """Return the files that the query names, then the likeliest others."""
         named = [*query.files, *(span.path for span in query.spans)]
         ranked = dict.fromkeys([*named, *self.ranking(tree, query, cancel).scores])
         return [path for path in ranked if path in tree.paths and tree.visible(path)]

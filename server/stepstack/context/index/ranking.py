@@ -1,4 +1,4 @@
-"""Which files a query is about: BM25 over words, raised by names, paths and imports."""
+"""Ranks files against a query: BM25 over words, raised by names, paths and imports."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,9 +8,10 @@ from heapq import nsmallest
 from itertools import pairwise
 from math import log
 
+from stepstack.context.index.bm25 import Bm25
 from stepstack.context.index.corpus import Corpus
 from stepstack.context.index.kinds import Kind, kind_of, module_parts
-from stepstack.context.index.mentions import Name, Place, names_in, places_in
+from stepstack.context.index.mentions import Name, PathMention, names_in, places_in
 from stepstack.context.index.query import Query
 from stepstack.context.index.scan import import_terms_for
 from stepstack.context.index.terms import (
@@ -27,13 +28,12 @@ from stepstack.context.index.terms import (
 _RANKED = 50
 _LONGEST_QUERY = 20_000
 _MOST_TERMS = 300
-_MOST_NAMESAKES = 3
+_MOST_SAME_NAME = 3
 _ANCHORS = 5
 _FEW_FILES = 100
 """A term that is in no more files than this is cheap to score, however little it says."""
 
-_SATURATION = 1.5
-_LENGTH_PENALTY = 0.75
+_FILES = Bm25(saturation=1.5, length_penalty=0.75)
 _TOPICALITY = 0.3
 _FIRST_LINE = 3.0
 _PASTED = 0.4
@@ -47,7 +47,7 @@ _MODULES = 0.25
 _NEIGHBOURS = 0.2
 _RECENT = 0.3
 
-_PRIORS = {Kind.SOURCE: 1.0, Kind.TEST: 0.45, Kind.BORROWED: 0.5, Kind.PROSE: 0.45, Kind.DATA: 0.6}
+_PRIORS = {Kind.SOURCE: 1.0, Kind.TEST: 0.45, Kind.SECONDARY: 0.5, Kind.PROSE: 0.45, Kind.DATA: 0.6}
 _PASTED_LINE = re.compile(r'(?m)^(?:[ \t].*|File ".*)$')
 _ASKS_FOR = {
     Kind.TEST: re.compile(r"(?i)\b(?:add|write|update|more|new)\b(?: \w+){0,3} tests?\b"),
@@ -59,7 +59,7 @@ _ASKS_FOR = {
 class Ranking:
     scores: dict[str, float]
     """Best first."""
-    places: list[Place]
+    places: list[PathMention]
     """Those that the step's words name beyond doubt, with the project's own paths."""
     weights: dict[Term, float]
     """How much each word of the query says."""
@@ -101,12 +101,12 @@ def rank(corpus: Corpus, query: Query) -> Ranking:
 
 
 def files_called(corpus: Corpus, name: str) -> list[str]:
-    """Files and packages whose own name, without its suffix, is `name` or a spelling of it."""
+    """Return the files and packages whose name, without its suffix, is a spelling of `name`."""
     return sorted(corpus.counts(name_term(NAMED, utf8(name))))
 
 
 def _shortened(text: str) -> str:
-    """A pasted log says most at its two ends."""
+    """Cut the middle out of a long text, since a pasted log says most at its two ends."""
     half = _LONGEST_QUERY // 2
     return text if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
 
@@ -130,18 +130,13 @@ def _weighted(corpus: Corpus, wanted: Mapping[Term, float]) -> dict[Term, float]
 
 
 def _by_words(corpus: Corpus, weights: Mapping[Term, float]) -> dict[str, float]:
-    scores: defaultdict[str, float] = defaultdict(float)
-    damping: dict[str, float] = {}
-    per_term = _LENGTH_PENALTY / corpus.mean_length
-    for term, weight in weights.items():
-        counts = corpus.counts(term)
-        # A word that files repeat is a topic. One that they use once each is only English.
-        weight *= (sum(counts.values()) / len(counts)) ** _TOPICALITY
-        for path, count in counts.items():
-            if path not in damping:
-                damping[path] = _SATURATION * (1 - _LENGTH_PENALTY + per_term * corpus.length(path))
-            scores[path] += weight * count / (count + damping[path])
-    return scores
+    postings = ((weight, corpus.counts(term)) for term, weight in weights.items())
+    # A word that files repeat is a topic. One that they use once each is only English.
+    terms = (
+        (weight * (sum(counts.values()) / len(counts)) ** _TOPICALITY, counts)
+        for weight, counts in postings
+    )
+    return _FILES.scores(terms, corpus.length, corpus.mean_length)
 
 
 def _by_path_words(corpus: Corpus, wanted: Mapping[Term, float]) -> dict[str, float]:
@@ -164,19 +159,19 @@ def _by_definitions(corpus: Corpus, names: list[tuple[list[Name], float]]) -> di
     scores: defaultdict[str, float] = defaultdict(float)
     for term, weight in _weighted(corpus, wanted).items():
         definers = corpus.counts(term)
-        rivals = max(1, sum(kind_of(path) is Kind.SOURCE for path in definers))
+        others = max(1, sum(kind_of(path) is Kind.SOURCE for path in definers))
         for path in definers:
-            scores[path] += weight / rivals**0.5
+            scores[path] += weight / others**0.5
     return scores
 
 
-def _located(corpus: Corpus, text: str) -> list[list[Place]]:
-    """For each path in the text, the project's files that it may mean."""
+def _located(corpus: Corpus, text: str) -> list[list[PathMention]]:
+    """Return, for each path in the text, the project's files that it may mean."""
     located = []
     for place in places_in(text)[:_MOST_TERMS]:
         paths = _meant_by(corpus, place.path)
-        if 0 < len(paths) <= _MOST_NAMESAKES:
-            located.append([Place(path, place.line, place.function) for path in paths])
+        if 0 < len(paths) <= _MOST_SAME_NAME:
+            located.append([PathMention(path, place.line, place.function) for path in paths])
     return located
 
 
@@ -199,7 +194,7 @@ def _shared_ending(one: list[str], other: list[str]) -> int:
     return next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
-def _by_places(located: list[list[Place]]) -> dict[str, float]:
+def _by_places(located: list[list[PathMention]]) -> dict[str, float]:
     scores: dict[str, float] = {}
     for places in located:
         for place in places:
@@ -208,7 +203,7 @@ def _by_places(located: list[list[Place]]) -> dict[str, float]:
 
 
 def _by_modules(corpus: Corpus, names: Iterable[Name]) -> dict[str, float]:
-    """`shop.cart.total` points at `shop/cart.py`."""
+    """Score the files that dotted names point at, as `shop.cart.total` does at `shop/cart.py`."""
     scores = {}
     for name in names:
         for end in range(min(len(name.parts), 12), 1, -1):
@@ -223,7 +218,7 @@ def _by_modules(corpus: Corpus, names: Iterable[Name]) -> dict[str, float]:
 
 
 def _with_imports(corpus: Corpus, best: dict[str, float], anchors: list[str]) -> dict[str, float]:
-    """Raises what named files and matching tests import, unless everything else imports it too."""
+    """Raise what named files and matching tests import, unless everything else imports it too."""
     most = log(2 + len(corpus.paths))
     raised = {}
     for path, score in best.items():

@@ -1,4 +1,4 @@
-"""Which of the files that have a name in their text mean a given definition by it."""
+"""Tells which of the files that hold a name mean a given definition by it."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,14 +15,17 @@ _PLAIN_IMPORT = re.compile(r"(?m)^\s*import\s+(.+)")
 
 def users_of(
     name: str,
-    homes: Sequence[tuple[str, Definition]],
+    definers: Sequence[tuple[str, Definition]],
     modules: Sequence[str],
     sources: Sequence[Source],
     cancel: CancelToken,
 ) -> list[str]:
-    """Follows Python's imports. For methods and other languages, the name alone decides."""
-    is_member = any(definition.qualified != name for _, definition in homes)
-    sides = {language_of(path) == "python" for path in [*modules, *(path for path, _ in homes)]}
+    """Return the files that use a definition or a module.
+
+    Python's imports are followed. For methods and other languages, the name alone decides.
+    """
+    is_member = any(definition.qualified != name for _, definition in definers)
+    sides = {language_of(path) == "python" for path in [*modules, *(path for path, _ in definers)]}
     users, codes = set(), {}
     for source in sources:
         cancel.check()
@@ -30,8 +33,8 @@ def users_of(
             continue
         code = source.code(1, len(source.lines))
         uses = len(re.findall(rf"(?<![\w$]){name}(?![\w$])", code))
-        own = sum(path == source.path for path, _ in homes)
-        if own or language_of(source.path) != "python" or not (homes or modules):
+        own = sum(path == source.path for path, _ in definers)
+        if own or language_of(source.path) != "python" or not (definers or modules):
             used = uses > own
         elif modules:
             origins = [origin for _, origin in _bindings(source.path, code)]
@@ -43,28 +46,28 @@ def users_of(
             users.add(source.path)
     if not is_member:
         origins_by_path = {path: _origins(path, code, name) for path, (code, _) in codes.items()}
-        importers = _importers([path for path, _ in homes], origins_by_path)
+        importers = _importers([path for path, _ in definers], origins_by_path)
         users.update(path for path in importers if codes[path][1])
     return sorted(users)
 
 
-def _importers(homes: list[str], origins: Mapping[str, list[list[str]]]) -> set[str]:
-    """The files that take the name from a home, or from a file that did."""
+def _importers(definers: list[str], origins: Mapping[str, list[list[str]]]) -> set[str]:
+    """Return the files that import the name from its definition, directly or through others."""
     found: set[str] = set()
-    while homes:
-        modules = list(map(module_parts, homes))
+    while definers:
+        modules = list(map(module_parts, definers))
         endings = {tuple(module[start:]) for module in modules for start in range(len(module))}
-        homes = [
+        definers = [
             path
             for path in origins.keys() - found
             if any(tuple(origin) in endings for origin in origins[path])
         ]
-        found.update(homes)
+        found.update(definers)
     return found
 
 
 def _origins(path: str, code: str, name: str) -> list[list[str]]:
-    """The modules that the code takes the name from, by import or as an attribute."""
+    """Return the modules that the code takes the name from, by import or as an attribute."""
     bound = list(_bindings(path, code))
     origins = [origin[:-1] for _, origin in bound if origin[-1] in (name, "*")]
     for chain in set(re.findall(rf"(?<![\w.])((?:\w+\.)+){name}\b", code)):
@@ -74,7 +77,7 @@ def _origins(path: str, code: str, name: str) -> list[list[str]]:
 
 
 def _bindings(path: str, code: str) -> Iterator[tuple[str, list[str]]]:
-    """Each imported name, with the dotted name that it stands for."""
+    """Yield each imported name, with the dotted name that it stands for."""
     for module, names in _FROM_IMPORT.findall(code):
         level = len(module) - len(module.lstrip("."))
         base = [*(path.split("/")[:-level] if level else ()), *filter(None, module.split("."))]
@@ -90,5 +93,5 @@ def _bindings(path: str, code: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _reaches(written: list[str], module: list[str]) -> bool:
-    """The module, or something inside it."""
+    """Tell whether a dotted name means the module, or something inside it."""
     return any(module[-end:] == written[:end] for end in range(1, len(written) + 1))

@@ -1,4 +1,4 @@
-"""One file to its entry in the index. Patterns stand in for parsers, which cost 50 times more."""
+"""Counts one file's terms for the index. It uses patterns, as parsers cost 50 times more."""
 
 import re
 from collections import Counter
@@ -55,13 +55,13 @@ _FILE_ENDING = re.compile(rb"\.(?:[cm]?[jt]sx?|h|hh|hpp)$")
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileTerms:
     counts: Counter[Term]
     length: int
     """The number of terms in the text."""
 
 
-def scan(path: str, data: bytes | None) -> Entry:
+def scan(path: str, data: bytes | None) -> FileTerms:
     data = b"\n" + searchable(path, data or b"")
     counts: Counter[Term] = Counter()
     names: list[bytes] = []
@@ -75,11 +75,11 @@ def scan(path: str, data: bytes | None) -> Entry:
     if code:
         counts.update({import_term(module) for module in imported_modules(path, data)})
     counts.update(_path_terms(path))
-    return Entry(counts, length)
+    return FileTerms(counts, length)
 
 
 def searchable(path: str, data: bytes) -> bytes:
-    """The part of a file that is worth indexing, as UTF-8 or near enough."""
+    """Return the part of a file that is worth indexing, as UTF-8 or near enough."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = readable(data, path).encode()
     elif is_binary(data):
@@ -99,7 +99,7 @@ def defined_names(path: str, data: bytes) -> list[bytes]:
 
 
 def imported_modules(path: str, data: bytes) -> list[tuple[bytes, ...]]:
-    """Each import as the parts of a name. `from a import b` gives both `a` and `a.b`."""
+    """Return each import as the parts of a name. `from a import b` gives `a` and `a.b`."""
     modules: list[tuple[bytes, ...]] = []
     folder = tuple(utf8(path).split(b"/")[:-1])
     if suffix_of(path) in _PYTHON:
@@ -123,19 +123,19 @@ def imported_modules(path: str, data: bytes) -> list[tuple[bytes, ...]]:
 
 
 def import_term(module: tuple[bytes, ...]) -> Term:
-    """The last two parts name a module well enough, wherever the source root is."""
+    """Return a module's term. Its last two parts name it, wherever the source root is."""
     return name_term(IMPORTS, b".".join(module[-2:]))
 
 
 def import_terms_for(path: str) -> set[Term]:
-    """The terms that files which import `path` have."""
+    """Return the terms that files which import `path` have."""
     module = tuple(utf8(part) for part in module_parts(path))
     at_a_root = len(module) <= 2 or module[-2] in (b"src", b"lib", b"include")
     return {import_term(module), *([import_term(module[-1:])] if at_a_root else [])}
 
 
 def _path_terms(path: str) -> Counter[Term]:
-    """Words of the file's own name count three times those of its folders."""
+    """Count a path's words. Those of the file's own name count three times."""
     *folders, name = (utf8(part) for part in module_parts(path))
     counts = Counter({in_field(IN_PATH, term): 1 for term in terms_in(b" ".join(folders))})
     counts.update({in_field(IN_PATH, term): 3 for term in terms_in(name)})

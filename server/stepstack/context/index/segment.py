@@ -18,7 +18,7 @@ from itertools import accumulate
 from pathlib import Path
 from zlib import crc32
 
-from stepstack.context.index.scan import Entry
+from stepstack.context.index.scan import FileTerms
 from stepstack.context.index.terms import Term
 
 FORMAT = 1
@@ -58,7 +58,7 @@ class SegmentBuilder:
         self._lengths: list[int] = []
         self._postings: defaultdict[Term, array[int]] = defaultdict(partial(array, "H"))
 
-    def add(self, path: str, stamp: str, entry: Entry) -> None:
+    def add(self, path: str, stamp: str, entry: FileTerms) -> None:
         number, postings = len(self.paths) << COUNT_BITS, self._postings
         for term, count in entry.counts.items():
             postings[term].append(number | (count if count < LARGEST_COUNT else LARGEST_COUNT))
@@ -85,7 +85,7 @@ class SegmentBuilder:
 
 
 def save(segment: Segment, folder: Path) -> Path | None:
-    """None if the folder cannot be written: a cache is a convenience."""
+    """Write a segment and return its file, or None if the cache folder cannot be written."""
     files = json.dumps([segment.paths, segment.stamps, segment.lengths]).encode()
     parts = [files, segment.terms.tobytes(), segment.starts.tobytes(), segment.postings.tobytes()]
     body = b"".join(parts)
@@ -102,7 +102,7 @@ def save(segment: Segment, folder: Path) -> Path | None:
 
 
 def load(file: Path) -> Segment | None:
-    """None if the file is gone, damaged or in another format."""
+    """Read a segment, or return None if the file is gone, damaged or in another format."""
     try:
         data = file.read_bytes()
         checksum, *sizes = _SIZES.unpack_from(data, len(_MAGIC))

@@ -38,13 +38,13 @@ _STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 
 def stem(word: bytes) -> bytes:
-    """Crude, and enough to join `validate`, `validator` and `validation`."""
+    """Cut a word's ending, so that `validate`, `validator` and `validation` match."""
     cut = _ENDING.sub(b"", word, count=1)
     return cut[:-1] if len(cut) > 3 and cut[-1] == cut[-2] and cut.isalpha() else cut
 
 
 def name_term(field: bytes, name: bytes) -> Term:
-    """The same for `get_total`, `getTotal` and `_get_total`."""
+    """Return a name's term, which is the same for `get_total`, `getTotal` and `_get_total`."""
     return crc32(field + name.lower().replace(b"_", b""))
 
 
@@ -53,7 +53,7 @@ def in_field(field: bytes, term: Term) -> Term:
 
 
 class _WordTerms(dict[bytes, tuple[Term, ...]]):
-    """A word's terms: the stem of each part, then the whole identifier if it has several."""
+    """Caches each word's terms: the stem of each part, then the whole name if it has several."""
 
     def __missing__(self, word: bytes) -> tuple[Term, ...]:
         if len(self) > _REMEMBERED_WORDS:
@@ -98,7 +98,10 @@ def terms_in(data: bytes) -> Iterator[Term]:
 
 
 def slices(data: bytes) -> Iterator[bytes]:
-    """Short runs of whole lines, each from the line end before it. Other threads run in between."""
+    """Yield short runs of whole lines, so that other threads can run in between.
+
+    Each starts at the line end before it.
+    """
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _SLICE_BYTES)

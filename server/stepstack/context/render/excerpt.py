@@ -1,4 +1,4 @@
-"""Some lines of a file, written so that a model cannot take them for all of it."""
+"""Writes some lines of a file so that a model cannot take them for all of it."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The names of files that are not shown, so that a model knows where things live."""
+"""Lists the files that are not shown, so that a model knows where things live."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ SMALL_PROJECT = 40
 """Files. Up to here they are all listed."""
 
 _MOST_RANKED = 13
-_ROOMY_BUDGET = 4000
+_LARGE_BUDGET = 4000
 _TOP_LEVEL_TOKENS = 200
 
 
 @dataclass(frozen=True)
-class Listing:
+class FileList:
     paths: Sequence[str]
     complete: bool
     top_level: Sequence[str] = ()
@@ -29,18 +29,21 @@ class Listing:
         return "\n".join(lines)
 
 
-def list_files(tree: Snapshot, ranked: Sequence[str], budget: int) -> Listing:
+def list_files(tree: Snapshot, ranked: Sequence[str], budget: int) -> FileList:
     if len(tree.paths) <= SMALL_PROJECT:
         paths = sorted(path for path in tree.paths if not is_opaque(path) and tree.visible(path))
         listed = _within(paths, budget // 8)
-        return Listing(listed, complete=listed == paths)
+        return FileList(listed, complete=listed == paths)
     likely = [path for path in ranked[:_MOST_RANKED] if path in tree.paths and tree.visible(path)]
-    top_level = _top_level(tree) if budget > _ROOMY_BUDGET else []
-    return Listing(_within(likely, budget // 32), complete=False, top_level=top_level)
+    top_level = _top_level(tree) if budget > _LARGE_BUDGET else []
+    return FileList(_within(likely, budget // 32), complete=False, top_level=top_level)
 
 
 def _top_level(tree: Snapshot) -> list[str]:
-    """Folders first. No counts, which would change with each new file and spoil a prefix cache."""
+    """Return the top-level folders, then the files.
+
+    It gives no counts, which would change with each new file and spoil a prefix cache.
+    """
     names = {path[: path.find("/") + 1] or path for path in tree.paths}
     folders = sorted(name for name in names if name.endswith("/"))
     files = sorted(name for name in names.difference(folders) if name[0] != ".")

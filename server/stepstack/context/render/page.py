@@ -1,4 +1,4 @@
-"""Excerpts that share a budget. What is added first is the last to be dropped."""
+"""Collects excerpts within a token budget. What is added first is the last to be dropped."""
 
 from collections.abc import Callable, Iterable
 from math import inf
@@ -13,7 +13,9 @@ _GAP_TOKENS = 5
 
 
 class Page:
-    """Each way to add returns whether it fitted, both in the budget and in its own `limit`."""
+    """The excerpts of one prompt. Each `add_` method returns whether it fitted the budget and
+    `limit`.
+    """
 
     def __init__(self, budget: int) -> None:
         self.room = budget
@@ -32,11 +34,11 @@ class Page:
         return source.fits(limit) and self._add(source, range(1, len(source.lines) + 1), inf)
 
     def add_lines(self, source: Source, first: int, last: int, limit: float = inf) -> bool:
-        """With the opening lines of the classes and functions around them."""
+        """Add lines, with the opening lines of the classes and functions around them."""
         return self._add(source, [*_openings(source, first), *range(first, last + 1)], limit)
 
     def add_window(self, source: Source, part: Definition, centre: int, limit: float) -> bool:
-        """As much of a part as fits, from `centre` outwards."""
+        """Add as much of a part as fits, from `centre` outwards."""
         reach = max(centre - part.first, part.last - centre)
         while not self.add_lines(
             source, max(part.first, centre - reach), min(part.last, centre + reach), limit
@@ -61,7 +63,7 @@ class Page:
         return True
 
     def fitted(self, render: Callable[[list[Excerpt]], str], budget: int) -> str:
-        """Costs were estimated piece by piece, so the last pieces go if the sum was too low."""
+        """Render the page, dropping the last pieces if their costs were underestimated."""
         while estimate_tokens(text := render(self.excerpts)) > budget:
             if not self._added:
                 return ""

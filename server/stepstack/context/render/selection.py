@@ -1,4 +1,4 @@
-"""What one step is shown: what helps it, within a budget, and no more."""
+"""Chooses the code that one step is shown, within a budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from stepstack.context.index.query import Query
 from stepstack.context.index.ranking import Ranking
 from stepstack.context.render import showing
 from stepstack.context.render.excerpt import Excerpt
-from stepstack.context.render.file_list import SMALL_PROJECT, Listing, list_files
+from stepstack.context.render.file_list import SMALL_PROJECT, FileList, list_files
 from stepstack.context.render.page import Page
 from stepstack.context.render.targets import Target, at_place, at_span, by_name, changed_in, used_by
 from stepstack.context.source import FUNCTIONS, Source, open_source
@@ -40,6 +40,7 @@ class Selection:
 def select(
     index: Index, tree: Snapshot, query: Query, budget: int, cancel: CancelToken
 ) -> Selection:
+    """Return the excerpts and the file list for a query, in at most `budget` tokens."""
     ranking = index.ranking(tree, query, cancel)
     named = list(dict.fromkeys([*query.files, *(p.path for p in ranking.places if not p.line)]))
     order = list(dict.fromkeys([*query.files, *(s.path for s in query.spans), *ranking.scores]))
@@ -79,7 +80,7 @@ def _opened(tree: Snapshot, paths: Sequence[str]) -> list[Source]:
 
 
 def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
-    """All its code and what else bears on the query, if that is little; then other small files."""
+    """Return the files of a project that is small enough to show whole, or else nothing."""
     if len(tree.paths) > SMALL_PROJECT:
         return []
     paths = [path for path in sorted(tree.paths) if not _is_instructions(path)]
@@ -140,7 +141,7 @@ def _uses(index: Index, tree: Snapshot, targets: list[Target], cancel: CancelTok
 
 
 def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) -> list[str]:
-    """Ranked files that are not shown yet. The surer the query, the better they must be."""
+    """Return ranked files that are not shown yet. A more exact query admits fewer."""
     shown = {excerpt.source.path for excerpt in page.excerpts}
     code = [each for each in targets if not each.is_test]
     if query.spans and any(kind_of(path) is not Kind.TEST for path in shown):
@@ -154,8 +155,8 @@ def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) 
     return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p)]
 
 
-def _render(listing: Listing, recent: Sequence[str], excerpts: list[Excerpt]) -> str:
-    """In order of path, with the files that keep changing last, so that prefix caches hit."""
+def _render(listing: FileList, recent: Sequence[str], excerpts: list[Excerpt]) -> str:
+    """Write the excerpts in order of path, with changing files last so that prefix caches hit."""
     by_path = {excerpt.source.path: excerpt for excerpt in excerpts}
     blocks = [by_path[path].render() for path in sorted(by_path, key=lambda p: (p in recent, p))]
     return "\n\n".join(filter(None, [listing.render(by_path), *blocks]))

@@ -1,4 +1,4 @@
-"""How much of a file goes on the page, by how sure we are that it matters."""
+"""Decides how much of a file goes on the page, by how likely it is to matter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _MOST_SIGNATURES = 400
 
 @dataclass(frozen=True)
 class Sizes:
-    """In tokens. They grow more slowly than the window, since reading costs time and money."""
+    """Limits in tokens. They grow more slowly than the window, as reading costs time and money."""
 
     tiny_project: int
     small_file: int
@@ -46,7 +46,7 @@ class Sizes:
 
 
 def show_targets(page: Page, targets: Sequence[Target], ranking: Ranking, sizes: Sizes) -> None:
-    """Functions are shown whole if at all possible: a model that rewrites one must see it all."""
+    """Add the targets. A function is shown whole if it can be, since a model may rewrite it."""
     for place, target in enumerate(targets):
         source, part = target.source, target.part
         whole_at_any_size = target.line or part.kind in FUNCTIONS
@@ -65,7 +65,7 @@ def show_targets(page: Page, targets: Sequence[Target], ranking: Ranking, sizes:
 
 
 def show_named(page: Page, sources: Sequence[Source], ranking: Ranking) -> None:
-    """Whole where they fit. The smallest go first, and leave what they spare to the others."""
+    """Add named files, whole where they fit. The smallest go first and leave the rest room."""
     for done, source in enumerate(sorted(sources, key=lambda source: len(source.text))):
         left = len(sources) - done
         share = page.room / left
@@ -79,10 +79,10 @@ def show_imports(page: Page, targets: Sequence[Target]) -> None:
 
 
 def show_related(page: Page, related: Sequence[Target], limit: float) -> None:
-    """Each one's body while there is room, then its signature."""
-    floor = page.room - limit
+    """Add each definition's body while there is room, and then only its signature."""
+    reserve = page.room - limit
     for each in related:
-        source, part, spare = each.source, each.part, page.room - floor
+        source, part, spare = each.source, each.part, page.room - reserve
         small = part.kind in FUNCTIONS or part.last - part.first < _SMALL_CLASS_LINES
         if small and page.add_lines(source, part.first, part.last, min(spare, limit * 0.7)):
             continue
@@ -92,6 +92,7 @@ def show_related(page: Page, related: Sequence[Target], limit: float) -> None:
 
 
 def show_used(page: Page, used: Sequence[Target], targets: Sequence[Target], sizes: Sizes) -> None:
+    """Add the definitions that the targets use."""
     if not all(target.is_test for target in targets):
         show_related(page, used, sizes.related)
         return
@@ -104,20 +105,21 @@ def show_used(page: Page, used: Sequence[Target], targets: Sequence[Target], siz
 
 
 def show_neighbours(page: Page, targets: Sequence[Target], sizes: Sizes) -> None:
-    """The rest of each target's file if it is small, else an outline of what is nearest."""
+    """Add the rest of each target's file if it is small, or an outline of what is nearest."""
     for source, parts in _by_source(targets).items():
         if kind_of(source.path) is Kind.TEST:
             page.add_file(source, _SMALL_TEST_FILE)
         elif not page.add_file(source, sizes.small_file):
-            _show_outline(page, source, _nearest(source.landmarks, parts[0]), _OUTLINE_TOKENS)
+            _show_outline(page, source, _nearest(source.outline, parts[0]), _OUTLINE_TOKENS)
 
 
 def show_guesses(page: Page, sources: Sequence[Source], ranking: Ranking, sizes: Sizes) -> None:
-    floor = max(0, page.room - sizes.guesses)
+    """Add the best-ranked files, whole or in part."""
+    reserve = max(0, page.room - sizes.guesses)
     # A few files shown usefully are better than scraps of many.
-    sources = sources[: max(2, (page.room - floor) // _USEFUL_SHARE)]
+    sources = sources[: max(2, (page.room - reserve) // _USEFUL_SHARE)]
     for done, source in enumerate(sources):
-        share = (page.room - floor) * min(1, 1.5 / (len(sources) - done))
+        share = (page.room - reserve) * min(1, 1.5 / (len(sources) - done))
         whole = page.add_file(source, min(share, sizes.small_file * (1 if done else 3)))
         if not whole and (
             not done or (share >= _SMALLEST_SHARE and source.relevant(ranking.weights))
@@ -136,22 +138,22 @@ def _by_source(targets: Sequence[Target]) -> dict[Source, list[Definition]]:
 def _show_best_parts(
     page: Page, source: Source, ranking: Ranking, share: float, within: Definition | None = None
 ) -> None:
-    """The parts that share most with the query, the imports, and an outline of the rest."""
+    """Add the parts that match the query best, the imports, and an outline of the rest."""
 
     def inside(part: Definition) -> bool:
         return within is None or within.first <= part.first <= within.last
 
-    floor = page.room - share
+    reserve = page.room - share
     scored = [pair for pair in source.relevant(ranking.weights) if inside(pair[1])]
     best = [part for score, part in scored[:_MOST_PARTS] if score >= scored[0][0] * 0.6]
-    landmarks = list(filter(inside, source.landmarks))
-    if not best and not landmarks:
+    outline = list(filter(inside, source.outline))
+    if not best and not outline:
         best = source.parts[:_MOST_PARTS]
     if is_changelog(source.path):  # A new entry goes at the top, whatever the old ones say.
         best = list(dict.fromkeys([*source.parts[:2], *best[:1]]))
     shown = []
     for part in best:
-        spare = page.room - floor
+        spare = page.room - reserve
         # The likeliest function may overrun its share, since half of one cannot be rewritten.
         limit = spare - share * 0.2 if part is not best[0] else spare * 1.5
         if page.add_lines(source, part.first, part.last, limit):
@@ -161,35 +163,35 @@ def _show_best_parts(
     if shown:
         _show_imports(page, source, shown)
     matching = [part for _, part in scored[: 2 * _MOST_PARTS] if part.name]
-    rest = _nearest(landmarks, best[0]) if best else sorted(landmarks, key=_depth)
-    spare = page.room - floor
+    rest = _nearest(outline, best[0]) if best else sorted(outline, key=_depth)
+    spare = page.room - reserve
     _show_outline(
         page, source, [*matching, *rest], min(spare, 4 * _OUTLINE_TOKENS) if best else spare
     )
 
 
 def _show_imports(page: Page, source: Source, parts: Sequence[Definition]) -> None:
-    """All of them if they are few, else those that the parts need."""
+    """Add all the imports if they are few, or else those that the parts need."""
     imports = source.imports
     if not imports or page.add_lines(source, imports[0][0], imports[-1][1], _IMPORT_TOKENS):
         return
     needed = {word for part in parts for word in words_of(source.code(part.first, part.last))}
-    floor = page.room - 2 * _IMPORT_TOKENS
+    reserve = page.room - 2 * _IMPORT_TOKENS
     for first, last in imports:
         bound = source.between(first, last).partition("import")
         if needed.intersection(words_of(bound[2] or bound[0])) - {"as", "from"}:
-            page.add_lines(source, first, last, page.room - floor)
+            page.add_lines(source, first, last, page.room - reserve)
 
 
 def _show_outline(page: Page, source: Source, parts: Sequence[Definition], limit: float) -> None:
-    floor = page.room - limit
+    reserve = page.room - limit
     for part in parts[:_MOST_SIGNATURES]:
-        if not page.add_signature(source, part, page.room - floor):
+        if not page.add_signature(source, part, page.room - reserve):
             break
 
 
 def _nearest(parts: Sequence[Definition], to: Definition) -> list[Definition]:
-    """Those at the same depth or above: the members of other classes say little."""
+    """Sort the definitions by distance from `to`, leaving out the members of other classes."""
     owner = to.qualified.rpartition(".")[0]
     peers = [part for part in parts if part.qualified.rpartition(".")[0] in ("", owner)]
     return sorted(peers, key=lambda part: max(part.first - to.last, to.first - part.last))

@@ -1,11 +1,11 @@
-"""The definitions that a query points at, and those that they use."""
+"""Finds the definitions that a query points at, and those that they use."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stepstack.context.index.kinds import Kind, kind_of, module_parts
-from stepstack.context.index.mentions import Name, Place
+from stepstack.context.index.mentions import Name, PathMention
 from stepstack.context.index.project_index import Index
 from stepstack.context.source import FUNCTIONS, Source, open_source, passage, words_of
 from stepstack.core.cancel import CancelToken
@@ -14,7 +14,7 @@ from stepstack.syntax.outline import Definition
 from stepstack.workspace.snapshot import Snapshot
 
 _MARGIN = 4
-_MOST_NAMESAKES = 3
+_MOST_SAME_NAME = 3
 _MOST_WORDS = 120
 _MOST_FILES_USED = 6
 _RELATIVE = re.compile(r"""[ "'][.@~]""")
@@ -34,7 +34,7 @@ class Target:
 
 
 def at_span(source: Source, span: Span) -> Target | None:
-    """The span, grown to whole functions or statements."""
+    """Return the span, grown to whole functions or statements."""
     if not 1 <= span.first <= len(source.lines):
         return None
     last = min(max(span.first, span.last), len(source.lines))
@@ -43,8 +43,11 @@ def at_span(source: Source, span: Span) -> Target | None:
     return Target(source, part, (span.first + last) // 2)
 
 
-def at_place(source: Source, place: Place) -> Target | None:
-    """A pasted traceback may come from another version, so its function outweighs its line."""
+def at_place(source: Source, place: PathMention) -> Target | None:
+    """Return the definition at a place in a traceback.
+
+    The traceback may come from another version, so its function outweighs its line.
+    """
     named = source.named(place.function) if place.function else []
     if named and not any(each.first <= place.line <= each.last for each in named):
         return Target(source, min(named, key=lambda each: abs(each.first - place.line)))
@@ -52,7 +55,7 @@ def at_place(source: Source, place: Place) -> Target | None:
 
 
 def by_name(sources: Sequence[Source], names: Iterable[Name]) -> Iterator[Target]:
-    """Definitions that the names mean, leaving out names that could mean many."""
+    """Yield the definitions that the names mean, leaving out names that could mean many."""
     for name in names:
         found = [
             Target(source, part) for source in sources for part in meant_by(source, name.parts)
@@ -61,12 +64,12 @@ def by_name(sources: Sequence[Source], names: Iterable[Name]) -> Iterator[Target
             found = [Target(s, part) for s in sources for part in s.named(name.parts[-1])]
             found = [target for target in found if target.part.kind == "method"]
         found = [target for target in found if not target.is_test] or found
-        if len(found) <= _MOST_NAMESAKES:
+        if len(found) <= _MOST_SAME_NAME:
             yield from found
 
 
 def meant_by(source: Source, parts: Sequence[str]) -> list[Definition]:
-    """The definitions whose full dotted names end with these parts, or begin in their package."""
+    """Return the definitions that a dotted name may mean, given as its parts."""
     module = module_parts(source.path)
     return [
         each
@@ -76,7 +79,7 @@ def meant_by(source: Source, parts: Sequence[str]) -> list[Definition]:
 
 
 def changed_in(tree: Snapshot, source: Source) -> list[Target]:
-    """The parts that this run wrote. A failure often points somewhere else."""
+    """Return the parts of a file that this run wrote, since a failure often points elsewhere."""
     before = open_source(tree.base, source.path)
     known = {before.between(part.first, part.last) for part in before.parts} if before else ()
     return [
@@ -87,7 +90,7 @@ def changed_in(tree: Snapshot, source: Source) -> list[Target]:
 
 
 def used_by(index: Index, tree: Snapshot, target: Target, cancel: CancelToken) -> list[Target]:
-    """What the target's code names, in its own file and in the project's files that it imports."""
+    """Return what the target's code names, in its own file and in the files that it imports."""
     source, part = target.source, target.part
     code = source.code(part.first, part.last)
     words = words_of(code)[:_MOST_WORDS]
@@ -109,11 +112,13 @@ def used_by(index: Index, tree: Snapshot, target: Target, cancel: CancelToken) -
     for word in words:
         if word in local or not (word in imported or word in attributes or f"{word}(" in code):
             continue
-        for path in _homes(index, tree, source.path, word, imported.get(word, ""), cancel):
+        for path in _defining_files(index, tree, source.path, word, imported.get(word, ""), cancel):
             if path not in opened and len(opened) < _MOST_FILES_USED:
                 opened[path] = open_source(tree, path)
-            if home := opened.get(path):
-                used += (Target(home, each) for each in _reached(home, word, word in attributes))
+            if definer := opened.get(path):
+                used += (
+                    Target(definer, each) for each in _reached(definer, word, word in attributes)
+                )
     return [each for each in used if each.source is not source or each.part != part]
 
 
@@ -132,23 +137,26 @@ def _unit_at(source: Source, line: int) -> Definition:
 
 
 def _in_order(wanted: Sequence[str], full: Sequence[str]) -> bool:
-    """A name may skip modules, as `shop.total` does when the package re-exports it."""
+    """Tell whether `full` has the wanted parts in order. A re-export such as `shop.total` skips
+    some.
+    """
     remaining = iter(full)
     return all(part in remaining for part in wanted)
 
 
-def _homes(
+def _defining_files(
     index: Index, tree: Snapshot, user: str, name: str, statement: str, cancel: CancelToken
 ) -> list[str]:
+    """Return the files whose definition of `name` the file `user` is likely to mean."""
     definers = [path for path in index.defining(tree, name, cancel) if path != user]
     direct = index.imported_by(tree, user, definers, cancel)
     if direct:
-        return direct[:_MOST_NAMESAKES]
+        return direct[:_MOST_SAME_NAME]
     # A name with a single home needs no import to follow: packages re-export, and Go has none.
     definers = [path for path in definers if kind_of(path) is Kind.SOURCE]
     if len(definers) != 1:
         return []
-    if statement:  # It may be a library's, with a namesake in the project.
+    if statement:  # It may be a library's, with the same name as one in the project.
         ours = {"crate", "super", *module_parts(definers[0])} - {name}
         likely = bool(ours.intersection(words_of(statement)) or _RELATIVE.search(statement))
     else:
@@ -162,7 +170,7 @@ def _reached(source: Source, name: str, as_attribute: bool) -> list[Definition]:
         for each in source.named(name)
         if each.qualified == name or (as_attribute and each.kind == "method")
     ]
-    return found if len(found) <= _MOST_NAMESAKES else []
+    return found if len(found) <= _MOST_SAME_NAME else []
 
 
 def _constructors(owner: Definition) -> list[Definition]:

@@ -10,11 +10,11 @@ from stepstack.core.errors import UsageError
 
 
 def render_from(folders: tuple[Path, ...], name: str, /, **values: object) -> str:
-    """Takes the template from the first folder that has it."""
+    """Render a template from the first folder that has it."""
     try:
         return _environment(folders).get_template(name).render(values).strip()
     except (TemplateError, UnicodeDecodeError) as error:
-        raise UsageError(f"Mend the prompt template {name} in {folders[0]}: {error}") from error
+        raise UsageError(f"Fix the prompt template {name} in {folders[0]}: {error}") from error
 
 
 @cache

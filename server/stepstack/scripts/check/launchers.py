@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stepstack.scripts.check.words import Word
+from stepstack.scripts.check.shell_words import Word
 
 _PYTHON = re.compile(r"(?:i?python|pypy)[\d.]*(?:\.exe)?|py")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -25,6 +25,8 @@ _CHANGES_FOLDER = ("--chdir", "--directory", "--cwd", "--project", "-C")
 
 @dataclass(frozen=True)
 class Launch:
+    """What a command runs, and the arguments that it passes."""
+
     kind: Literal["file", "module", "code", "shell", "command"]
     target: Word
     arguments: Sequence[Word] = ()
@@ -33,7 +35,7 @@ class Launch:
 
 
 def launch_of(words: Sequence[Word], project_commands: Sequence[str]) -> Launch | None:
-    """None if what runs cannot be told."""
+    """Return what a command runs, or None if that cannot be told."""
     head, rest = words[0], words[1:]
     name = posixpath.basename(head.text)
     if _PYTHON.fullmatch(name):
@@ -88,7 +90,7 @@ def _python(words: Sequence[Word]) -> Launch | None:
 
 
 def _launched(words: Sequence[Word]) -> Launch | None:
-    """A launcher's own options vary by version, so the program is told by its shape."""
+    """Find the program among a launcher's words by its shape, as the options vary by version."""
     for position, word in enumerate(words):
         rest = words[position + 1 :]
         if word.text in ("-m", "--module") and rest and re.fullmatch(r"\w[\w.]*", rest[0].text):

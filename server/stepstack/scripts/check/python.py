@@ -1,4 +1,4 @@
-"""Imported names and call arguments of a Python script that the project does not have."""
+"""Checks that the names and arguments which a Python script uses exist in the project."""
 
 import ast
 from collections import Counter
@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepstack.core.findings import Finding
-from stepstack.scripts.check.hints import did_you_mean, listed
+from stepstack.scripts.check.suggestions import did_you_mean, listed
 from stepstack.scripts.entrypoints.catalog import module_name
 from stepstack.scripts.entrypoints.expressions import parameters
-from stepstack.scripts.entrypoints.sources import Sources, origin_of
-from stepstack.scripts.entrypoints.symbols import OPAQUE, Symbol, Symbols
+from stepstack.scripts.entrypoints.project_sources import Sources, origin_of
+from stepstack.scripts.entrypoints.symbols import OPAQUE, ProjectSymbol, Symbols
 
 
 @dataclass(frozen=True)
 class _Meaning:
-    symbol: Symbol = OPAQUE
+    symbol: ProjectSymbol = OPAQUE
     is_instance: bool = False
     is_bound: bool = False
 
@@ -48,7 +48,7 @@ class PythonCheck(ast.NodeVisitor):
         return list(dict.fromkeys(self.findings))
 
     def visit_Try(self, node: ast.Try) -> None:
-        """A script may try a name that only some versions have."""
+        """Drop findings under a handler for missing names: scripts probe for versions so."""
         before = len(self.findings)
         self.generic_visit(node)
         caught = " ".join(ast.unparse(each.type) for each in node.handlers if each.type)
@@ -82,7 +82,7 @@ class PythonCheck(ast.NodeVisitor):
         self._meaning(node)
 
     def _bind(self, name: str, meaning: _Meaning, assignments: int) -> None:
-        """A name that is bound in several places could mean anything."""
+        """Record what a name means, unless the script binds it in several places."""
         self._names[name] = meaning if self._bindings[name] == assignments else _Meaning()
 
     def _report(
@@ -90,7 +90,7 @@ class PythonCheck(ast.NodeVisitor):
     ) -> None:
         self.findings.append(Finding("", node.lineno, code, text, column=node.col_offset + 1))
 
-    def _module(self, name: str, node: ast.stmt) -> Symbol:
+    def _module(self, name: str, node: ast.stmt) -> ProjectSymbol:
         module = self._symbols.module(name, self._path)
         parent, _, last = name.rpartition(".")
         if module is None and parent.strip("."):
@@ -108,13 +108,13 @@ class PythonCheck(ast.NodeVisitor):
         stem = owner.symbol.stem
         is_namespace = stem is not None and not self._symbols.sources.file_of(stem)
         if symbol is None and name not in self._assigned and not is_namespace:
-            hint = self._home_of(name) if stem else ""
+            hint = self._module_hint(name) if stem else ""
             hint = hint or did_you_mean(name, self._symbols.names(owner.symbol), "names")
             called = owner.symbol.node.name if owner.symbol.node else spelt
             self._report(node, "unknown-name", f"{called} has no {name}.{hint}")
         return _Meaning(symbol or OPAQUE, is_bound=owner.is_instance)
 
-    def _home_of(self, name: str) -> str:
+    def _module_hint(self, name: str) -> str:
         sources = self._symbols.sources
         for path in sorted(each for each in sources.tree.paths if each.endswith(".py"))[:1000]:
             text = sources.text(path)
@@ -151,7 +151,11 @@ class PythonCheck(ast.NodeVisitor):
         return _Meaning()
 
     def _check_call(
-        self, function: ast.FunctionDef | ast.AsyncFunctionDef, call: ast.Call, *, is_bound: bool
+        self,
+        function: ast.FunctionDef | ast.AsyncFunctionDef,
+        call: ast.Call,
+        *,
+        is_bound: bool,
     ) -> None:
         decorators = {ast.unparse(each) for each in function.decorator_list}
         if decorators - {"staticmethod", "classmethod"}:

@@ -1,4 +1,4 @@
-"""What a script asks of the repository that the repository does not have."""
+"""Checks a script's files, options and names against the repository."""
 
 import functools
 import posixpath
@@ -8,27 +8,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from stepstack.core.findings import Finding
-from stepstack.scripts.check.arguments import Reading
-from stepstack.scripts.check.hints import did_you_mean, nearest
+from stepstack.scripts.check.command_line import CommandLineCheck
 from stepstack.scripts.check.launchers import Launch, launch_of
 from stepstack.scripts.check.python import PythonCheck
-from stepstack.scripts.check.shell import Command, commands_in, locate
-from stepstack.scripts.check.words import Word
+from stepstack.scripts.check.shell_commands import ShellCommand, commands_in, locate
+from stepstack.scripts.check.shell_words import Word
+from stepstack.scripts.check.suggestions import did_you_mean, nearest
 from stepstack.scripts.entrypoints import catalog
 from stepstack.scripts.entrypoints.interface import Interface
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.scripts.entrypoints.reader import read_interface
-from stepstack.scripts.entrypoints.sources import Sources
 from stepstack.workspace.snapshot import Snapshot
 
 _SHELL_SHEBANG = re.compile(r"#!.*\b(?:ba|da|z|k)?sh\b")
 _PYTHON_SHEBANG = re.compile(r"#!.*\bpython")
-_FOR_THE_READER = re.compile(r"path[/_]to|\b(?:your|my)[_-]?[a-z]|^(?:script|foo|xxx)\.", re.I)
+_EXAMPLE_PATH = re.compile(r"path[/_]to|\b(?:your|my)[_-]?[a-z]|^(?:script|foo|xxx)\.", re.I)
 _MAKES_ANY_FILE = re.compile(r"git|tar|unzip|7z|rsync|cp|mv|ln|make|cmake|svn|gsutil|aws|protoc")
 _NPM_BUILT_IN = ("env", "start", "restart")
 
 
 @dataclass(frozen=True)
-class Call:
+class ProjectCall:
     """A command that runs something of the project's."""
 
     arguments: Sequence[Word]
@@ -37,9 +37,11 @@ class Call:
 
 @dataclass
 class Inspection:
+    """What checking one script found out."""
+
     findings: list[Finding] = field(default_factory=list)
-    commands: list[Command] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    commands: list[ShellCommand] = field(default_factory=list)
+    calls: list[ProjectCall] = field(default_factory=list)
     imports_project: bool = False
 
 
@@ -52,12 +54,15 @@ def is_python_script(path: str, text: str) -> bool:
 
 
 def check_script(tree: Snapshot, path: str, text: str) -> list[Finding]:
-    """`path` says where the script lives and, with a shebang, whether it is Python or shell."""
+    """Return the findings for a script.
+
+    `path` says where the script lives and, with a shebang, whether it is Python or shell.
+    """
     return ScriptChecker(Sources(tree)).inspect(path, text).findings
 
 
 class ScriptChecker:
-    """Remembers the command lines that it has read, so it serves one tree."""
+    """Checks scripts against one tree, and caches the command lines that it has read."""
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
@@ -85,7 +90,7 @@ class ScriptChecker:
                 seen.findings.append(replace(finding, line=finding.line + code.line - 1))
         seen.imports_project |= check.uses_project
 
-    def _command(self, seen: Inspection, command: Command) -> None:
+    def _command(self, seen: Inspection, command: ShellCommand) -> None:
         launch = launch_of(command.words, list(self._console))
         if launch is None:
             return
@@ -100,7 +105,7 @@ class ScriptChecker:
         else:
             self._file(seen, command, launch)
 
-    def _file(self, seen: Inspection, command: Command, launch: Launch) -> None:
+    def _file(self, seen: Inspection, command: ShellCommand, launch: Launch) -> None:
         sources, target = self._sources, launch.target
         places = locate(sources, command.folders, target.text)
         paths = [path for path in places if sources.exists(path)]
@@ -116,7 +121,7 @@ class ScriptChecker:
             interfaces.append(self._read(path, roots) if readable else None)
         self._arguments(seen, command, launch, interfaces)
 
-    def _module(self, seen: Inspection, command: Command, launch: Launch) -> None:
+    def _module(self, seen: Inspection, command: ShellCommand, launch: Launch) -> None:
         sources, name = self._sources, launch.target.text
         roots = tuple(dict.fromkeys((*command.folders[::-1], *sources.roots(""))))
         if not launch.target.known or name.startswith("."):
@@ -136,7 +141,7 @@ class ScriptChecker:
             message = f"{name} {problem}.{did_you_mean(name, modules)}"
             seen.findings.append(launch.target.finding("missing-file", message))
 
-    def _named(self, seen: Inspection, command: Command, launch: Launch) -> None:
+    def _named(self, seen: Inspection, command: ShellCommand, launch: Launch) -> None:
         name = posixpath.basename(launch.target.text)
         if entry := self._console.get(name):
             interface = self._read(entry.path, self._sources.roots(""), entry.function)
@@ -154,7 +159,9 @@ class ScriptChecker:
             message = f"{name} starts a new command. End the line before it with a backslash."
             seen.findings.append(launch.target.finding("unknown-option", message, "warning"))
 
-    def _task(self, seen: Inspection, command: Command, runner: str, words: Sequence[Word]) -> None:
+    def _task(
+        self, seen: Inspection, command: ShellCommand, runner: str, words: Sequence[Word]
+    ) -> None:
         sources = self._sources
         if runner == "make":
             words = [word for word in words if not re.match(r"\w+=|-j\d*$|\d+$|-[sBk]$", word.text)]
@@ -170,7 +177,7 @@ class ScriptChecker:
         tasks = [read(sources.text(path)) for path in paths if path in sources.tree.paths]
         if not tasks:
             return
-        seen.calls.append(Call(words))
+        seen.calls.append(ProjectCall(words))
         if runner == "yarn" or any(word.text.startswith("-") for word in words):
             return
         names = [name for each in tasks for name in each.summaries]
@@ -189,16 +196,20 @@ class ScriptChecker:
                 seen.findings.append(word.finding("unknown-name", message))
 
     def _arguments(
-        self, seen: Inspection, command: Command, launch: Launch, candidates: list[Interface | None]
+        self,
+        seen: Inspection,
+        command: ShellCommand,
+        launch: Launch,
+        candidates: list[Interface | None],
     ) -> None:
-        """Where the folder is in doubt, the program that objects least is the one meant."""
+        """Check a program's arguments. Of several possible programs, take the best fit."""
         program = posixpath.basename(launch.target.text)
         is_missing = functools.partial(self._is_missing, seen, command)
         readings = []
         for interface in candidates:
             found = []
             if interface:
-                reading = Reading(interface, program, launch.target, is_missing)
+                reading = CommandLineCheck(interface, program, launch.target, is_missing)
                 found = reading.read(launch.arguments)
             if launch.adds_arguments:
                 found = [
@@ -207,33 +218,33 @@ class ScriptChecker:
             readings.append((found, interface))
         found, interface = min(readings, key=lambda reading: len(reading[0]))
         seen.findings += found
-        seen.calls.append(Call(launch.arguments, interface))
+        seen.calls.append(ProjectCall(launch.arguments, interface))
 
-    def _is_missing(self, seen: Inspection, command: Command, text: str) -> bool:
+    def _is_missing(self, seen: Inspection, command: ShellCommand, text: str) -> bool:
         places = locate(self._sources, command.folders, text)
         absent = bool(places) and not any(map(self._sources.exists, places))
         return absent and not _may_be_made(seen, text)
 
-    def _missing(self, seen: Inspection, command: Command, target: Word, path: str) -> None:
+    def _missing(self, seen: Inspection, command: ShellCommand, target: Word, path: str) -> None:
         if _may_be_made(seen, path):
             return
         suffix = posixpath.splitext(path)[1]
         others = [each for each in self._sources.tree.paths if each.endswith(suffix)]
         name = posixpath.basename(path)
-        namesakes = sorted((each for each in others if f"/{each}".endswith(f"/{name}")), key=len)
-        close = namesakes[0] if namesakes else nearest(path, others)
+        same_name = sorted((each for each in others if f"/{each}".endswith(f"/{name}")), key=len)
+        close = same_name[0] if same_name else nearest(path, others)
         message = f"{path} does not exist." + (f" Did you mean {close}?" if close else "")
         is_sourced = command.words[0].text in ("source", ".")
         # Under a condition, a script may use what a separate installation step fetches.
         is_optional = command.guarded and posixpath.dirname(path) not in self._sources.folders
-        doubtful = _FOR_THE_READER.search(target.text) or is_sourced or is_optional
+        is_uncertain = _EXAMPLE_PATH.search(target.text) or is_sourced or is_optional
         seen.findings.append(
-            target.finding("missing-file", message, "warning" if doubtful else "error")
+            target.finding("missing-file", message, "warning" if is_uncertain else "error")
         )
 
 
 def _may_be_made(seen: Inspection, path: str) -> bool:
-    """An earlier command names it, or unpacks or copies files that are not known."""
+    """Tell whether an earlier command may create the path: it names it, or unpacks or copies."""
     name = posixpath.basename(path.rstrip("/"))
     return any(
         _MAKES_ANY_FILE.fullmatch(command.words[0].text)

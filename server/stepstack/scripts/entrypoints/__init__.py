@@ -1,1 +1,1 @@
-"""What a repository can run and how it is called, read without importing or running it."""
+"""Reads what a repository can run and how it is called, without importing or running it."""

@@ -1,18 +1,18 @@
-"""absl's flags, which any imported module may define."""
+"""Reads absl's flags, which any imported module may define."""
 
 import ast
 import sys
 from itertools import islice
 
-from stepstack.scripts.entrypoints.interface import Interface, Option, switch
-from stepstack.scripts.entrypoints.program import Program
-from stepstack.scripts.entrypoints.values import (
-    Arguments,
-    Scope,
+from stepstack.scripts.entrypoints.abstract_values import (
+    CallArguments,
+    NameScope,
     choices_in,
     shown,
     text_in,
 )
+from stepstack.scripts.entrypoints.interface import Interface, Option, switch
+from stepstack.scripts.entrypoints.program import Program
 
 _MOST_MODULES = 600
 _KINDS = {"integer": "int", "float": "float", "bool": "bool", "boolean": "bool"}
@@ -35,12 +35,12 @@ def absl_interface(program: Program, path: str) -> Interface:
     for name in _LIBRARY_FLAGS.split():
         interface.tolerated |= {f"--{name}", f"--no{name}"}
     reached = list(islice(program.sources.imported_by(path, program.roots), _MOST_MODULES))
-    interface.borrows_flags = len(reached) == _MOST_MODULES
+    interface.has_outside_flags = len(reached) == _MOST_MODULES
     for name, in_project in [(path, True), *reached]:
         if not in_project:
-            interface.borrows_flags |= name not in _DEFINE_NO_FLAGS | sys.stdlib_module_names
+            interface.has_outside_flags |= name not in _DEFINE_NO_FLAGS | sys.stdlib_module_names
         elif "DEFINE" in (text := program.sources.text(name)) or name == path:
-            interface.borrows_flags |= "import_module" in text
+            interface.has_outside_flags |= "import_module" in text
             _read_module(program, interface, name, is_main=name == path)
     return interface
 
@@ -48,17 +48,17 @@ def absl_interface(program: Program, path: str) -> Interface:
 def _read_module(program: Program, interface: Interface, path: str, *, is_main: bool) -> None:
     syntax = program.sources.syntax(path)
     if syntax is None:
-        interface.give_up()
+        interface.accept_anything()
         return
     # Only constants are looked up, since loading every module that defines a flag is slow.
-    scope = Scope(path, program.modules.get(path), inert=True)
+    scope = NameScope(path, program.modules.get(path), inert=True)
     required: list[str] = []
     for node in ast.walk(syntax):
         if not isinstance(node, ast.Call):
             continue
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         if called.startswith(("DEFINE", "mark_flag")):
-            arguments = Arguments([program.value(each, scope) for each in node.args])
+            arguments = CallArguments([program.value(each, scope) for each in node.args])
             arguments.named = {k.arg: program.value(k.value, scope) for k in node.keywords if k.arg}
             if called.startswith("DEFINE"):
                 _define(interface, called.removeprefix("DEFINE_"), arguments, is_main=is_main)
@@ -69,10 +69,10 @@ def _read_module(program: Program, interface: Interface, path: str, *, is_main: 
         option.required |= option.name in required and not option.default
 
 
-def _define(interface: Interface, kind: str, arguments: Arguments, *, is_main: bool) -> None:
+def _define(interface: Interface, kind: str, arguments: CallArguments, *, is_main: bool) -> None:
     name = arguments.get("name", 0)
     if not isinstance(name, str):
-        interface.borrows_flags = True
+        interface.has_outside_flags = True
         return
     short = text_in(arguments.get("short_name"))
     option = Option((f"--{name}", *([f"-{short}"] if short else [])), name)

@@ -1,14 +1,11 @@
-"""What calls to argparse and optparse do to a command line."""
+"""Builds a command line from a program's calls to argparse and optparse."""
 
 from dataclasses import replace
 
-from stepstack.scripts.entrypoints.interface import Interface, Option, Style, switch
-from stepstack.scripts.entrypoints.operations import is_known, items_of
-from stepstack.scripts.entrypoints.program import Program
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     ARGV,
     UNKNOWN,
-    Arguments,
+    CallArguments,
     External,
     Instance,
     LibraryObject,
@@ -19,6 +16,9 @@ from stepstack.scripts.entrypoints.values import (
     shown,
     text_in,
 )
+from stepstack.scripts.entrypoints.interface import Interface, Option, Style, switch
+from stepstack.scripts.entrypoints.operators import is_known, items_of
+from stepstack.scripts.entrypoints.program import Program
 
 _COUNTS: dict[Value, tuple[int, int | None]] = {
     None: (1, 1),
@@ -38,7 +38,7 @@ _HARMLESS = frozenset(
 )
 
 
-def new_parser(program: Program, style: Style, arguments: Arguments) -> "Parser":
+def new_parser(program: Program, style: Style, arguments: CallArguments) -> "Parser":
     description = text_in(arguments.get("description")) or text_in(arguments.get("help"))
     interface = Interface(style, description)
     interface.abbreviations = arguments.get("allow_abbrev") is not False
@@ -51,7 +51,7 @@ def new_parser(program: Program, style: Style, arguments: Arguments) -> "Parser"
         interface.loose = True
     unusual = arguments.get("prefix_chars", default="-") != "-" or arguments.get("option_list")
     if unusual or arguments.partial:
-        interface.give_up()
+        interface.accept_anything()
     for parent in items_of(arguments.get("parents") or []):
         parent = parent.parser if isinstance(parent, Instance) else parent
         if isinstance(parent, Parser):
@@ -60,7 +60,7 @@ def new_parser(program: Program, style: Style, arguments: Arguments) -> "Parser"
             interface.open |= parent.interface.open
             interface.loose |= parent.interface.loose
         else:
-            interface.give_up()
+            interface.accept_anything()
     return Parser(program, interface)
 
 
@@ -93,13 +93,13 @@ class Parser(LibraryObject):
             self.escape()
         return Native(lambda _: UNKNOWN)
 
-    def _add_argument(self, arguments: Arguments) -> Value:
+    def _add_argument(self, arguments: CallArguments) -> Value:
         names = arguments.values or [arguments.get("dest")]
         if not all(isinstance(name, str) for name in names):
             self.escape()
             return UNKNOWN
         option = _option(names, arguments)
-        if self._program.doubt or arguments.get("env_var"):
+        if self._program.uncertainty or arguments.get("env_var"):
             option.required = False
             self.interface.loose |= not option.flags
         earlier = self.interface.flags.get(option.label)
@@ -119,26 +119,26 @@ class Parser(LibraryObject):
                 self.interface.tolerated.update(negations)
         return UNKNOWN
 
-    def _add_exclusive_group(self, arguments: Arguments) -> Value:
+    def _add_exclusive_group(self, arguments: CallArguments) -> Value:
         group = Parser(self._program, self.interface)
-        if arguments.get("required") is True and not self._program.doubt:
+        if arguments.get("required") is True and not self._program.uncertainty:
             self.interface.one_of.append(group._members)
         return group
 
-    def _add_subparsers(self, arguments: Arguments) -> Value:
+    def _add_subparsers(self, arguments: CallArguments) -> Value:
         self.interface.command_required = arguments.get("required") is True
         if arguments.get("action"):
             self.escape()
         return _Subparsers(self._program, self.interface)
 
-    def _parse(self, arguments: Arguments) -> Value:
+    def _parse(self, arguments: CallArguments) -> Value:
         given = arguments.get("args", 0)
         if given is None or not is_known(given):
             self.interface.loose |= given not in (None, ARGV, UNKNOWN)
             self._program.parse_with(self.interface)
         return UNKNOWN
 
-    def _preview(self, _: Arguments) -> Value:
+    def _preview(self, _: CallArguments) -> Value:
         self._program.preview_with(self.interface)
         return UNKNOWN
 
@@ -157,7 +157,7 @@ class _Subparsers(LibraryObject):
     def escape(self) -> None:
         self.interface.open_commands = True
 
-    def _add_parser(self, arguments: Arguments) -> Value:
+    def _add_parser(self, arguments: CallArguments) -> Value:
         parser = new_parser(self._program, "argparse", arguments)
         for name in (arguments.get("name", 0), *items_of(arguments.get("aliases") or [])):
             if isinstance(name, str):
@@ -167,7 +167,7 @@ class _Subparsers(LibraryObject):
         return parser
 
 
-def _option(names: list[str], arguments: Arguments) -> Option:
+def _option(names: list[str], arguments: CallArguments) -> Option:
     flags = tuple(name for name in names if name.startswith("-"))
     action, count, kind = (arguments.get(key) for key in ("action", "nargs", "type"))
     option = Option(

@@ -1,4 +1,4 @@
-"""The ways into a project: console commands, runnable files, make targets and npm scripts."""
+"""Lists a project's console commands, runnable files, make targets and npm scripts."""
 
 import json
 import posixpath
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from stepstack.scripts.entrypoints.interface import Interface
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.scripts.entrypoints.reader import read_interface
-from stepstack.scripts.entrypoints.sources import Sources
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _DECLARED = re.compile(r"(?:^|[\"'\s])([\w.-]+)\s*=\s*([\w.]+):([\w.]+)")
@@ -38,7 +38,9 @@ class EntryPoint:
 
 
 @dataclass(frozen=True)
-class Tasks:
+class TaskList:
+    """The targets of a Makefile or the scripts of a package.json."""
+
     summaries: dict[str, str]
     complete: bool
     """There are surely no others."""
@@ -90,7 +92,7 @@ def console_commands(sources: Sources) -> dict[str, EntryPoint]:
     return found
 
 
-def make_targets(text: str) -> Tasks:
+def make_targets(text: str) -> TaskList:
     text = text.replace("\\\n", " ")
     summaries = {}
     complete = not re.search(r"^\s*[-s]?include\b|\$\(eval|^\.DEFAULT\b", text, re.MULTILINE)
@@ -99,15 +101,15 @@ def make_targets(text: str) -> Tasks:
         for name in names.split():
             if re.fullmatch(r"\w[\w./-]*", name):
                 summaries[name] = " ".join((rest.partition("##")[2] or recipe).split())
-    return Tasks(summaries, complete and bool(summaries))
+    return TaskList(summaries, complete and bool(summaries))
 
 
-def npm_scripts(text: str) -> Tasks:
+def npm_scripts(text: str) -> TaskList:
     try:
         scripts = _table(json.loads(text), ["scripts"])
     except ValueError:
-        return Tasks({}, complete=False)
-    return Tasks({name: str(command) for name, command in scripts.items()}, complete=True)
+        return TaskList({}, complete=False)
+    return TaskList({name: str(command) for name, command in scripts.items()}, complete=True)
 
 
 def module_name(sources: Sources, path: str) -> str:
@@ -118,7 +120,7 @@ def module_name(sources: Sources, path: str) -> str:
 
 
 def _python_command(sources: Sources, path: str) -> str:
-    """Inside a package only `-m` lets a file import its neighbours."""
+    """Return the command that runs a file: `python -m` in a package, for its imports' sake."""
     name = module_name(sources, path)
     top = sources.find(name.partition(".")[0], sources.roots(""))
     in_package = top is not None and f"{top}/__init__.py" in sources.tree.paths

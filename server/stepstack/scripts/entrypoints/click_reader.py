@@ -1,14 +1,11 @@
-"""What click's decorators and groups do to a command line."""
+"""Builds a command line from a program's click decorators and groups."""
 
 import re
 from functools import partial
 
-from stepstack.scripts.entrypoints.interface import Interface, Option, switch
-from stepstack.scripts.entrypoints.operations import items_of
-from stepstack.scripts.entrypoints.program import Program
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     UNKNOWN,
-    Arguments,
+    CallArguments,
     Function,
     LibraryObject,
     Native,
@@ -19,6 +16,9 @@ from stepstack.scripts.entrypoints.values import (
     shown,
     text_in,
 )
+from stepstack.scripts.entrypoints.interface import Interface, Option, switch
+from stepstack.scripts.entrypoints.operators import items_of
+from stepstack.scripts.entrypoints.program import Program
 
 _TYPES = {
     "int": "int",
@@ -37,7 +37,7 @@ _READY_MADE = {
 UNCHANGED = Native(lambda arguments: arguments.get("", 0))
 
 
-def call_click(program: Program, name: str, arguments: Arguments) -> Value:
+def call_click(program: Program, name: str, arguments: CallArguments) -> Value:
     if name in ("option", "argument"):
         return Native(partial(_attach, _options(name == "argument", arguments)))
     if name in _READY_MADE:
@@ -48,7 +48,7 @@ def call_click(program: Program, name: str, arguments: Arguments) -> Value:
     if name in ("command", "group"):
         return _decorator(program, None, name == "group", arguments)
     if name == "Group":
-        return _command(program, None, True, Arguments(), Arguments([UNKNOWN]))
+        return _command(program, None, True, CallArguments(), CallArguments([UNKNOWN]))
     if name in ("pass_context", "pass_obj"):
         return arguments.get("", 0)
     if name == "make_pass_decorator":
@@ -56,24 +56,24 @@ def call_click(program: Program, name: str, arguments: Arguments) -> Value:
     return _value_type(name, arguments)
 
 
-def apply_settings(interface: Interface, arguments: Arguments) -> None:
-    """The keywords that click's and typer's commands share."""
+def apply_settings(interface: Interface, arguments: CallArguments) -> None:
+    """Apply the keyword arguments that click's and typer's commands share."""
     settings = arguments.get("context_settings") or {}
     if not isinstance(settings, dict) or arguments.get("cls") or arguments.partial:
-        interface.give_up()
+        interface.accept_anything()
         return
     if {"ignore_unknown_options", "token_normalize_func", UNKNOWN} & settings.keys():
-        interface.give_up()
+        interface.accept_anything()
     if {"allow_extra_args", "auto_envvar_prefix", "default_map"} & settings.keys():
         interface.loose = True
     if settings.get("allow_interspersed_args") is False or arguments.get("chain"):
-        interface.give_up()
+        interface.accept_anything()
     names = choices_in(settings.get("help_option_names"))
     interface.options.insert(0, switch(*names, "--help", final=True))
 
 
 def named_options(model: Option, declared: list[str]) -> list[Option]:
-    """Reads declarations such as `-s` and `--shout/--no-shout`."""
+    """Return the options for declarations such as `-s` and `--shout/--no-shout`."""
     halves = [[half.strip() for half in each.split("/")] for each in declared]
     model.flags = tuple(each[0] for each in halves if each[0].startswith("-"))
     model.name = model.label.lstrip("-")
@@ -84,7 +84,7 @@ def named_options(model: Option, declared: list[str]) -> list[Option]:
     return [model, *([switch(*negations)] if negations else [])]
 
 
-class Command(LibraryObject):
+class ClickCommand(LibraryObject):
     def __init__(self, program: Program, interface: Interface, name: str) -> None:
         self._program = program
         self.interface = interface
@@ -101,7 +101,7 @@ class Command(LibraryObject):
             self.escape()
         return UNKNOWN
 
-    def call(self, arguments: Arguments) -> Value:
+    def call(self, arguments: CallArguments) -> Value:
         self.interface.loose |= bool({"auto_envvar_prefix", "default_map"} & arguments.named.keys())
         names = choices_in(arguments.get("help_option_names"))
         self.interface.options[:0] = [switch(name, final=True) for name in names]
@@ -109,8 +109,8 @@ class Command(LibraryObject):
         return UNKNOWN
 
     def add(self, command: Value, name: Value = None) -> None:
-        name = name or (command.name if isinstance(command, Command) else UNKNOWN)
-        if not isinstance(command, Command) or not isinstance(name, str) or not name:
+        name = name or (command.name if isinstance(command, ClickCommand) else UNKNOWN)
+        if not isinstance(command, ClickCommand) or not isinstance(name, str) or not name:
             self.interface.open_commands = True
             return
         self.interface.commands[name] = command.interface
@@ -118,15 +118,21 @@ class Command(LibraryObject):
         self.interface.commands[re.sub("-(command|cmd|group|grp)$", "", name)] = command.interface
 
 
-def _decorator(program: Program, parent: Command | None, group: bool, given: Arguments) -> Value:
+def _decorator(
+    program: Program, parent: ClickCommand | None, group: bool, given: CallArguments
+) -> Value:
     if isinstance(given.get("", 0), Function):
-        return _command(program, parent, group, Arguments(), given)
+        return _command(program, parent, group, CallArguments(), given)
     return Native(partial(_command, program, parent, group, given))
 
 
 def _command(
-    program: Program, parent: Command | None, group: bool, given: Arguments, decorated: Arguments
-) -> Command:
+    program: Program,
+    parent: ClickCommand | None,
+    group: bool,
+    given: CallArguments,
+    decorated: CallArguments,
+) -> ClickCommand:
     function = decorated.get("", 0)
     interface = Interface("click", text_in(given.get("help")))
     name = given.get("name", 0)
@@ -135,28 +141,28 @@ def _command(
         interface.options = function.options[::-1]
         name = name or function.name.lower().replace("_", "-")
     if not isinstance(function, Function) or function.wrapped or given.get("params"):
-        interface.give_up()
+        interface.accept_anything()
     interface.open_commands |= group and bool(given.get("commands"))
     apply_settings(interface, given)
-    command = Command(program, interface, text_in(name))
+    command = ClickCommand(program, interface, text_in(name))
     if parent:
         parent.add(command)
     return command
 
 
-def _attach(options: list[Option] | None, decorated: Arguments) -> Value:
+def _attach(options: list[Option] | None, decorated: CallArguments) -> Value:
     target = decorated.get("", 0)
     if isinstance(target, Function):
         target.options += reversed(options or [])
         target.wrapped |= options is None
-    elif isinstance(target, Command) and options:
+    elif isinstance(target, ClickCommand) and options:
         target.interface.options += options
     else:
         escape(target)
     return target
 
 
-def _options(positional: bool, arguments: Arguments) -> list[Option] | None:
+def _options(positional: bool, arguments: CallArguments) -> list[Option] | None:
     declared = arguments.values
     if not declared or not all(isinstance(each, str) for each in declared):
         return None
@@ -184,8 +190,8 @@ def _options(positional: bool, arguments: Arguments) -> list[Option] | None:
     return named_options(option, declared)
 
 
-def _value_type(name: str, arguments: Arguments) -> Value:
-    """A type is modelled as an option that holds only what the type decides."""
+def _value_type(name: str, arguments: CallArguments) -> Value:
+    """Return a click type as an option that holds only what the type decides."""
     if name == "Choice":
         choices = choices_in(items_of(arguments.get("choices", 0)))
         return Option((), "", choices=choices, any_case="case_sensitive" in arguments.named)

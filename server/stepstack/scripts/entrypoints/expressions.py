@@ -1,4 +1,4 @@
-"""Expressions and calls of a program that is followed without being run."""
+"""Evaluates a program's expressions and calls on abstract values, without running it."""
 
 import ast
 import builtins
@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from stepstack.scripts.entrypoints import operations
-from stepstack.scripts.entrypoints.operations import items_of, truth
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints import operators
+from stepstack.scripts.entrypoints.abstract_values import (
     ARGV,
     ELLIPSIS,
     UNKNOWN,
-    Arguments,
     Bound,
+    CallArguments,
     Class,
     External,
     Function,
@@ -22,8 +21,8 @@ from stepstack.scripts.entrypoints.values import (
     Instance,
     LibraryObject,
     Module,
+    NameScope,
     Native,
-    Scope,
     Super,
     Value,
     either,
@@ -31,6 +30,7 @@ from stepstack.scripts.entrypoints.values import (
     is_constant,
     library_name,
 )
+from stepstack.scripts.entrypoints.operators import items_of, truth
 
 _DEEPEST = 14
 _BUILD_COLLECTIONS = ("list", "tuple", "set", "frozenset", "sorted", "dict", "keys")
@@ -38,7 +38,7 @@ _BUILD_COLLECTIONS = ("list", "tuple", "set", "frozenset", "sorted", "dict", "ke
 
 class Expressions(ABC):
     def __init__(self) -> None:
-        self.doubt = 0
+        self.uncertainty = 0
         """How many of the branches being followed may not be taken."""
         self.stack: list[Function] = []
         self.compared: set[str] = set()
@@ -47,27 +47,28 @@ class Expressions(ABC):
         self.changes_argv = False
 
     @abstractmethod
-    def block(self, statements: list[ast.stmt], scope: Scope) -> bool:
-        """Whether it surely left the block."""
+    def block(self, statements: list[ast.stmt], scope: NameScope) -> bool:
+        """Follow the statements, and return whether they surely return or raise."""
 
     @abstractmethod
-    def assign(self, target: ast.expr, value: Value, scope: Scope) -> None: ...
+    def assign(self, target: ast.expr, value: Value, scope: NameScope) -> None: ...
 
     @abstractmethod
     def member(self, module: Module, name: str) -> Value: ...
 
     @abstractmethod
-    def call_library(self, name: str, arguments: Arguments, scope: Scope) -> Value: ...
+    def call_library(self, name: str, arguments: CallArguments, scope: NameScope) -> Value: ...
 
     @contextmanager
-    def doubting(self, uncertain: bool = True) -> Iterator[None]:
-        self.doubt += uncertain
+    def uncertain_branch(self, uncertain: bool = True) -> Iterator[None]:
+        """Follow code that the real program may skip."""
+        self.uncertainty += uncertain
         try:
             yield
         finally:
-            self.doubt -= uncertain
+            self.uncertainty -= uncertain
 
-    def lookup(self, name: str, scope: Scope) -> Value:
+    def lookup(self, name: str, scope: NameScope) -> Value:
         while name not in scope.names and scope.parent:
             scope = scope.parent
         if name in scope.names:
@@ -78,7 +79,7 @@ class Expressions(ABC):
         found = (self.attribute(star, name) for star in scope.stars)
         return next((value for value in found if value is not UNKNOWN), UNKNOWN)
 
-    def value(self, node: ast.expr | None, scope: Scope) -> Value:
+    def value(self, node: ast.expr | None, scope: NameScope) -> Value:
         match node:
             case None:
                 return None
@@ -119,18 +120,18 @@ class Expressions(ABC):
             case Instance() if name in owner.names:
                 return owner.names[name]
             case Instance():
-                return self._inherited(owner.of.lineage(), name, owner)
+                return self._inherited(owner.of.ancestors(), name, owner)
             case Super(instance, after):
-                lineage = instance.of.lineage()
-                rest = lineage[lineage.index(after) + 1 :] if after in lineage else []
+                ancestors = instance.of.ancestors()
+                rest = ancestors[ancestors.index(after) + 1 :] if after in ancestors else []
                 return self._inherited(rest, name, instance)
             case Class():
-                return self._inherited(owner.lineage(), name, owner)
+                return self._inherited(owner.ancestors(), name, owner)
             case str() | list() | dict():
-                return Native(partial(operations.method, owner, name))
+                return Native(partial(operators.method, owner, name))
         return UNKNOWN
 
-    def call(self, callee: Value, arguments: Arguments, scope: Scope) -> Value:
+    def call(self, callee: Value, arguments: CallArguments, scope: NameScope) -> Value:
         match callee:
             case Native():
                 return callee.call(arguments)
@@ -140,7 +141,7 @@ class Expressions(ABC):
                 return self.call_library(name, arguments, scope)
             case Bound(function, receiver):
                 values = [receiver, *arguments.values]
-                whole = Arguments(values, arguments.named, arguments.partial)
+                whole = CallArguments(values, arguments.named, arguments.partial)
                 return self.call(function, whole, scope)
             case Function() if callee not in self.stack and len(self.stack) < _DEEPEST:
                 return self._enter(callee, arguments)
@@ -153,25 +154,25 @@ class Expressions(ABC):
         escape(arguments.all)
         return UNKNOWN
 
-    def _inherited(self, lineage: list[Value], name: str, receiver: Instance | Class) -> Value:
-        for base in lineage:
+    def _inherited(self, ancestors: list[Value], name: str, receiver: Instance | Class) -> Value:
+        for base in ancestors:
             if isinstance(base, Class) and name in base.scope.names:
                 return self._bind(base.scope.names[name], receiver)
         if isinstance(receiver, Class):
             return UNKNOWN
         if isinstance(receiver.parser, LibraryObject):
             return receiver.parser.attribute(name)
-        library = next((base for base in lineage if isinstance(base, External)), None)
+        library = next((base for base in ancestors if isinstance(base, External)), None)
         if name == "__init__" and library:
             return Native(partial(self._initialise, receiver, library))
         escape(receiver)
         return UNKNOWN
 
-    def _initialise(self, instance: Instance, base: External, arguments: Arguments) -> None:
+    def _initialise(self, instance: Instance, base: External, arguments: CallArguments) -> None:
         instance.parser = self.call(base, arguments, instance.of.scope)
         if any(
             name.startswith(("_parse", "_get_option", "_match", "_check", "_read", "parse_known"))
-            for each in instance.of.lineage()
+            for each in instance.of.ancestors()
             if isinstance(each, Class)
             for name in each.scope.names
         ):
@@ -185,11 +186,11 @@ class Expressions(ABC):
         if isinstance(receiver, Class):
             return member
         if any(name.endswith("property") for name in member.decorators):
-            return self.call(member, Arguments([receiver]), member.scope)
+            return self.call(member, CallArguments([receiver]), member.scope)
         return Bound(member, receiver)
 
-    def _enter(self, function: Function, arguments: Arguments) -> Value:
-        scope = Scope(function.scope.path, function.scope, doubt=self.doubt)
+    def _enter(self, function: Function, arguments: CallArguments) -> Value:
+        scope = NameScope(function.scope.path, function.scope, uncertainty=self.uncertainty)
         spec = function.node.args
         named = dict(arguments.named)
         ordered = [*spec.posonlyargs, *spec.args]
@@ -224,12 +225,12 @@ class Expressions(ABC):
             result = either(result, other)
         return result
 
-    def _call_expression(self, node: ast.Call, scope: Scope) -> Value:
+    def _call_expression(self, node: ast.Call, scope: NameScope) -> Value:
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         if scope.inert and called not in _BUILD_COLLECTIONS:
             return UNKNOWN
         callee = self.value(node.func, scope)
-        arguments = Arguments(self._elements(node.args, scope))
+        arguments = CallArguments(self._elements(node.args, scope))
         if UNKNOWN in arguments.values:
             arguments.partial = any(isinstance(each, ast.Starred) for each in node.args)
         for keyword in node.keywords:
@@ -250,7 +251,7 @@ class Expressions(ABC):
                 self._initialise(instance, External("argparse.ArgumentParser"), arguments)
         return self.call(callee, arguments, scope)
 
-    def _subscript(self, node: ast.Subscript, scope: Scope) -> Value:
+    def _subscript(self, node: ast.Subscript, scope: NameScope) -> Value:
         container = self.value(node.value, scope)
         if container == ARGV:
             index = ast.unparse(node.slice)
@@ -258,12 +259,12 @@ class Expressions(ABC):
             return ARGV if index in ("1:", ":") else UNKNOWN
         if isinstance(node.slice, ast.Slice) and isinstance(container, list):
             return container[::-1] if ast.unparse(node.slice) == "::-1" else [*container, UNKNOWN]
-        return operations.subscript(container, self.value(node.slice, scope))
+        return operators.subscript(container, self.value(node.slice, scope))
 
-    def _operation(self, node: ast.expr, scope: Scope) -> Value:
+    def _operation(self, node: ast.expr, scope: NameScope) -> Value:
         match node:
             case ast.BinOp(left, kind, right):
-                return operations.combine(kind, self.value(left, scope), self.value(right, scope))
+                return operators.combine(kind, self.value(left, scope), self.value(right, scope))
             case ast.UnaryOp(ast.Not(), operand):
                 known = truth(self.value(operand, scope))
                 return UNKNOWN if known is None else not known
@@ -273,11 +274,11 @@ class Expressions(ABC):
                 sides = [self.value(left, scope), self.value(right, scope)]
                 mentioned = (each for side in sides for each in (side, *items_of(side)))
                 self.compared |= {s for s in mentioned if isinstance(s, str) and s[:1] == "-"}
-                return operations.compare(kind, *sides)
+                return operators.compare(kind, *sides)
             case ast.IfExp(test, body, otherwise):
                 if (taken := truth(self.value(test, scope))) is not None:
                     return self.value(body if taken else otherwise, scope)
-                with self.doubting():
+                with self.uncertain_branch():
                     return either(self.value(body, scope), self.value(otherwise, scope))
             case ast.BoolOp(kind, [first, *rest]):
                 result = self.value(first, scope)
@@ -289,7 +290,7 @@ class Expressions(ABC):
                 return result
         return UNKNOWN
 
-    def _display(self, node: ast.expr, scope: Scope) -> Value:
+    def _display(self, node: ast.expr, scope: NameScope) -> Value:
         match node:
             case ast.List(elements) | ast.Tuple(elements) | ast.Set(elements):
                 return self._elements(elements, scope)
@@ -310,9 +311,11 @@ class Expressions(ABC):
             case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]):
                 results = []
                 for item in items_of(self.value(loop.iter, scope)):
-                    inside = Scope(scope.path, scope, doubt=self.doubt, inert=scope.inert)
+                    inside = NameScope(
+                        scope.path, scope, uncertainty=self.uncertainty, inert=scope.inert
+                    )
                     self.assign(loop.target, item, inside)
-                    with self.doubting(bool(loop.ifs) or item is UNKNOWN):
+                    with self.uncertain_branch(bool(loop.ifs) or item is UNKNOWN):
                         results.append(self.value(element, inside))
                     if item is UNKNOWN:
                         results.append(UNKNOWN)
@@ -322,7 +325,7 @@ class Expressions(ABC):
                 escape(scope.names.get(part.id))
         return UNKNOWN
 
-    def _elements(self, nodes: list[ast.expr], scope: Scope) -> list[Value]:
+    def _elements(self, nodes: list[ast.expr], scope: NameScope) -> list[Value]:
         found = []
         for node in nodes:
             if isinstance(node, ast.Starred):
@@ -339,7 +342,7 @@ def _literal_parts(node: ast.expr) -> str:
 
 
 def parameters(spec: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
-    """The named parameters in order, each with its default."""
+    """Return the named parameters in order, each with its default."""
     ordered = [*spec.posonlyargs, *spec.args]
     defaults = [*[None] * (len(ordered) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
     return list(zip([*ordered, *spec.kwonlyargs], defaults, strict=True))

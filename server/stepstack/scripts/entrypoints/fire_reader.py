@@ -1,11 +1,8 @@
-"""The command line that fire makes of a function, a class, an object or a dict."""
+"""Builds the command line that fire makes of a function, a class, an object or a dict."""
 
 import ast
 
-from stepstack.scripts.entrypoints.expressions import parameters
-from stepstack.scripts.entrypoints.interface import Interface, Option, switch
-from stepstack.scripts.entrypoints.program import Program
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     UNKNOWN,
     Bound,
     Class,
@@ -14,6 +11,9 @@ from stepstack.scripts.entrypoints.values import (
     Value,
     shown,
 )
+from stepstack.scripts.entrypoints.expressions import parameters
+from stepstack.scripts.entrypoints.interface import Interface, Option, switch
+from stepstack.scripts.entrypoints.program import Program
 
 _KEEP_SIGNATURES = ("staticmethod", "classmethod", "torch.no_grad()", "torch.inference_mode()")
 
@@ -35,26 +35,26 @@ def fire_interface(program: Program, component: Value, depth: int = 0) -> Interf
         case Instance() if depth < 2:
             _add_methods(program, interface, component, constructed=True)
         case _:
-            interface.give_up()
+            interface.accept_anything()
     return interface
 
 
 def _add_methods(
     program: Program, interface: Interface, instance: Instance, *, constructed: bool
 ) -> None:
-    classes = [each for each in instance.of.lineage() if isinstance(each, Class)]
+    classes = [each for each in instance.of.ancestors() if isinstance(each, Class)]
     members = {name: each for owner in classes[::-1] for name, each in owner.scope.names.items()}
     shared = Interface("fire")
     if not constructed and isinstance(members.get("__init__"), Function):
         _add_parameters(program, shared, members["__init__"], 1)
     elif not constructed and (instance.of.node.decorator_list or instance.of.node.bases):
-        shared.give_up()
+        shared.accept_anything()
     for option in shared.options:
         option.required = False
     interface.description = ast.get_docstring(instance.of.node) or ""
     interface.options += shared.options
     # Attributes are commands too, and flags may come before the command that takes them.
-    interface.give_up()
+    interface.accept_anything()
     for name, member in members.items():
         if isinstance(member, Function) and not name.startswith("_"):
             command = Interface("fire", options=[switch("-h", "--help", final=True)])
@@ -68,7 +68,7 @@ def _add_parameters(program: Program, interface: Interface, function: Function, 
     interface.description = function.summary
     spec = function.node.args
     if spec.kwarg or any(name not in _KEEP_SIGNATURES for name in function.decorators):
-        interface.give_up()
+        interface.accept_anything()
     for parameter, default in parameters(spec)[skip:]:
         option = Option((f"--{parameter.arg}",), parameter.arg, least=0, required=default is None)
         option.default = shown(program.value(default, function.scope))

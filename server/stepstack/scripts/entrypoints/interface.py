@@ -1,4 +1,4 @@
-"""A program's command line, whichever library it was written with."""
+"""Describes a program's command line, whichever library it was written with."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -51,7 +51,7 @@ class Interface:
     open_commands: bool = False
     loose: bool = False
     """Which arguments are required, and how many may be positional, is not known."""
-    borrows_flags: bool = False
+    has_outside_flags: bool = False
     """Other packages may add flags, so only a near miss of a listed one is known to be wrong."""
     tolerated: set[str] = field(default_factory=set)
     """Options that work but are not worth showing. A final `*` stands for any ending."""
@@ -64,8 +64,8 @@ class Interface:
     def flags(self) -> dict[str, Option]:
         return {flag: option for option in self.options for flag in option.flags}
 
-    def give_up(self) -> None:
-        """Code that was not followed may have changed anything."""
+    def accept_anything(self) -> None:
+        """Accept any option and command, since code that was not followed may add them."""
         self.open = self.open_commands = self.loose = True
 
 

@@ -9,14 +9,10 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from stepstack.scripts.entrypoints.expressions import Expressions
-from stepstack.scripts.entrypoints.interface import Interface
-from stepstack.scripts.entrypoints.operations import combine, items_of, truth
-from stepstack.scripts.entrypoints.sources import Sources, origin_of
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     ARGV,
     UNKNOWN,
-    Arguments,
+    CallArguments,
     Class,
     External,
     Function,
@@ -24,12 +20,16 @@ from stepstack.scripts.entrypoints.values import (
     Instance,
     LibraryObject,
     Module,
-    Scope,
+    NameScope,
     Value,
     either,
     escape,
     is_constant,
 )
+from stepstack.scripts.entrypoints.expressions import Expressions
+from stepstack.scripts.entrypoints.interface import Interface
+from stepstack.scripts.entrypoints.operators import combine, items_of, truth
+from stepstack.scripts.entrypoints.project_sources import Sources, origin_of
 
 _MOST_STATEMENTS = 5_000
 _MOST_CHARACTERS = 350_000
@@ -40,11 +40,11 @@ _ABOUT_COMMAND_LINES = re.compile(r"argparse|optparse|[pP]arser|click|typer|\.co
 _DECORATES_COMMANDS = re.compile(r"click|typer|\.(?:command|group|callback)\b")
 
 
-class Finished(Exception):
+class CommandLineFound(Exception):
     """The command line has been read for certain, so the rest of the program cannot matter."""
 
 
-class Exhausted(Exception):
+class ProgramTooLong(Exception):
     """The program is too long to follow."""
 
 
@@ -53,13 +53,13 @@ class Program(Expressions):
         super().__init__()
         self.sources = sources
         self.roots = roots
-        self.modules: dict[str, Scope] = {}
+        self.modules: dict[str, NameScope] = {}
         self.parsed: list[Interface] = []
         """The parsers that were given the command line."""
         self.previewed: list[Interface] = []
         """Those that took what they knew of it and left the rest."""
         self.uncertain = False
-        self.homes: dict[Interface, str] = {}
+        self.parser_files: dict[Interface, str] = {}
         """The files whose top level holds a parser, to which other modules can add."""
         self._statements = 0
         self._characters = 0
@@ -67,8 +67,8 @@ class Program(Expressions):
     def parse_with(self, interface: Interface) -> None:
         if interface not in self.parsed:
             self.parsed.append(interface)
-        if not self.doubt:
-            raise Finished
+        if not self.uncertainty:
+            raise CommandLineFound
         self.uncertain = True
 
     def preview_with(self, interface: Interface) -> None:
@@ -76,21 +76,21 @@ class Program(Expressions):
         # A strict parser that follows is near by, and without one there is nothing to find.
         self._characters = max(self._characters, _MOST_CHARACTERS - _AFTER_PREVIEW)
 
-    def load(self, path: str, name: str = "imported") -> Scope:
+    def load(self, path: str, name: str = "imported") -> NameScope:
         if path not in self.modules:
             text = self.sources.text(path)
             inert = name != "__main__" and not _ABOUT_COMMAND_LINES.search(text)
-            scope = self.modules[path] = Scope(path, names={"__name__": name}, inert=inert)
+            scope = self.modules[path] = NameScope(path, names={"__name__": name}, inert=inert)
             limit = _MOST_CHARACTERS if not inert or len(text) < _SMALL else _MOST_UNRELATED
             affordable = self._characters + len(text) <= limit or len(self.modules) == 1
             self._characters += len(text) * affordable
-            outer = self.doubt, self.stack
-            self.doubt, self.stack = 0, []
+            outer = self.uncertainty, self.stack
+            self.uncertainty, self.stack = 0, []
             try:
                 if affordable and (syntax := self.sources.syntax(path)):
                     self.block(syntax.body, scope)
             finally:
-                self.doubt, self.stack = outer
+                self.uncertainty, self.stack = outer
         return self.modules[path]
 
     def member(self, module: Module, name: str) -> Value:
@@ -104,7 +104,7 @@ class Program(Expressions):
             held = scope.names.get(name)
             if held != Imported(module, name) and (name in scope.names or scope.stars):
                 # A cycle of imports must find nothing, and not this name again.
-                borrowed = Scope(path, names={name: held} if name in scope.names else {})
+                borrowed = NameScope(path, names={name: held} if name in scope.names else {})
                 borrowed.stars, scope.stars = scope.stars, []
                 scope.names[name] = UNKNOWN
                 try:
@@ -114,16 +114,16 @@ class Program(Expressions):
                 return scope.names[name]
         return Module(below) if is_module else UNKNOWN
 
-    def block(self, statements: list[ast.stmt], scope: Scope) -> bool:
+    def block(self, statements: list[ast.stmt], scope: NameScope) -> bool:
         for statement in statements:
             self._statements += 1
             if self._statements > _MOST_STATEMENTS:
-                raise Exhausted
+                raise ProgramTooLong
             if self._statement(statement, scope):
                 return True
         return False
 
-    def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
+    def assign(self, target: ast.expr, value: Value, scope: NameScope) -> None:
         match target:
             case ast.Name(name):
                 self._set(name, value, scope)
@@ -138,8 +138,8 @@ class Program(Expressions):
                 owner = self.value(owner_node, scope)
                 self.changes_argv |= owner == External("sys") and name == "argv"
                 if isinstance(owner, Instance):
-                    doubtful = self.doubt and name in owner.names
-                    owner.names[name] = either(owner.names[name], value) if doubtful else value
+                    is_uncertain = self.uncertainty and name in owner.names
+                    owner.names[name] = either(owner.names[name], value) if is_uncertain else value
                 else:
                     patches = name.startswith(("add_", "parse_", "_", "commands", "params"))
                     escape([value, owner] if patches else value)
@@ -148,32 +148,34 @@ class Program(Expressions):
                 self.changes_argv |= owner == ARGV and key != 0
                 if isinstance(owner, dict):
                     key = key if is_constant(key) else UNKNOWN
-                    owner[key] = either(owner.get(key, UNKNOWN), value) if self.doubt else value
+                    owner[key] = (
+                        either(owner.get(key, UNKNOWN), value) if self.uncertainty else value
+                    )
                 else:
                     escape(value)
 
-    def _set(self, name: str, value: Value, scope: Scope) -> None:
-        doubtful = self.doubt > scope.doubt
+    def _set(self, name: str, value: Value, scope: NameScope) -> None:
+        is_uncertain = self.uncertainty > scope.uncertainty
         if name in scope.shared:
             while scope.parent and (name in scope.shared or name not in scope.names):
                 scope = scope.parent
         if scope.parent is None:
             if isinstance(value, LibraryObject):
-                self.homes.setdefault(value.interface, scope.path)
+                self.parser_files.setdefault(value.interface, scope.path)
             elif isinstance(value, list | dict) and self._is_registry(name, value, scope.path):
                 value = (
                     {**value, UNKNOWN: UNKNOWN} if isinstance(value, dict) else [*value, UNKNOWN]
                 )
-        if doubtful and name in scope.names:
+        if is_uncertain and name in scope.names:
             value = either(scope.names[name], value)
         scope.names[name] = value
 
     def _is_registry(self, name: str, value: Value, path: str) -> bool:
-        """Functions that are never followed may add to it."""
+        """Tell whether functions that are never followed may add to this list or dict."""
         filling = rf"{name}(?:\[.*\] *=[^=]|\.(?:append|extend|update|add|setdefault)\()"
         return not value or re.search(filling, self.sources.text(path)) is not None
 
-    def _statement(self, node: ast.stmt, scope: Scope) -> bool:
+    def _statement(self, node: ast.stmt, scope: NameScope) -> bool:
         match node:
             case ast.Expr(value) | ast.Raise(ast.Call() as value):
                 self.value(value, scope)
@@ -200,12 +202,12 @@ class Program(Expressions):
                 return self._compound(node, scope)
         return isinstance(node, ast.Return | ast.Raise)
 
-    def _compound(self, node: ast.stmt, scope: Scope) -> bool:
+    def _compound(self, node: ast.stmt, scope: NameScope) -> bool:
         match node:
             case ast.If(test, body, otherwise):
                 if (taken := truth(self.value(test, scope))) is not None:
                     return self.block(body if taken else otherwise, scope)
-                with self.doubting():
+                with self.uncertain_branch():
                     return self.block(body, scope) & self.block(otherwise, scope)
             case ast.For():
                 self._loop(node, scope)
@@ -217,25 +219,25 @@ class Program(Expressions):
                 return self.block(body, scope)
             case ast.Try(body, handlers, otherwise, final):
                 left = self.block(body, scope) or self.block(otherwise, scope)
-                with self.doubting():
+                with self.uncertain_branch():
                     handled = [self.block(handler.body, scope) for handler in handlers]
                 return self.block(final, scope) or (left and all(handled))
             case ast.While() | ast.Match():
-                with self.doubting():
+                with self.uncertain_branch():
                     for branch in node.cases if isinstance(node, ast.Match) else [node]:
                         self.block(branch.body, scope)
             case ast.Delete(targets):
                 self.changes_argv |= any("argv" in ast.unparse(target) for target in targets)
         return False
 
-    def _loop(self, node: ast.For, scope: Scope) -> None:
+    def _loop(self, node: ast.For, scope: NameScope) -> None:
         skips = any(isinstance(inner, ast.Continue | ast.Break) for inner in ast.walk(node))
         for item in items_of(self.value(node.iter, scope)):
             self.assign(node.target, item, scope)
-            with self.doubting(skips or item is UNKNOWN):
+            with self.uncertain_branch(skips or item is UNKNOWN):
                 self.block(node.body, scope)
 
-    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: NameScope) -> None:
         for alias in node.names:
             if isinstance(node, ast.Import):
                 name = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -249,13 +251,13 @@ class Program(Expressions):
             else:
                 self._set(alias.asname or alias.name, self.attribute(origin, alias.name), scope)
 
-    def _module(self, name: str, scope: Scope) -> Value:
+    def _module(self, name: str, scope: NameScope) -> Value:
         stem = self.sources.find(name, self.roots, scope.path)
         if stem is None:
             return UNKNOWN if name.startswith(".") else External(name)
         return Module(stem)
 
-    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> Value:
+    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: NameScope) -> Value:
         function = Function(node, scope)
         if not node.decorator_list:
             return function
@@ -264,15 +266,15 @@ class Program(Expressions):
             return function
         result: Value = function
         for decorator in reversed(node.decorator_list):
-            decorated = self.call(self.value(decorator, scope), Arguments([result]), scope)
+            decorated = self.call(self.value(decorator, scope), CallArguments([result]), scope)
             if isinstance(decorated, Function | LibraryObject):
                 result = decorated
             elif isinstance(result, Function):
                 result.wrapped = True
         return result
 
-    def _define_class(self, node: ast.ClassDef, scope: Scope) -> Class:
-        body = Scope(scope.path, scope, doubt=self.doubt, inert=True)
+    def _define_class(self, node: ast.ClassDef, scope: NameScope) -> Class:
+        body = NameScope(scope.path, scope, uncertainty=self.uncertainty, inert=True)
         defined = Class(node, body, lambda: [self.value(base, scope) for base in node.bases])
         for statement in node.body:
             if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):

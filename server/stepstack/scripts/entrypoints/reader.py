@@ -1,4 +1,4 @@
-"""The command line of a Python script, module or console command."""
+"""Reads the command line of a Python script, module or console command."""
 
 import re
 from collections.abc import Sequence
@@ -7,24 +7,24 @@ from dataclasses import replace
 from itertools import islice
 
 from stepstack.scripts.entrypoints.absl_reader import absl_interface
-from stepstack.scripts.entrypoints.argparse_reader import Parser, new_parser
-from stepstack.scripts.entrypoints.click_reader import UNCHANGED, call_click
-from stepstack.scripts.entrypoints.fire_reader import fire_interface
-from stepstack.scripts.entrypoints.interface import Interface
-from stepstack.scripts.entrypoints.operations import builtin
-from stepstack.scripts.entrypoints.program import Exhausted, Finished, Program
-from stepstack.scripts.entrypoints.sources import Sources
-from stepstack.scripts.entrypoints.typer_reader import call_typer
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     UNKNOWN,
-    Arguments,
+    CallArguments,
     Function,
+    NameScope,
     Native,
-    Scope,
     Value,
     escape,
     text_in,
 )
+from stepstack.scripts.entrypoints.argparse_reader import Parser, new_parser
+from stepstack.scripts.entrypoints.click_reader import UNCHANGED, call_click
+from stepstack.scripts.entrypoints.fire_reader import fire_interface
+from stepstack.scripts.entrypoints.interface import Interface
+from stepstack.scripts.entrypoints.operators import builtin
+from stepstack.scripts.entrypoints.program import CommandLineFound, Program, ProgramTooLong
+from stepstack.scripts.entrypoints.project_sources import Sources
+from stepstack.scripts.entrypoints.typer_reader import call_typer
 
 _MOST_IMPORTS = 300
 _ABSL_RUN = re.compile(r"(absl|tensorflow)\b.*\.app\.run|absl\.flags\.FLAGS")
@@ -39,20 +39,23 @@ _ONLY_READS = ("argcomplete.", "logging.", "typing.", "sys.exit", "warnings.")
 def read_interface(
     sources: Sources, path: str, roots: Sequence[str], function: str = ""
 ) -> Interface | None:
-    """`function` is what a console command calls. None means that no parser was found."""
-    reader = _Reader(sources, roots, path)
+    """Return a program's command line, or None if no parser was found.
+
+    `function` is what a console command calls.
+    """
+    reader = _InterfaceReader(sources, roots, path)
     try:
-        with suppress(Finished):
+        with suppress(CommandLineFound):
             reader.start(function)
-        with suppress(Finished):
+        with suppress(CommandLineFound):
             reader.load_extensions()
-    except (Exhausted, RecursionError):
+    except (ProgramTooLong, RecursionError):
         for interface in reader.parsed:
-            interface.give_up()
+            interface.accept_anything()
     return reader.result()
 
 
-class _Reader(Program):
+class _InterfaceReader(Program):
     def __init__(self, sources: Sources, roots: Sequence[str], path: str) -> None:
         super().__init__(sources, roots)
         self._path = path
@@ -64,16 +67,17 @@ class _Reader(Program):
             target = self.lookup(first, scope)
             for name in rest:
                 target = self.attribute(target, name)
-            self.call(target, Arguments(), scope)
+            self.call(target, CallArguments(), scope)
         if not self.parsed and not self.previewed:
             for path in self._imports(20):
                 if _PARSES_ON_IMPORT.search(self.sources.text(path)):
                     self.load(path)
 
     def load_extensions(self) -> None:
-        """Modules that add options or commands to a shared parser as they are imported."""
+        """Follow the modules that add options or commands to a shared parser when imported."""
         if any(
-            each in self.homes and (each.style == "click" or self.homes[each] != self._path)
+            each in self.parser_files
+            and (each.style == "click" or self.parser_files[each] != self._path)
             for each in self.parsed
             if each.style != "click" or not each.positionals
         ):
@@ -97,10 +101,10 @@ class _Reader(Program):
         main.tolerated |= self.compared
         dispatches = self.uncertain and (self.reads_argv or bool(self.previewed))
         if not self.parsed or self.changes_argv or dispatches:
-            _give_up_on_all(main)
+            _accept_anything_below(main)
         return main
 
-    def call_library(self, name: str, arguments: Arguments, scope: Scope) -> Value:
+    def call_library(self, name: str, arguments: CallArguments, scope: NameScope) -> Value:
         package, last = name.partition(".")[0], name.rpartition(".")[2]
         if package == "builtins":
             return builtin(last, arguments)
@@ -125,7 +129,7 @@ class _Reader(Program):
             escape(arguments.all)
         return UNKNOWN
 
-    def _call_argparse(self, package: str, name: str, arguments: Arguments) -> Value:
+    def _call_argparse(self, package: str, name: str, arguments: CallArguments) -> Value:
         if name in ("ArgumentParser", "ArgParser", "OptionParser"):
             parser = new_parser(
                 self, "optparse" if package == "optparse" else "argparse", arguments
@@ -138,19 +142,19 @@ class _Reader(Program):
             return "file"
         return UNKNOWN
 
-    def _call_functools(self, name: str, arguments: Arguments, scope: Scope) -> Value:
+    def _call_functools(self, name: str, arguments: CallArguments, scope: NameScope) -> Value:
         first = arguments.get("", 0)
         if name == "partial":
 
-            def call_partial(more: Arguments) -> Value:
+            def call_partial(more: CallArguments) -> Value:
                 values = [*arguments.values[1:], *more.values]
-                whole = Arguments(values, arguments.named | more.named, more.partial)
+                whole = CallArguments(values, arguments.named | more.named, more.partial)
                 return self.call(first, whole, scope)
 
             return Native(call_partial)
         if name == "wraps" and isinstance(first, Function):
 
-            def copy_options(decorated: Arguments) -> Value:
+            def copy_options(decorated: CallArguments) -> Value:
                 if isinstance(wrapper := decorated.get("", 0), Function):
                     wrapper.options, wrapper.original = first.options, first
                     wrapper.wrapped |= first.wrapped
@@ -167,8 +171,8 @@ class _Reader(Program):
         return list(islice((path for path, in_project in reached if in_project), most))
 
 
-def _give_up_on_all(interface: Interface) -> None:
-    interface.give_up()
+def _accept_anything_below(interface: Interface) -> None:
+    interface.accept_anything()
     for command in interface.commands.values():
         if not command.open:
-            _give_up_on_all(command)
+            _accept_anything_below(command)

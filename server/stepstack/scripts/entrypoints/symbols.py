@@ -1,4 +1,4 @@
-"""The names that the project's modules and classes offer to a Python script."""
+"""Resolves the names that the project's modules and classes offer to a Python script."""
 
 import ast
 import posixpath
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stepstack.scripts.entrypoints.sources import Sources, origin_of
+from stepstack.scripts.entrypoints.project_sources import Sources, origin_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _MAKES_NAMES = re.compile(
@@ -16,7 +16,7 @@ _DEEPEST = 8
 
 
 @dataclass(frozen=True)
-class Symbol:
+class ProjectSymbol:
     """A module (`stem`), a definition (`node` in `path`), or neither: something not followed."""
 
     stem: str | None = None
@@ -24,7 +24,7 @@ class Symbol:
     node: Definition | None = None
 
 
-OPAQUE = Symbol()
+OPAQUE = ProjectSymbol()
 
 
 class Symbols:
@@ -32,12 +32,12 @@ class Symbols:
         self.sources = sources
         self._roots = roots
 
-    def module(self, name: str, importer: str = "") -> Symbol | None:
+    def module(self, name: str, importer: str = "") -> ProjectSymbol | None:
         stem = self.sources.find(name, self._roots, importer)
-        return None if stem is None else Symbol(stem)
+        return None if stem is None else ProjectSymbol(stem)
 
-    def member(self, owner: Symbol, name: str, depth: int = 0) -> Symbol | None:
-        """None only if there is surely no such name."""
+    def member(self, owner: ProjectSymbol, name: str, depth: int = 0) -> ProjectSymbol | None:
+        """Return a member of a module or class. None means that there is surely no such name."""
         if depth > _DEEPEST:
             return OPAQUE
         if isinstance(owner.node, ast.ClassDef):
@@ -49,13 +49,13 @@ class Symbols:
         path = self.sources.file_of(owner.stem)
         found = self._in_file(path, name, depth) if path else None
         if is_module and (found is None or found.node is None):
-            return Symbol(below)
+            return ProjectSymbol(below)
         if found is None and (name.startswith("__") or self._may_be_built(below)):
             return OPAQUE
         return found
 
-    def names(self, owner: Symbol) -> list[str]:
-        """The public ones."""
+    def names(self, owner: ProjectSymbol) -> list[str]:
+        """Return the public names of a module or class."""
         found: list[str] = []
         body = owner.node.body if owner.node else []
         if owner.stem is not None:
@@ -67,8 +67,8 @@ class Symbols:
         found = [name for name, _ in _bindings(body)] + found
         return [name for name in dict.fromkeys(found) if name[0] not in "_*"]
 
-    def named(self, path: str, node: ast.expr | None, depth: int = 0) -> Symbol:
-        """What a dotted name means at the top level of a file."""
+    def named(self, path: str, node: ast.expr | None, depth: int = 0) -> ProjectSymbol:
+        """Return what a dotted name means at the top level of a file."""
         match node:
             case ast.Name(name) | ast.Constant(str(name)):
                 return self._in_file(path, name, depth + 1) or OPAQUE
@@ -76,7 +76,7 @@ class Symbols:
                 return self.member(self.named(path, owner, depth), name, depth + 1) or OPAQUE
         return OPAQUE
 
-    def _in_file(self, path: str, name: str, depth: int) -> Symbol | None:
+    def _in_file(self, path: str, name: str, depth: int) -> ProjectSymbol | None:
         syntax = self.sources.syntax(path)
         if syntax is None or depth > _DEEPEST:
             return OPAQUE
@@ -92,9 +92,9 @@ class Symbols:
         lazy = any(bound == "__getattr__" for bound, _ in bindings)
         return OPAQUE if lazy or _MAKES_NAMES.search(self.sources.text(path)) else None
 
-    def _bound(self, path: str, name: str, node: ast.AST, depth: int) -> Symbol:
+    def _bound(self, path: str, name: str, node: ast.AST, depth: int) -> ProjectSymbol:
         if isinstance(node, Definition):
-            return Symbol(path=path, node=node)
+            return ProjectSymbol(path=path, node=node)
         if isinstance(node, ast.ImportFrom):
             original = next(each.name for each in node.names if (each.asname or each.name) == name)
             origin = self.module(origin_of(node), path) or OPAQUE
@@ -103,12 +103,14 @@ class Symbols:
             return self.named(path, node.value, depth)
         return OPAQUE
 
-    def _class_member(self, path: str, node: ast.ClassDef, name: str, depth: int) -> Symbol | None:
+    def _class_member(
+        self, path: str, node: ast.ClassDef, name: str, depth: int
+    ) -> ProjectSymbol | None:
         bindings = list(_bindings(node.body))
         own = [each for bound, each in bindings if bound == name]
         if own:
             only = own[0] if len(own) == 1 else None
-            return Symbol(path=path, node=only) if isinstance(only, Definition) else OPAQUE
+            return ProjectSymbol(path=path, node=only) if isinstance(only, Definition) else OPAQUE
         dynamic = {"__getattr__", "__getattribute__", "__new__", "__slots__"} & dict(
             bindings
         ).keys()
@@ -123,7 +125,7 @@ class Symbols:
         return OPAQUE if assigned or name.startswith("__") else None
 
     def _may_be_built(self, stem: str) -> bool:
-        """Compiled or generated modules are often absent, or ignored."""
+        """Tell whether a module may be compiled or generated, and so absent or ignored."""
         folder, name = posixpath.split(stem)
         if name.startswith("_") or name == "version" or name.endswith("_pb2"):
             return True

@@ -1,29 +1,29 @@
-"""The command line that typer makes of functions' signatures."""
+"""Builds the command line that typer makes of functions' signatures."""
 
 import ast
 from dataclasses import dataclass
 from functools import partial
 
-from stepstack.scripts.entrypoints.click_reader import apply_settings, named_options
-from stepstack.scripts.entrypoints.expressions import parameters
-from stepstack.scripts.entrypoints.interface import Interface, Option, switch
-from stepstack.scripts.entrypoints.program import Program
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     ELLIPSIS,
     UNKNOWN,
-    Arguments,
+    CallArguments,
     Class,
     External,
     Function,
     LibraryObject,
+    NameScope,
     Native,
-    Scope,
     Value,
     choices_in,
     library_name,
     shown,
     text_in,
 )
+from stepstack.scripts.entrypoints.click_reader import apply_settings, named_options
+from stepstack.scripts.entrypoints.expressions import parameters
+from stepstack.scripts.entrypoints.interface import Interface, Option, switch
+from stepstack.scripts.entrypoints.program import Program
 
 _COMPLETION = ("--install-completion", "--show-completion")
 
@@ -31,21 +31,21 @@ _COMPLETION = ("--install-completion", "--show-completion")
 @dataclass(frozen=True)
 class _Declaration:
     is_positional: bool
-    arguments: Arguments
+    arguments: CallArguments
 
 
-def call_typer(program: Program, name: str, arguments: Arguments) -> Value:
+def call_typer(program: Program, name: str, arguments: CallArguments) -> Value:
     if name in ("Option", "Argument"):
         return _Declaration(name == "Argument", arguments)
     if name == "Typer":
         return Application(program, arguments)
     if name == "run":
-        program.parse_with(_interface(program, arguments.get("function", 0), Arguments()))
+        program.parse_with(_interface(program, arguments.get("function", 0), CallArguments()))
     return UNKNOWN
 
 
 class Application(LibraryObject):
-    def __init__(self, program: Program, arguments: Arguments) -> None:
+    def __init__(self, program: Program, arguments: CallArguments) -> None:
         self._program = program
         self._name = arguments.get("name")
         self._is_group = False
@@ -53,7 +53,7 @@ class Application(LibraryObject):
         self.interface.options += [switch(flag, final=True) for flag in _COMPLETION]
         apply_settings(self.interface, arguments)
         if callback := arguments.get("callback"):
-            self._callback(Arguments(), Arguments([callback]))
+            self._callback(CallArguments(), CallArguments([callback]))
 
     def attribute(self, name: str) -> Value:
         if name in ("command", "callback"):
@@ -64,7 +64,7 @@ class Application(LibraryObject):
         self.escape()
         return UNKNOWN
 
-    def call(self, arguments: Arguments) -> Value:
+    def call(self, arguments: CallArguments) -> Value:
         interface = self.interface
         if len(interface.commands) == 1 and not self._is_group and not interface.open_commands:
             [only] = interface.commands.values()
@@ -74,7 +74,7 @@ class Application(LibraryObject):
         self._program.parse_with(interface)
         return UNKNOWN
 
-    def _command(self, given: Arguments, decorated: Arguments) -> Value:
+    def _command(self, given: CallArguments, decorated: CallArguments) -> Value:
         function = decorated.get("", 0)
         implied = function.name.lower().replace("_", "-") if isinstance(function, Function) else ""
         if name := text_in(given.get("name", 0) or implied):
@@ -83,7 +83,7 @@ class Application(LibraryObject):
             self.escape()
         return function
 
-    def _callback(self, given: Arguments, decorated: Arguments) -> Value:
+    def _callback(self, given: CallArguments, decorated: CallArguments) -> Value:
         own = _interface(self._program, decorated.get("", 0), given)
         self._is_group = True
         self.interface.options += own.options
@@ -91,7 +91,7 @@ class Application(LibraryObject):
             self.escape()
         return decorated.get("", 0)
 
-    def _add_typer(self, arguments: Arguments) -> None:
+    def _add_typer(self, arguments: CallArguments) -> None:
         self._is_group = True
         child = arguments.get("typer_instance", 0)
         if isinstance(child, Application) and (
@@ -102,25 +102,25 @@ class Application(LibraryObject):
             self.interface.open_commands = True
 
 
-def _interface(program: Program, function: Value, given: Arguments) -> Interface:
+def _interface(program: Program, function: Value, given: CallArguments) -> Interface:
     interface = Interface("click")
     apply_settings(interface, given)
     if not isinstance(function, Function) or function.wrapped or function.node.args.kwarg:
-        interface.give_up()
+        interface.accept_anything()
         return interface
     interface.description = text_in(given.get("help")) or function.summary
     for parameter, default in parameters(function.node.args):
         options = _options(program, parameter, default, function.scope)
         if options is None:
-            interface.give_up()
+            interface.accept_anything()
         interface.options += options or []
     return interface
 
 
 def _options(
-    program: Program, parameter: ast.arg, default: ast.expr | None, scope: Scope
+    program: Program, parameter: ast.arg, default: ast.expr | None, scope: NameScope
 ) -> list[Option] | None:
-    """None if the parameter is declared in a way that cannot be read here."""
+    """Return a parameter's options, or None if its declaration cannot be read here."""
     annotation = parameter.annotation
     if annotation and ast.unparse(annotation).endswith("Context"):
         return []
@@ -159,7 +159,7 @@ def _options(
 
 
 def _apply_type(
-    program: Program, option: Option, annotation: ast.expr | None, default: Value, scope: Scope
+    program: Program, option: Option, annotation: ast.expr | None, default: Value, scope: NameScope
 ) -> bool:
     match annotation:
         case None:

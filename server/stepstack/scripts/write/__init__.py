@@ -1,1 +1,1 @@
-"""From a request to a script that has been checked against the repository, and tried."""
+"""Turns a request into a script that has been checked against the repository, and tried."""

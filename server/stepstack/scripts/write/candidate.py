@@ -1,4 +1,4 @@
-"""A script taken from a model's reply, with all that is known of it before it runs."""
+"""Takes a script from a model's reply and checks it, without running it."""
 
 import re
 import textwrap
@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from stepstack.core.findings import Finding
 from stepstack.core.messages import WITHHELD
 from stepstack.scripts.check.script_checker import Inspection, ScriptChecker
-from stepstack.scripts.entrypoints.sources import Sources, parse_python
-from stepstack.scripts.write.named_values import is_active, missing_values
+from stepstack.scripts.entrypoints.project_sources import Sources, parse_python
+from stepstack.scripts.write.named_values import has_shell_syntax, missing_values
 from stepstack.scripts.write.report import Language
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*([\w-]*)[^\n`]*\n(.*?)^[ \t]*\1[ \t]*$", re.M | re.S)
@@ -29,6 +29,8 @@ _WORK_ON_THE_FOLDER = re.compile(
 
 @dataclass(frozen=True)
 class Candidate:
+    """A script from the model, with the findings of the static check."""
+
     script: str
     language: Language
     path: str
@@ -45,14 +47,19 @@ class Candidate:
 
     @property
     def is_worth_trying(self) -> bool:
-        """A missing value stops nothing, unless it is missing because the shell would run it."""
+        """Whether to run it.
+
+        A missing value is no obstacle, unless the value is one that the shell would execute.
+        """
         return self.uses_project and not any(
-            each.severity == "error" and (each.code != "missing-value" or is_active(each.message))
+            each.severity == "error"
+            and (each.code != "missing-value" or has_shell_syntax(each.message))
             for each in self.findings
         )
 
 
 def script_in(reply: str) -> tuple[str, Language] | None:
+    """Return the script in a reply, with a shebang, and its language. None if there is none."""
     blocks = [(tag.lower(), body) for _, tag, body in _BLOCK.findall(reply)]
     bare = re.sub(r"\A`([^`]+)`\Z", r"\1", reply.strip())
     if "```" not in reply and _LOOKS_LIKE_CODE.match(bare):
@@ -72,7 +79,7 @@ def script_in(reply: str) -> tuple[str, Language] | None:
 
 
 def has_script(reply: str) -> bool:
-    """True as soon as the rest of a reply can add nothing."""
+    """Tell whether a partial reply already holds a whole script, or declines the request."""
     return ("```" in reply and script_in(reply) is not None) or declines(reply)
 
 
@@ -88,6 +95,7 @@ def examine(
     sources: Sources,
     checker: ScriptChecker,
 ) -> Candidate:
+    """Check a script against the repository and against the values that the request names."""
     suffix = ".py" if language == "python" else ".sh"
     path = output or f"stepstack_script{suffix}"
     # A shell script is run from the root wherever it is kept, and Python imports from beside it.
@@ -107,7 +115,10 @@ def examine(
 
 
 def _unasked_outputs(request: str, script: str) -> list[Finding]:
-    """Small models hide the answer in a file that nobody asked for."""
+    """Warn of output redirected to a file that the request does not ask for.
+
+    Small models do this often, and it hides the answer.
+    """
     redirect = _FINAL_REDIRECT.search(script)
     if redirect is None or redirect[1] in request or _ASKS_FOR_A_FILE.search(request):
         return []

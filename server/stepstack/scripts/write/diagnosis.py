@@ -3,7 +3,7 @@
 import re
 
 from stepstack.scripts.entrypoints.catalog import console_commands
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 
 _NETWORK = re.compile(
     r"Network is unreachable|name resolution|Name or service not known|Could not resolve host"
@@ -26,8 +26,8 @@ _DATA = re.compile(
 _WRITES = r"(?:>|-o|--(?:out|save|dest|log)[\w-]*|save\w*\(|to_\w+\()[ =]*['\"]?"
 
 
-def lacking(output: str, script: str, request: str, sources: Sources) -> str:
-    """What was missing, in a few words, or nothing if the script itself may be to blame."""
+def missing_requirement(output: str, script: str, request: str, sources: Sources) -> str:
+    """Name what the sandbox lacked for a failed script, or return "" if the script is at fault."""
     ending = output[-3000:]
     last_lines = "\n".join(ending.strip().splitlines()[-4:])
     if module := _MODULE.search(last_lines):
@@ -60,7 +60,7 @@ def _names(text: str, name: str) -> bool:
 
 
 def _is_known(name: str, request: str, sources: Sources) -> bool:
-    """The user or the project speaks of it, so the model did not make it up."""
+    """Tell whether the request or the project mentions a name, so the model did not invent it."""
     declaring = (
         r"(?i)(readme|requirements|pyproject|setup\.|environment|makefile|package\.json)[^/]*"
     )

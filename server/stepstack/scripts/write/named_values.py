@@ -1,4 +1,4 @@
-"""The values that a request names, and whether a script holds them."""
+"""Finds the values that a request names, and checks that a script uses them."""
 
 import ast
 import math
@@ -10,7 +10,7 @@ from typing import Literal
 from stepstack.core.findings import Finding
 from stepstack.scripts.check.script_checker import Inspection
 from stepstack.scripts.entrypoints.interface import Interface
-from stepstack.scripts.entrypoints.sources import parse_python
+from stepstack.scripts.entrypoints.project_sources import parse_python
 from stepstack.scripts.write.report import Language
 
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|'([^']+)'|“([^”]+)”|`([^`]+)`)(?!\w)""")
@@ -53,6 +53,7 @@ class NamedValue:
 
 
 def named_values(request: str) -> list[NamedValue]:
+    """Return the quoted texts, file names, numbers and likely names in a request."""
     found = []
     for match in _QUOTED.finditer(request):
         # Backticks usually mark a command or a name, and seldom a value.
@@ -77,6 +78,7 @@ def named_values(request: str) -> list[NamedValue]:
 def missing_values(
     request: str, script: str, language: Language, seen: Inspection
 ) -> list[Finding]:
+    """Return a finding for each value of the request that the script does not use."""
     held = "\n".join(_python_literals(script) if language == "python" else _shell_words(seen))
     values = named_values(request)
     for call in seen.calls:
@@ -85,7 +87,7 @@ def missing_values(
     for value in {each.text.lower(): each for each in reversed(values)}.values():
         if not _holds(held, value):
             message = f"The request names {value.text}, but the script does not use it."
-            if is_active(value.text):
+            if has_shell_syntax(value.text):
                 message += " Put it in single quotes, so that the shell leaves it as it is."
             elif value.kind == "file" and language == "bash":
                 message += " If it is for the output and no option takes it, redirect with >."
@@ -95,8 +97,8 @@ def missing_values(
     return findings[::-1]
 
 
-def is_active(text: str) -> bool:
-    """A shell would expand or run part of it."""
+def has_shell_syntax(text: str) -> bool:
+    """Tell whether a shell would expand or run part of the text."""
     return bool(re.search(r"[$`;|&]", text))
 
 

@@ -1,4 +1,4 @@
-"""What came of a request for a script."""
+"""The result of a request for a script."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -29,7 +29,7 @@ class ScriptReport:
 
     @property
     def usable(self) -> bool:
-        """Nothing is known to be wrong with the script, though it may not have run to its end."""
+        """Whether nothing is known to be wrong with the script. It may not have run to its end."""
         wrong = any(finding.severity == "error" for finding in self.findings)
         return bool(self.script) and self.outcome != "failed" and not wrong
 

@@ -9,9 +9,9 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding
 from stepstack.sandbox.copy import Copy
 from stepstack.sandbox.sandbox import Sandbox
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.scripts.write.candidate import Candidate
-from stepstack.scripts.write.diagnosis import lacking
+from stepstack.scripts.write.diagnosis import missing_requirement
 from stepstack.scripts.write.named_values import named_values
 from stepstack.scripts.write.report import ScriptOutcome
 
@@ -20,7 +20,9 @@ _OUTPUT_KEPT = 4000
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialResult:
+    """The result of running a script once."""
+
     outcome: ScriptOutcome
     reason: str
     output: str = ""
@@ -29,17 +31,21 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Trials:
+class TrialRunner:
+    """Runs the candidates for one request, each for at most `seconds`."""
+
     sandbox: Sandbox
     sources: Sources
     request: str
     seconds: float
     cancel: CancelToken
 
-    def run(self, candidate: Candidate, *, pipefail: bool = True) -> Trial:
+    def run(self, candidate: Candidate, *, pipefail: bool = True) -> TrialResult:
         shell = shutil.which("bash")
         if candidate.language == "bash" and shell is None:
-            return Trial("blocked", "The script needs bash, which is not installed.", needs="bash")
+            return TrialResult(
+                "blocked", "The script needs bash, which is not installed.", needs="bash"
+            )
         # Without these flags, a failed command in the middle would pass for success.
         bash = [shell or "", "-e", *(["-o", "pipefail"] if pipefail else [])]
         saved = {candidate.path: candidate.script.encode("utf-8", "replace")}
@@ -50,25 +56,25 @@ class Trials:
                 cancel=self.cancel,
                 env={"PYTHONUNBUFFERED": "1", "MPLBACKEND": "Agg", "PIP_RETRIES": "0"},
             )
-            absent = self._not_made(copy) if result.status == 0 else ()
+            absent = self._missing_outputs(copy) if result.status == 0 else ()
         output = result.output[-_OUTPUT_KEPT:]
         if result.timed_out:
             reason = f"Still running after {self.seconds:g} s, when the trial ended: not a success."
-            return Trial("still-running", reason, output)
+            return TrialResult("still-running", reason, output)
         if result.status == _BROKEN_PIPE and pipefail:
             return self.run(candidate, pipefail=False)
         if result.status == 0:
-            return Trial(
+            return TrialResult(
                 "ran", "The script ran to the end in the private copy.", output, "", absent
             )
-        if needs := lacking(output, candidate.script, self.request, self.sources):
-            return Trial("blocked", f"The trial lacked {needs}.", output, needs)
+        if needs := missing_requirement(output, candidate.script, self.request, self.sources):
+            return TrialResult("blocked", f"The trial lacked {needs}.", output, needs)
         last = output.strip().rpartition("\n")[2][:300]
         reason = f"The script failed with status {result.status}" + (f": {last}" if last else ".")
-        return Trial("failed", reason, output)
+        return TrialResult("failed", reason, output)
 
-    def _not_made(self, copy: Copy) -> tuple[Finding, ...]:
-        """Files that the request names, and that exist neither before nor after."""
+    def _missing_outputs(self, copy: Copy) -> tuple[Finding, ...]:
+        """Warn of each file that the request names and that exists neither before nor after."""
         names = [each.text for each in named_values(self.request) if each.kind == "file"]
         wanted = [name for name in names if not re.match(r"[/~]|\w+:|\.\.", name)]
         elsewhere = {path.rpartition("/")[2] for path in self.sources.tree.paths}

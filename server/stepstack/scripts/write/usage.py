@@ -1,18 +1,18 @@
-"""An entry point's command line, written for a model in as few tokens as it needs."""
+"""Describes an entry point's command line to a model in few tokens."""
 
 import re
 from collections.abc import Iterator
 
+from stepstack.context.index.bm25 import best_first, score_texts
 from stepstack.core.tokens import estimate_tokens
 from stepstack.scripts.entrypoints.interface import Interface, Option
-from stepstack.scripts.write.relevance import best_first, scores
 
 _HELP_WORDS = 22
 _CHOICES_SHOWN = 12
 
 
-def leaves(command: str, interface: Interface) -> Iterator[tuple[str, Interface]]:
-    """Each sub-command that can be run, once, whatever its aliases."""
+def leaf_commands(command: str, interface: Interface) -> Iterator[tuple[str, Interface]]:
+    """Yield each sub-command that can be run, once, whatever its aliases."""
     own = [each for each in interface.options if not each.final]
     if not interface.commands:
         yield command, interface
@@ -22,7 +22,7 @@ def leaves(command: str, interface: Interface) -> Iterator[tuple[str, Interface]
         command = " ".join([command, *before])
     for inner, name in reversed(named.items()):
         if command.count(" ") < 40:
-            yield from leaves(f"{command} {name}", inner)
+            yield from leaf_commands(f"{command} {name}", inner)
 
 
 def searchable(interface: Interface) -> str:
@@ -31,7 +31,10 @@ def searchable(interface: Interface) -> str:
 
 
 def usage(command: str, interface: Interface, request: str, budget: int) -> str:
-    """The options that matter most get their help; as many others as fit get their name."""
+    """Return a usage text within `budget` tokens.
+
+    The options that match the request best get their help. As many others as fit are named.
+    """
     options = [each for each in interface.options if not _is_boilerplate(each)]
     options = list({each.label: each for each in options}.values())
     needed = [_spelt(each) for each in options if each.flags and each.required]
@@ -42,15 +45,15 @@ def usage(command: str, interface: Interface, request: str, budget: int) -> str:
     head += [f"  {shortened(interface.description, 25)}"] if interface.description else []
     budget -= estimate_tokens("\n".join(head))
     texts = [" ".join((each.name, each.name, each.help, *each.choices)) for each in options]
-    relevance = scores(request, texts)
+    relevance = score_texts(request, texts)
     weights = [
         score + 100 * (each.required or not each.flags)
         for each, score in zip(options, relevance, strict=True)
     ]
     lines: dict[int, str] = {}
     order = best_first(weights)
-    pressing = [position for position in order if weights[position] > 0][:8]
-    for positions, in_full in ((pressing, True), (order, False), (order, True)):
+    most_relevant = [position for position in order if weights[position] > 0][:8]
+    for positions, in_full in ((most_relevant, True), (order, False), (order, True)):
         for position in positions:
             option = options[position]
             line = f"  {_described(option, request) if in_full else _spelt(option, request)}"

@@ -1,4 +1,4 @@
-"""Shell words after expansion, as far as it can be done without running anything."""
+"""Expands shell words, as far as that can be done without running anything."""
 
 import posixpath
 import re
@@ -12,7 +12,7 @@ from stepstack.syntax.grammars import text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-HOLE = "\0"
+UNKNOWN_TEXT = "\0"
 """Stands for text that is known only at run time."""
 ROOT = "/\1"
 """Stands for the absolute path of the project."""
@@ -35,26 +35,26 @@ class Word:
 
     @property
     def known(self) -> bool:
-        return HOLE not in self.text and ROOT not in self.text
+        return UNKNOWN_TEXT not in self.text and ROOT not in self.text
 
     def finding(self, code: str, message: str, severity: Severity = "error") -> Finding:
         return Finding("", self.line, code, message, severity, column=self.column)
 
 
 def expand(node: "Node", variables: Variables, folder: str | None) -> list[str]:
-    """The words that `node` becomes. `folder` is the working directory, if known."""
+    """Return the words that `node` expands to. `folder` is the working directory, if known."""
     source = text_of(node)
     bare = re.sub(r"\$\{[^}]*\}|\$\(.*\)|'[^']*'|\"[^\"]*\"", "x", source)
     if _PATTERN.search(bare) or _PLACEHOLDER.search(bare):
         option = re.match(r"--?\w[\w-]*=", source)
-        return [option[0] + HOLE if option else HOLE]
+        return [option[0] + UNKNOWN_TEXT if option else UNKNOWN_TEXT]
     words = _text(node, variables, folder, quoted=False).split(_BREAK)
     keeps_empty = len(words) == 1 and source[:1] in "'\"" and "[@]" not in source
     return [word for word in words if word or keeps_empty]
 
 
 def joined(node: "Node", variables: Variables, folder: str | None) -> str:
-    """As in an assignment, where nothing is split."""
+    """Expand `node` without splitting it into words, as an assignment does."""
     return _text(node, variables, folder, quoted=True).replace(_BREAK, " ")
 
 
@@ -74,12 +74,15 @@ def _text(node: "Node", variables: Variables, folder: str | None, *, quoted: boo
         case "command_substitution":
             value = _substitution(node, variables, folder)
         case _:
-            return HOLE
+            return UNKNOWN_TEXT
     return value if quoted else re.sub(r"\s+", _BREAK, value)
 
 
 def _string(node: "Node", variables: Variables, folder: str | None) -> str:
-    """The grammar leaves white space out of a string's parts, so the source is cut by position."""
+    """Expand a double-quoted string.
+
+    It is cut by position, because the grammar leaves white space out of a string's parts.
+    """
     data, pieces, position = node.text or b"", [], 1
     for part in node.named_children:
         if part.type != "string_content":
@@ -99,7 +102,7 @@ def _unescaped(data: bytes) -> str:
 def _variable(source: str, variables: Variables, folder: str | None) -> str:
     found = _EXPANSION.fullmatch(source)
     if not found:
-        return HOLE
+        return UNKNOWN_TEXT
     name, index, _, default, parent = found.groups()
     if name == "PWD":
         return _absolute(folder)
@@ -107,15 +110,15 @@ def _variable(source: str, variables: Variables, folder: str | None) -> str:
     if default and not any(values or ()):
         return default.strip("\"'")
     if values is None:
-        return HOLE
+        return UNKNOWN_TEXT
     value = _BREAK.join(values if index in ("[@]", "[*]") else values[:1])
     if len(value) > _LONGEST_VALUE:
-        return HOLE
-    return posixpath.dirname(value) or HOLE if parent else value
+        return UNKNOWN_TEXT
+    return posixpath.dirname(value) or UNKNOWN_TEXT if parent else value
 
 
 def _substitution(node: "Node", variables: Variables, folder: str | None) -> str:
-    """Only the idioms by which a script finds its own folder."""
+    """Expand `$(...)` if it is an idiom by which a script finds its own folder."""
     words = [
         joined(part, variables, folder)
         for command in _commands(node)
@@ -127,11 +130,11 @@ def _substitution(node: "Node", variables: Variables, folder: str | None) -> str
             return _absolute(folder)
         case ["git", "rev-parse", "--show-toplevel"]:
             return ROOT
-        case ["dirname", path] if HOLE not in path:
+        case ["dirname", path] if UNKNOWN_TEXT not in path:
             return posixpath.dirname(path) or "."
         case ["cd", path, "pwd"] | ["realpath" | "readlink", path] if path.startswith(ROOT):
             return posixpath.normpath(path)
-    return HOLE
+    return UNKNOWN_TEXT
 
 
 def _commands(node: "Node") -> list["Node"]:
@@ -141,4 +144,4 @@ def _commands(node: "Node") -> list["Node"]:
 
 
 def _absolute(folder: str | None) -> str:
-    return HOLE if folder is None else f"{ROOT}/{folder}".rstrip("/")
+    return UNKNOWN_TEXT if folder is None else f"{ROOT}/{folder}".rstrip("/")

@@ -1,4 +1,4 @@
-"""Python's operators and built-ins, on values that may be unknown."""
+"""Applies Python's operators and built-ins to values that may be unknown."""
 
 import ast
 import operator
@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from stepstack.scripts.entrypoints.values import (
+from stepstack.scripts.entrypoints.abstract_values import (
     ARGV,
     UNKNOWN,
-    Arguments,
+    CallArguments,
     Class,
     Function,
     Instance,
@@ -83,8 +83,8 @@ def subscript(container: Value, key: Value) -> Value:
     return UNKNOWN
 
 
-def method(receiver: Value, name: str, arguments: Arguments) -> Value:
-    """A method of a string, a list or a dict."""
+def method(receiver: Value, name: str, arguments: CallArguments) -> Value:
+    """Call a method of a string, a list or a dict."""
     if isinstance(receiver, str):
         if name in _STRING_METHODS and not arguments.partial and is_known(arguments.all):
             with suppress(TypeError, ValueError, LookupError, AttributeError):
@@ -102,7 +102,7 @@ def method(receiver: Value, name: str, arguments: Arguments) -> Value:
     return UNKNOWN
 
 
-def _dict_method(receiver: dict[Value, Value], name: str, arguments: Arguments) -> Value:
+def _dict_method(receiver: dict[Value, Value], name: str, arguments: CallArguments) -> Value:
     first = arguments.get("", 0, {})
     match name:
         case "keys":
@@ -124,7 +124,7 @@ def _dict_method(receiver: dict[Value, Value], name: str, arguments: Arguments) 
     return UNKNOWN
 
 
-def builtin(name: str, arguments: Arguments) -> Value:
+def builtin(name: str, arguments: CallArguments) -> Value:
     first = arguments.get("", 0, [])
     match name:
         case "list" | "tuple" | "set" | "frozenset" | "sorted" | "reversed":

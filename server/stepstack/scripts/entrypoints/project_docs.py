@@ -1,4 +1,4 @@
-"""The passages and example commands in a project's README and docs."""
+"""Extracts the passages and example commands from a project's README and docs."""
 
 import re
 import textwrap
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stepstack.scripts.entrypoints.catalog import console_commands
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 
 _MOST_DOCUMENTS = 400
 _DOCUMENT = re.compile(r"\.(?:md|markdown|rst|mdx)$|(?:^|/)readme(?:\.txt)?$", re.IGNORECASE)
@@ -58,7 +58,7 @@ def documented_commands(sources: Sources) -> Iterator[Example]:
 
 
 def passages(sources: Sources) -> Iterator[Passage]:
-    """Paragraphs, each with the code that follows it."""
+    """Yield the docs' paragraphs, each with the code that follows it."""
     for path in _documents(sources):
         pending = ""
         for found in _BLOCK.finditer(sources.text(path)):

@@ -1,4 +1,4 @@
-"""The loop: ground, write, check, try, repair."""
+"""Asks the model for a script, checks it, tries it, and asks for fixes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from stepstack.core.settings import Settings
 from stepstack.core.tokens import estimate_tokens
 from stepstack.model.protocol import Model
 from stepstack.scripts.write.candidate import Candidate, declines, examine, has_script, script_in
-from stepstack.scripts.write.grounding import Grounding, Repository
+from stepstack.scripts.write.grounding import Grounding, RepositoryReader
 from stepstack.scripts.write.report import Language, ScriptReport
-from stepstack.scripts.write.trial import Trial, Trials
+from stepstack.scripts.write.trial import TrialResult, TrialRunner
 
 render = partial(render_from, (Path(__file__).parent / "prompts",))
 
@@ -31,24 +31,24 @@ _OUTCOME_ORDER = ("ran", "still-running", "blocked", "not-run", "failed")
 @dataclass(frozen=True)
 class Attempt:
     candidate: Candidate
-    trial: Trial
+    trial: TrialResult
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         return (*self.candidate.findings, *self.trial.findings)
 
     @property
-    def faults(self) -> list[str]:
-        """What to tell the model. Nothing means that there is nothing to mend."""
-        faults = [each.message for each in self.findings]
+    def problems(self) -> list[str]:
+        """What to tell the model. An empty list means that there is nothing to fix."""
+        problems = [each.message for each in self.findings]
         if self.trial.outcome == "blocked" and not self.candidate.errors:
             return []
         if not self.candidate.uses_project:
-            faults.append("It uses nothing from this repository.")
+            problems.append("It uses nothing from this repository.")
         if self.trial.outcome == "failed" and self.candidate.is_worth_trying:
             ending = [line[:200] for line in self.trial.output.strip().splitlines()[-4:]]
-            faults.append("\n".join(["It failed when run:", *ending]))
-        return faults[:6]
+            problems.append("\n".join(["It failed when run:", *ending]))
+        return problems[:6]
 
     @property
     def is_passable(self) -> bool:
@@ -57,7 +57,7 @@ class Attempt:
 
     @property
     def rank(self) -> tuple[int, ...]:
-        """Lower is better."""
+        """A sort key that puts the best attempt first."""
         return (
             not self.candidate.uses_project,
             not self.is_passable,
@@ -68,16 +68,16 @@ class Attempt:
 
 
 @dataclass
-class Writer:
+class ScriptWriter:
     request: str
     language: Language | None
     output: str | None
-    repository: Repository
+    repository: RepositoryReader
     model: Model
     settings: Settings
     cancel: CancelToken
     emit: Callable[[Event], None]
-    trials: Trials | None = None
+    trials: TrialRunner | None = None
     why_not_run: str = "The script was checked against the repository, and not run."
 
     def __post_init__(self) -> None:
@@ -98,18 +98,21 @@ class Writer:
         # Among equally sound samples, the one that most of them agree on is likeliest right.
         candidates.sort(key=lambda c: (c.errors, len(c.findings), -drawn.count(c)))
         for candidate in dict.fromkeys(candidates):
-            if not self._attempt(candidate).faults:
+            if not self._attempt(candidate).problems:
                 break
         self._repair()
         return self._report()
 
     def _repair(self) -> None:
-        """Small models repeat code that they are shown, so every other try hides it."""
-        doubts = 0
+        """Ask for fixes until a script is good enough, or the retries are used up.
+
+        Small models repeat code that they are shown, so every other retry hides the script.
+        """
+        passable_turns = 0
         for turn in range(REPAIRS):
             best = min(self._attempts, key=lambda each: each.rank, default=None)
-            doubts += bool(best and best.is_passable)
-            is_settled = best is not None and (not best.faults or doubts > 2)
+            passable_turns += bool(best and best.is_passable)
+            is_settled = best is not None and (not best.problems or passable_turns > 2)
             if is_settled or (self._declined and not best) or self._declined > 1:
                 return
             if not self._can_afford_call():
@@ -129,12 +132,12 @@ class Writer:
         if earlier:
             trial = earlier.trial
         elif self.trials is None:
-            trial = Trial("not-run", self.why_not_run)
+            trial = TrialResult("not-run", self.why_not_run)
         elif candidate.is_worth_trying:
             self.emit(Activity("Trying the script in the private copy"))
             trial = self.trials.run(candidate)
         else:
-            trial = Trial("failed", "The script does not pass the check, so it was not run.")
+            trial = TrialResult("failed", "The script does not pass the check, so it was not run.")
         self._attempts.append(Attempt(candidate, trial))
         return self._attempts[-1]
 
@@ -161,7 +164,7 @@ class Writer:
                 Message.of("assistant", render("example_reply.jinja")),
                 Message.of("user", question),
             ]
-            self.emit(Activity("Mending the script" if is_retry else "Writing the script"))
+            self.emit(Activity("Fixing the script" if is_retry else "Writing the script"))
             try:
                 room = min(_LONGEST_REPLY, max(200, self._window // 32))
                 request = ModelRequest(messages, room, temperature, stop=has_script)

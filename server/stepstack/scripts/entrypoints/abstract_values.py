@@ -45,14 +45,14 @@ class Imported:
 
 
 @dataclass(eq=False)
-class Scope:
+class NameScope:
     path: str
-    parent: "Scope | None" = None
+    parent: "NameScope | None" = None
     names: dict[str, Value] = field(default_factory=dict)
     stars: list[Value] = field(default_factory=list)
     shared: set[str] = field(default_factory=set)
     """Names declared `global` or `nonlocal`."""
-    doubt: int = 0
+    uncertainty: int = 0
     """How many uncertain branches were open when it began."""
     returned: list[Value] = field(default_factory=list)
     inert: bool = False
@@ -62,7 +62,7 @@ class Scope:
 @dataclass(eq=False)
 class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-    scope: Scope
+    scope: NameScope
     owner: "Class | None" = None
     options: list[Option] = field(default_factory=list)
     """Those that click's decorators have attached."""
@@ -88,11 +88,11 @@ class Function:
 @dataclass(eq=False)
 class Class:
     node: ast.ClassDef
-    scope: Scope
+    scope: NameScope
     bases: Callable[[], list[Value]]
     """Found when needed, because most classes are never used and their bases are elsewhere."""
 
-    def lineage(self) -> list[Value]:
+    def ancestors(self) -> list[Value]:
         found: list[Value] = [self]
         for each in found:
             if isinstance(each, Class):
@@ -121,7 +121,7 @@ class Bound:
 
 
 @dataclass
-class Arguments:
+class CallArguments:
     values: list[Value] = field(default_factory=list)
     named: dict[str, Value] = field(default_factory=dict)
     partial: bool = False
@@ -141,7 +141,7 @@ class Arguments:
 class Native:
     """A library function whose effect is modelled."""
 
-    call: Callable[[Arguments], Value]
+    call: Callable[[CallArguments], Value]
 
 
 class LibraryObject:
@@ -152,11 +152,11 @@ class LibraryObject:
     def attribute(self, name: str) -> Value:
         raise NotImplementedError
 
-    def call(self, arguments: Arguments) -> Value:
+    def call(self, arguments: CallArguments) -> Value:
         return UNKNOWN
 
     def escape(self) -> None:
-        self.interface.give_up()
+        self.interface.accept_anything()
 
 
 def is_constant(value: Value) -> bool:
@@ -164,7 +164,7 @@ def is_constant(value: Value) -> bool:
 
 
 def escape(value: Value, depth: int = 0) -> None:
-    """`value` has reached code that is not followed, and which may change it."""
+    """Record that `value` has reached code that is not followed, and which may change it."""
     if isinstance(value, LibraryObject):
         value.escape()
     elif depth < 3:
@@ -177,7 +177,7 @@ def escape(value: Value, depth: int = 0) -> None:
 
 
 def either(old: Value, new: Value) -> Value:
-    """What a name holds after an assignment that may not have happened."""
+    """Return what a name holds after an assignment that may not have happened."""
     if old is new or (is_constant(old) and is_constant(new) and old == new):
         return old
     if isinstance(old, LibraryObject) and isinstance(new, LibraryObject):
@@ -197,14 +197,14 @@ def text_in(value: Value) -> str:
 
 
 def shown(value: Value) -> str:
-    """A default as it would be typed, or nothing."""
+    """Return a default as it would be typed, or "" if it is not known."""
     if isinstance(value, list) and all(map(is_constant, value)):
         return " ".join(map(str, value))
     return str(value) if is_constant(value) and value is not None else ""
 
 
 def choices_in(value: Value) -> tuple[str, ...]:
-    """Empty unless every one is known."""
+    """Return a container's members as text, or nothing unless every one is known."""
     if isinstance(value, list | dict) and all(map(is_constant, value)):
         return tuple(dict.fromkeys(map(str, value)))
     return ()

@@ -1,4 +1,4 @@
-"""The commands of a shell script, each with its words and the folder that it runs in."""
+"""Lists a shell script's commands, each with its words and the folder that it runs in."""
 
 import functools
 import posixpath
@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from stepstack.core.text import printable, with_lf
-from stepstack.scripts.check.words import HOLE, ROOT, Word, expand, joined
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.check.shell_words import ROOT, UNKNOWN_TEXT, Word, expand, joined
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.syntax.grammars import text_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _SETS_VARIABLES = ("read", "unset", "getopts", "mapfile", "readarray", "printf",
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: tuple[Word, ...]
     folders: tuple[str, ...]
     """Where it may run, likeliest first. Empty if that is unknown or outside the project."""
@@ -39,7 +39,7 @@ class Command:
     """It runs only under some condition."""
 
 
-def commands_in(sources: Sources, path: str, text: str) -> list[Command]:
+def commands_in(sources: Sources, path: str, text: str) -> list[ShellCommand]:
     from tree_sitter import Parser
 
     # Instructions write `<file>` for a value of the reader's, which would parse as redirections.
@@ -51,20 +51,22 @@ def commands_in(sources: Sources, path: str, text: str) -> list[Command]:
 
 
 def locate(sources: Sources, folders: Sequence[str], path: str) -> list[str]:
-    """The project paths that `path` may mean."""
+    """Return the project paths that `path` may mean, when the command runs in one of `folders`."""
     root = sources.tree.root.as_posix()
     for prefix in (ROOT, root):
         if path == prefix or path.startswith(prefix + "/"):
             folders, path = [""], "." + path.removeprefix(prefix)
-    if HOLE in path or path.startswith(("/", "~")):
+    if UNKNOWN_TEXT in path or path.startswith(("/", "~")):
         return []
     found = (posixpath.normpath(posixpath.join(folder, path)) for folder in folders)
     return ["" if each == "." else each for each in found if not each.startswith("..")]
 
 
 class _Walker:
+    """Walks a script's syntax tree, and tracks its variables and its working folder."""
+
     def __init__(self, sources: Sources, path: str, source: bytes) -> None:
-        self.commands: list[Command] = []
+        self.commands: list[ShellCommand] = []
         self._sources = sources
         self._source = source
         own = [f"{ROOT}/{path}"]
@@ -137,7 +139,7 @@ class _Walker:
         self._variables = {k: v for k, v in variables.items() if self._variables.get(k) == v}
 
     def _forget(self, node: "Node", *, folders: bool = True) -> None:
-        """Drops whatever the code in `node` may change."""
+        """Forget the variables, and the folder, that the code in `node` may change."""
         source = text_of(node)
         for name in re.findall(r"(\w+)\+?=", source):
             self._variables.pop(name, None)
@@ -150,9 +152,9 @@ class _Walker:
             each for part in node.children_by_field_name("value") for each in self._expand(part)
         ]
         body = node.child_by_field_name("body")
-        turns = values[: _MOST_TURNS if self._guards < 2 else 1] or [HOLE]
+        turns = values[: _MOST_TURNS if self._guards < 2 else 1] or [UNKNOWN_TEXT]
         with self._maybe():
-            for value in turns if body and "continue" not in text_of(body) else [HOLE]:
+            for value in turns if body and "continue" not in text_of(body) else [UNKNOWN_TEXT]:
                 self._variables[name] = [value]
                 self._children([body] if body else [])
         self._forget(node, folders=False)
@@ -172,7 +174,7 @@ class _Walker:
     def _assign(self, node: "Node") -> None:
         name = text_of(node.child_by_field_name("name")).partition("[")[0]
         value = node.child_by_field_name("value")
-        old = self._variables.get(name, [HOLE])
+        old = self._variables.get(name, [UNKNOWN_TEXT])
         adds = any(child.type == "+=" for child in node.children)
         if value and value.type == "array":
             parts = (part for part in value.named_children if part.type != "comment")
@@ -183,7 +185,7 @@ class _Walker:
         else:
             self._children([value] if value else [])
             # A bare `NAME=` is often left for the reader to fill in.
-            text = joined(value, self._variables, self._folder) if value else HOLE
+            text = joined(value, self._variables, self._folder) if value else UNKNOWN_TEXT
             self._variables[name] = [" ".join(old) * adds + text]
 
     @property
@@ -206,7 +208,7 @@ class _Walker:
         if not words:
             return
         statement, redirects = _redirects_of(node)
-        command = Command((), self._folders, guarded=self._guards > 0)
+        command = ShellCommand((), self._folders, guarded=self._guards > 0)
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":
                 command = replace(command, document=_document(redirect))
@@ -216,7 +218,7 @@ class _Walker:
             command = replace(command, redirects=(*command.redirects, *targets[:1]))
             words += targets[1:]
         if statement.has_error or _is_followed_by_error(statement):
-            words = [*words[:2], replace(words[0], text=HOLE)]
+            words = [*words[:2], replace(words[0], text=UNKNOWN_TEXT)]
         if function := self._functions.get(words[0].text):
             self._forget(function)
         else:
@@ -224,7 +226,7 @@ class _Walker:
             self._follow([word.text for word in words])
 
     def _follow(self, words: list[str]) -> None:
-        """The effect of a command on the commands after it."""
+        """Apply a command's effect on the folder and the variables."""
         name, *arguments = [word for word in words if word not in ("--", "-P", "-L")] or [""]
         if name in ("cd", "pushd"):
             self._pushed += [self._folders] * (name == "pushd")
@@ -256,7 +258,10 @@ class _Walker:
 
 
 def _redirects_of(command: "Node") -> tuple["Node", list["Node"]]:
-    """The grammar hangs the last command's redirections on the whole list or pipeline."""
+    """Return the statement that holds a command's redirections, and those redirections.
+
+    The grammar attaches the last command's redirections to the whole list or pipeline.
+    """
     node = command
     while node.parent and node.parent.type in ("list", "pipeline") and not node.next_named_sibling:
         node = node.parent

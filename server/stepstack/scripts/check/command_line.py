@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from stepstack.core.findings import Finding, Severity
-from stepstack.scripts.check.hints import did_you_mean, listed, nearest
-from stepstack.scripts.check.words import HOLE, Word
+from stepstack.scripts.check.shell_words import UNKNOWN_TEXT, Word
+from stepstack.scripts.check.suggestions import did_you_mean, listed, nearest
 from stepstack.scripts.entrypoints.interface import Interface, Option
 
 _NEGATIVE = re.compile(r"-\.?\d")
@@ -17,8 +17,8 @@ _NEAR_MISS = 0.75
 
 
 @dataclass
-class Reading:
-    """One program's part of a command line. A sub-command gets a reading of its own."""
+class CommandLineCheck:
+    """Checks one program's part of a command line. A sub-command gets a check of its own."""
 
     interface: Interface
     program: str
@@ -42,7 +42,7 @@ class Reading:
             elif self._is_command_next():
                 return self._command(word, pending)
             else:
-                self.unsure |= HOLE in word.text or word.text.startswith("@")
+                self.unsure |= UNKNOWN_TEXT in word.text or word.text.startswith("@")
                 self._plain.append(word)
                 if self._rest_has_begun():
                     self.unsure = True
@@ -80,7 +80,9 @@ class Reading:
             command = command or interface.commands.get(word.text.replace("-", "_"))
         if command:
             program = f"{self.program} {word.text}"
-            inner = Reading(command, program, word, self.is_missing, self.unsure or interface.loose)
+            inner = CommandLineCheck(
+                command, program, word, self.is_missing, self.unsure or interface.loose
+            )
             self.unsure |= any(each.text in ("-h", "--help") for each in pending)
             self._finish()
             found = inner.read(pending)
@@ -101,8 +103,12 @@ class Reading:
     def _option(self, word: Word, pending: deque[Word]) -> None:
         name, equals, attached = word.text.partition("=")
         value = attached if equals else None
-        options = [] if HOLE in name else self._lookup(name)
-        if not options and HOLE not in word.text[:2] and (cluster := self._cluster(word.text)):
+        options = [] if UNKNOWN_TEXT in name else self._lookup(name)
+        if (
+            not options
+            and UNKNOWN_TEXT not in word.text[:2]
+            and (cluster := self._cluster(word.text))
+        ):
             *switches, last = cluster[0]
             self._given += switches
             options, value = [last], cluster[1]
@@ -117,7 +123,7 @@ class Reading:
         if len(options) > 1 and not self.interface.loose:
             labels = listed(each.label for each in options)
             self._report(word, "unknown-option", f"cannot tell which option {name} is: {labels}.")
-        elif not options and HOLE not in name:
+        elif not options and UNKNOWN_TEXT not in name:
             self._unknown(word, name)
 
     def _unknown(self, word: Word, name: str) -> None:
@@ -125,7 +131,7 @@ class Reading:
         spellings = (name, "--" + name.lstrip("-")) if interface.style == "absl" else (name,)
         if interface.open or any(fnmatchcase(s, t) for s in spellings for t in interface.tolerated):
             return
-        if interface.borrows_flags and not nearest(name, interface.flags, _NEAR_MISS):
+        if interface.has_outside_flags and not nearest(name, interface.flags, _NEAR_MISS):
             return
         labels = [each.label for each in interface.options if each.flags]
         hint = did_you_mean(name, labels, "options")
@@ -155,7 +161,7 @@ class Reading:
         return list({option.label: option for option in started}.values())
 
     def _cluster(self, text: str) -> tuple[list[Option], str | None] | None:
-        """`-vn5` is two options and a value."""
+        """Split joined short options, such as `-vn5`, into the options and a value."""
         if text.startswith("--") or self.interface.style in ("absl", "fire"):
             return None
         options = []
@@ -187,10 +193,10 @@ class Reading:
             if following == "--" or (option.uncounted and following in self.interface.commands):
                 break
             values.append(pending.popleft())
-        if len(values) < option.least and all(HOLE not in value.text for value in values):
+        if len(values) < option.least and all(UNKNOWN_TEXT not in value.text for value in values):
             wanted = "a value" if option.least == 1 else f"{option.least} values"
             self._report(word, "missing-argument", f"needs {wanted} after {option.label}.")
-        self.unsure |= most is None and any(HOLE in value.text for value in values)
+        self.unsure |= most is None and any(UNKNOWN_TEXT in value.text for value in values)
         for value in values:
             self._check_value(option, value)
 
@@ -205,10 +211,8 @@ class Reading:
         if wanted:
             message = f"{self.program} wants {wanted} for {option.label}, not {text!r}."
             message += did_you_mean(text, option.choices) if option.kind == "" else ""
-            for_the_reader = _METAVARIABLE.fullmatch(text) and not nearest(
-                text, option.choices, 0.9
-            )
-            severity: Severity = "warning" if for_the_reader else "error"
+            is_example = _METAVARIABLE.fullmatch(text) and not nearest(text, option.choices, 0.9)
+            severity: Severity = "warning" if is_example else "error"
             self.findings.append(word.finding("bad-value", message, severity))
 
     def _can_judge_absence(self) -> bool:
@@ -233,7 +237,7 @@ class Reading:
             self._report(self.start, "missing-argument", f"needs {listed(dict.fromkeys(missing))}.")
 
     def _place_positionals(self) -> list[str]:
-        """Returns the names of those that got no value."""
+        """Check the positional values, and return the names of arguments that got none."""
         positionals = self.interface.positionals
         if any(each.uncounted for each in positionals):
             return []
@@ -258,7 +262,7 @@ class Reading:
 
 
 def _wanted_instead(option: Option, text: str, style: str) -> str:
-    """What the value should have been, or nothing if it is right."""
+    """Describe the value that the option needs, or return "" if `text` is right."""
     if option.kind in ("int", "float"):
         try:
             hexadecimal = style in ("absl", "optparse") and text.startswith(("0x", "0o"))

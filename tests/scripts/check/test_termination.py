@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 from tests.scripts.conftest import TRAIN
 
 ROOT_NAMES = ["./", "./.", "tool/..", '"$PWD"', '"$PWD/"', "$(pwd)", '"$(dirname "$0")/"']

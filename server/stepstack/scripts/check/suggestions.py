@@ -1,4 +1,4 @@
-"""Suggestions for a name that does not exist."""
+"""Suggests real names in place of one that does not exist."""
 
 import difflib
 from collections.abc import Iterable
@@ -13,7 +13,10 @@ def nearest(name: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def did_you_mean(name: str, names: Iterable[str], plural: str = "") -> str:
-    """A sentence with a space before it. With `plural`, it lists the names if none is close."""
+    """Return a sentence that suggests the closest name, with a space before it, or "".
+
+    With `plural`, the sentence lists the names if none is close.
+    """
     names = list(names)
     if close := nearest(name, names):
         return f" Did you mean {close}?"

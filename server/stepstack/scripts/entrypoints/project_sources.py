@@ -1,4 +1,4 @@
-"""The project's Python files, found by module name as an import would find them."""
+"""Reads the project's files, and finds its modules by name as an import would."""
 
 import ast
 import functools
@@ -21,7 +21,7 @@ _IMPORT = re.compile(
 
 
 class Sources:
-    """A module is named by its stem: its path without `.py` or `/__init__.py`."""
+    """The files of one tree. A module's stem is its path without `.py` or `/__init__.py`."""
 
     def __init__(self, tree: Snapshot) -> None:
         self.tree = tree
@@ -46,7 +46,7 @@ class Sources:
         return parse_python(self.text(path))
 
     def exists(self, path: str) -> bool:
-        """Ignored files count, since scripts use build products and data."""
+        """Tell whether a path exists. Ignored files count: scripts use build output and data."""
         if path in self.tree.paths or path in self.folders:
             return True
         try:
@@ -59,13 +59,13 @@ class Sources:
         return next((path for path in paths if path in self.tree.paths), None)
 
     def roots(self, folder: str) -> tuple[str, ...]:
-        """Where a script in `folder` may import from. Many put a parent on `sys.path`."""
+        """Return where a script in `folder` may import from. Many put a parent on `sys.path`."""
         parts = folder.split("/")
         chain = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
         return tuple(dict.fromkeys((*chain, *_USUAL_ROOTS)))
 
     def find(self, module: str, roots: Sequence[str], importer: str = "") -> str | None:
-        """The stem of a dotted name. Leading dots count from the file `importer`."""
+        """Return the stem of a dotted name. Leading dots count from the file `importer`."""
         parts = [part for part in module.split(".") if part]
         if module.startswith("."):
             base = importer
@@ -82,7 +82,10 @@ class Sources:
         return next(with_file, None) or next(namespaces, None)
 
     def imported_by(self, path: str, roots: Sequence[str]) -> Iterator[tuple[str, bool]]:
-        """All that importing `path` may load, nearest first: (file, True) or (package, False)."""
+        """Yield all that importing `path` may load, nearest first.
+
+        A project file comes as (path, True), and an outside package as (name, False).
+        """
         pending, seen = [path], {path}
         for importer in pending:
             for module, certain in _imported_names(self.text(importer)):
@@ -125,7 +128,10 @@ def origin_of(statement: ast.ImportFrom) -> str:
 
 
 def _imported_names(text: str) -> Iterator[tuple[str, bool]]:
-    """Each name, and whether it is surely a module. A regex, as most files need no parse."""
+    """Yield each imported name, and whether it is surely a module.
+
+    A regex is used because most files need no parse.
+    """
     for origin, members, plain in _IMPORT.findall(text):
         for part in plain.split(","):
             if part.strip():

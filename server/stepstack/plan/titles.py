@@ -1,4 +1,4 @@
-"""Calls as people read them."""
+"""Makes the title that a person reads for each call of a plan."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,22 +10,22 @@ _PATH = re.compile(r"(?:[\w.-]+/)+[\w.-]+|[\w-]+\.[A-Za-z]{1,4}")
 
 
 def is_brief(value: object) -> bool:
-    """Whether a step's title can hold it whole."""
+    """Tell whether a step's title can hold the whole value."""
     scalar = isinstance(value, str | int | float)
     return scalar and 0 < len(str(value)) <= _LONGEST_SHOWN and "\n" not in str(value)
 
 
-def placeholder_words(
+def placeholder_title(
     name: str, arguments: Sequence[object], keywords: Mapping[str, object]
 ) -> str:
-    """Brief arguments are shown, so that the steps of a loop can be told apart."""
+    """Return a placeholder's title. Brief arguments tell the steps of a loop apart."""
     words = " ".join(words_of(name))
     shown = [str(value) for value in arguments if is_brief(value)]
     shown += [f"{keyword}: {value}" for keyword, value in keywords.items() if is_brief(value)]
     return words[0].upper() + words[1:] + (f" ({', '.join(shown)})" if shown else "")
 
 
-def primitive_words(name: str, arguments: Mapping[str, object]) -> str:
+def primitive_title(name: str, arguments: Mapping[str, object]) -> str:
     if name == "check":
         return "Run the checks"
     joint = {"rename": " to ", "move": " to "}.get(name, ", ")

@@ -1,14 +1,14 @@
-"""The signatures of the project's public functions that bear on a request."""
+"""Lists the signatures of the project's public functions that match a request."""
 
 import ast
 import re
 from collections.abc import Iterator
 
+from stepstack.context.index.bm25 import best_first, score_texts
 from stepstack.scripts.entrypoints.catalog import module_name
 from stepstack.scripts.entrypoints.expressions import parameters
-from stepstack.scripts.entrypoints.sources import Sources
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.scripts.entrypoints.symbols import Definition, Symbols
-from stepstack.scripts.write.relevance import best_first, scores
 from stepstack.scripts.write.usage import shortened
 
 _PRIVATE = re.compile(r"(?:^|/)(?:tests?/|test_|docs?/|\.|conftest|setup\.py|__main__|cli\.py)")
@@ -17,11 +17,14 @@ _EXPORTED_BONUS = 1.5
 
 
 def signatures(sources: Sources, request: str) -> list[str]:
-    """Best first. A definition that a package exports is named as the package names it."""
+    """Return one line for each public function and method, best match first.
+
+    A definition that a package exports is listed under the package's name for it.
+    """
     tree = sources.tree
     paths = [p for p in sorted(tree.paths) if p.endswith(".py") and not _PRIVATE.search(p)]
     paths = [path for path in paths if tree.visible(path)]
-    relevance = scores(request, [f"{path} {sources.text(path)[:30_000]}" for path in paths])
+    relevance = score_texts(request, [f"{path} {sources.text(path)[:30_000]}" for path in paths])
     packages = [
         p for p in paths if p.endswith("/__init__.py") and "." not in module_name(sources, p)
     ]
@@ -39,7 +42,7 @@ def signatures(sources: Sources, request: str) -> list[str]:
     lines = [
         (line, exported) for name, node, exported in found.values() for line in _lines(name, node)
     ]
-    relevance = scores(request, [line for line, _ in lines])
+    relevance = score_texts(request, [line for line, _ in lines])
     weights = [
         (score + 0.1) * (_EXPORTED_BONUS if exported else 1)
         for score, (_, exported) in zip(relevance, lines, strict=True)
