@@ -27,7 +27,7 @@ import psutil
 import stepstack
 from benchmarks import aider_peer
 from benchmarks.sdists import fetch_sdist
-from stepstack.workspace.scan import MAX_FILES
+from stepstack.workspace.disk.scan import MAX_FILES
 from tests.lsp.client import Client
 from tests.support.endpoint import MODEL, ScriptedEndpoint
 from tests.support.neovim import server_command

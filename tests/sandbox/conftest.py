@@ -1,11 +1,16 @@
+import os
+import stat
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Folders, Settings
 from stepstack.sandbox.sandbox import Sandbox
+from stepstack.workspace.disk import reading
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 
@@ -59,3 +64,40 @@ def confined(tmp_path, settings, bubblewrap):
 @pytest.fixture(params=["plain", "confined"])
 def bench(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def junctions(monkeypatch):
+    """Makes links that Python reports as it does junctions: as folders, with a reparse tag."""
+    made, lstat, scandir = set(), os.lstat, os.scandir
+
+    def junction_lstat(path, **options):
+        if os.fspath(path) not in made:
+            return lstat(path, **options)
+        return SimpleNamespace(st_mode=stat.S_IFDIR, st_reparse_tag=0xA0000003)
+
+    def as_reported(item):
+        if item.path not in made:
+            return item
+        answers = {"is_dir": lambda **_: True, "is_symlink": lambda: False}
+        return SimpleNamespace(name=item.name, path=item.path, **answers)
+
+    def junction_scandir(path):
+        if not any(os.path.dirname(link) == str(path).rstrip("/") for link in made):
+            return scandir(path)
+        return nullcontext([as_reported(item) for item in scandir(path)])
+
+    def make(link, target):
+        link.symlink_to(target)
+        made.add(str(link))
+
+    monkeypatch.setattr(reading, "HAS_JUNCTIONS", True)
+    monkeypatch.setattr(os, "lstat", junction_lstat)
+    monkeypatch.setattr(os, "scandir", junction_scandir)
+    # Unlike the rest of Python, `realpath` follows junctions.
+    monkeypatch.setattr(os.path, "realpath", lambda path, **_: _resolved(path, made))
+    return make
+
+
+def _resolved(path, links, realpath=os.path.realpath):
+    return realpath(os.readlink(path) if os.fspath(path) in links else path)

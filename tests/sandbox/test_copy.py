@@ -9,8 +9,8 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, SetupError
-from stepstack.sandbox import clean_folders, layout
 from stepstack.sandbox.sandbox import Sandbox
+from stepstack.sandbox.sync import clean_folders, layout
 from stepstack.workspace.workspace import Workspace
 from tests.sandbox.conftest import Bench
 from tests.support.projects import read_project, write_project
@@ -77,7 +77,7 @@ def test_a_deleted_package_does_not_linger_as_bytecode(plain):
 @pytest.mark.parametrize("large", [False, True])
 def test_ignored_things_are_there_and_writes_to_them_stay_in_the_copy(bench, monkeypatch, large):
     if large:
-        monkeypatch.setattr(layout, "BEFORE_MOUNTING", layout.Allowance(0, 0))
+        monkeypatch.setattr(layout, "MOUNT_ABOVE", layout.SizeLimit(0, 0))
     needed = {"pkg/_version.py": "1", "pkg/fast.so": "2", "build/a/b": "3", "node_modules/m/i": "4"}
     bench.write(needed | {".gitignore": "_version.py\n*.so\nbuild/"})
     before, names = read_project(bench.root), " ".join(needed)
@@ -90,7 +90,7 @@ def test_ignored_things_are_there_and_writes_to_them_stay_in_the_copy(bench, mon
 
 
 def test_an_ignored_folder_too_large_to_copy_is_named(plain, monkeypatch):
-    monkeypatch.setattr(layout, "BEFORE_LEAVING_OUT", layout.Allowance(2, 100))
+    monkeypatch.setattr(layout, "LEAVE_OUT_ABOVE", layout.SizeLimit(2, 100))
     plain.write({".gitignore": "data", **{f"data/{n}": "" for n in range(3)}})
     with plain.checkout() as copy:
         assert copy.left_out == ["data"]
@@ -175,6 +175,27 @@ def test_a_checkout_waits_for_the_other_and_can_be_cancelled(plain):
         plain.checkout(cancel=cancel).__enter__()
 
 
+def test_a_models_command_does_not_wait_for_the_checks(bench):
+    bench.write({"a": "1"})
+    sandbox, tree = Sandbox(bench.root, bench.settings), Workspace(bench.root).snapshot()
+    edited, cancel = tree.with_changes({"a": b"2"}), CancelToken()
+    with (
+        sandbox.checkout(tree, cancel) as ours,
+        sandbox.checkout(edited, cancel, for_model=True) as its,
+    ):
+        assert [c.run("cat a", timeout=60, cancel=cancel).output for c in (ours, its)] == ["1", "2"]
+
+
+def test_a_windows_junction_points_into_the_copy(plain, junctions):
+    plain.write({"packages/lib/index.js": "old", "node_modules/other/index.js": ""})
+    for name in ("node_modules/lib", "shortcut"):
+        junctions(plain.root / name, plain.root / "packages/lib")
+    tree = Workspace(plain.root).snapshot()
+    assert (set(tree.paths), set(tree.listing.links)) == ({"packages/lib/index.js"}, {"shortcut"})
+    edit = {"packages/lib/index.js": b"new"}
+    assert plain.output("cat node_modules/lib/index.js shortcut/index.js", edit) == "newnew"
+
+
 def test_a_damaged_manifest_or_a_missing_copy_is_rebuilt(plain):
     plain.write({"a": "1"})
     with plain.checkout() as copy:
@@ -204,7 +225,7 @@ def test_an_unusable_cache_folder_is_a_setup_error(plain):
 @pytest.mark.parametrize("large", [False, True])
 def test_a_models_command_finds_no_hidden_file(bench, monkeypatch, large):
     if large:
-        monkeypatch.setattr(layout, "BEFORE_MOUNTING", layout.Allowance(0, 0))
+        monkeypatch.setattr(layout, "MOUNT_ABOVE", layout.SizeLimit(0, 0))
     hidden = dict.fromkeys([".env", "key.pem", "notes.txt", "data/a"], "hidden ")
     needed = dict.fromkeys(["a.py", "_version.py", "node_modules/m.js"], "needed ")
     bench.write(hidden | needed | {".gitignore": ".env\nnotes.txt\ndata\n_version.py"})
@@ -217,7 +238,7 @@ def test_a_models_command_finds_no_hidden_file(bench, monkeypatch, large):
 
 @pytest.mark.parametrize("watched", [False, True])
 def test_any_history_of_edits_and_damage_ends_in_the_right_copy(plain, monkeypatch, watched):
-    monkeypatch.setattr(clean_folders, "WORTH_WATCHING", 0 if watched else 10**9)
+    monkeypatch.setattr(clean_folders, "MIN_FILES_TO_WATCH", 0 if watched else 10**9)
     names = [folder + name for folder in ("", "a/", "a/b/", "c/", "c/d/e/") for name in "xy"]
     plain.write(dict.fromkeys(names, "0"))
     base, rng = Workspace(plain.root).snapshot(), random.Random(1)

@@ -81,3 +81,62 @@ def test_files_that_git_tracks_are_never_ignored(tmp_path, index_version):
     assert paths_in(root) == set(kept)
     assert paths_in(root / "app") == {path.removeprefix("app/") for path in kept}
     assert not Workspace(root).snapshot().visible("app/lib/new.so")
+
+
+def git_in(root, *commands):
+    for words in commands:
+        output = subprocess.check_output([require("git"), *words.split()], cwd=root, text=True)
+    return output
+
+
+def assert_agrees_with_git(root, expected):
+    listed = git_in(root, "ls-files -co --exclude-standard").split()
+    assert paths_in(root) == set(listed) == expected
+
+
+EXCLUDES = "[core]\n\texcludesFile = ~/rules ; a comment\n"
+CONFIGS = {
+    "global": ({"home/.gitconfig": EXCLUDES}, "b"),
+    "one line, quoted": ({"home/.gitconfig": '[CORE] excludesfile = "~/rules"\n'}, "b"),
+    "the repository wins": (
+        {"home/.gitconfig": EXCLUDES, "repo/.git/config": "[core]\nexcludesFile=../home/other\n"},
+        "a",
+    ),
+    "another section": ({"home/.gitconfig": "[tool]\nexcludesFile = ~/rules\n"}, "ab"),
+    "emptied": ({"home/.gitconfig": EXCLUDES + "excludesFile =\n"}, "ab"),
+    "included": ({"home/.gitconfig": "[include]\npath = more\n", "home/more": EXCLUDES}, "b"),
+    "included here": (
+        {"home/.gitconfig": '[includeIf "gitdir:repo/"]\npath = ~/more\n', "home/more": EXCLUDES},
+        "b",
+    ),
+    "included elsewhere": (
+        {"home/.gitconfig": '[includeIf "gitdir:~/work/"]\npath = more\n', "home/more": EXCLUDES},
+        "ab",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "kept"), CONFIGS.values(), ids=CONFIGS)
+def test_the_excludes_file_is_the_one_that_git_uses(tmp_path, files, kept):
+    root = write_project(tmp_path / "repo", {"a": "", "b": ""})
+    git_in(root, "init -q")
+    write_project(tmp_path, {"home/rules": "a", "home/other": "b", **files})
+    assert_agrees_with_git(root, set(kept))
+
+
+@pytest.mark.parametrize(("value", "kept"), [("true", set()), ("false", {"Build/x", "a.LOG"})])
+def test_letter_case_counts_as_the_repository_says(tmp_path, value, kept):
+    files = {".gitignore": "build/\n*.log", "Build/x": "", "a.LOG": "", "Kept.Log": ""}
+    root = write_project(tmp_path / "repo", files)
+    git_in(root, "init -q", f"config core.ignoreCase {value}", "add -f Kept.Log")
+    assert_agrees_with_git(root, {".gitignore", "Kept.Log", *kept})
+
+
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+def test_a_split_index(tmp_path, hashes):
+    logs = {f"{number}.log" for number in range(200)}
+    root = write_project(tmp_path / "repo", dict.fromkeys(logs, "") | {".gitignore": "*.log"})
+    git_in(root, f"init -q --object-format={hashes}", "add -f .", "update-index --split-index")
+    write_project(root, {"new.log": "", "untracked.log": "", "7.log": "changed"})
+    git_in(root, "add -f new.log 7.log", "rm -q --cached 150.log")
+    assert_agrees_with_git(root, logs - {"150.log"} | {"new.log", ".gitignore"})

@@ -4,8 +4,8 @@ import pytest
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import InvalidReply, UsageError
-from stepstack.workspace import listing, reading, scan
-from stepstack.workspace.places import project_key
+from stepstack.workspace.disk import listing, reading, scan
+from stepstack.workspace.paths import project_key
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 
@@ -17,7 +17,7 @@ def snapshot_of(folder, files):
 @pytest.fixture
 def long_ago(monkeypatch):
     """As if the files had been written well before the scan."""
-    monkeypatch.setattr(scan, "is_fresh", lambda status: False)
+    monkeypatch.setattr(scan, "is_just_written", lambda status: False)
 
 
 def test_edits_lie_over_the_disk(tmp_path):
@@ -61,7 +61,7 @@ def test_a_version_seen_in_passing_is_not_forgotten(tmp_path, long_ago):
 
 
 def test_writes_within_one_clock_tick_are_told_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "is_fresh", lambda status: True)
+    monkeypatch.setattr(scan, "is_just_written", lambda status: True)
     for module in (scan, reading):
         monkeypatch.setattr(module, "signature", lambda status: status.st_size)
     workspace = Workspace(write_project(tmp_path, {"a": "1"}))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from stepstack.workspace import watch
+from stepstack.workspace.disk import watch
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from stepstack.app.domains import load_domain
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
-from stepstack.workspace.places import project_key
+from stepstack.workspace.paths import project_key
 from stepstack.workspace.secrets import Redactor
 from stepstack.workspace.workspace import Workspace
 

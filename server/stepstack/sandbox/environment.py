@@ -3,9 +3,9 @@
 import os
 import re
 
-from stepstack.workspace.secret_values import is_secret_name
+from stepstack.workspace.secrets.values import is_secret_name
 
-_OURS_OR_THE_SESSIONS = re.compile(
+_REMOVED_NAMES = re.compile(
     r"(STEPSTACK|OPENAI|VSCODE|ELECTRON|PYTEST_XDIST_WORKER|GIT_CONFIG_(COUNT|KEY|VALUE)).*"
     r"|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ASKPASS)"
     r"|NVIM(_LISTEN_ADDRESS)?|TMUX(_PANE)?|DBUS_SESSION_BUS_ADDRESS|SSH_(ASKPASS|AGENT_PID)"
@@ -16,11 +16,12 @@ _REMOTE_PASSWORD = re.compile(r"://[^\s/@]*:[^\s/]+@(?!localhost\b|127\.0\.0\.1\
 _SWITCH = re.compile(r"\d{0,5}|true|false", re.IGNORECASE)
 
 
-def harmless_environment(api_key: str | None = None) -> dict[str, str]:
+def command_environment(api_key: str | None = None) -> dict[str, str]:
+    """Return our environment variables, without credentials and those of the user's editor."""
     return {
         name: value
         for name, value in os.environ.items()
-        if not _OURS_OR_THE_SESSIONS.fullmatch(name)
+        if not _REMOVED_NAMES.fullmatch(name)
         and not (is_secret_name(name) and not _SWITCH.fullmatch(value))
         and not _REMOTE_PASSWORD.search(value)
         and not (api_key and len(api_key) >= 12 and api_key in value)

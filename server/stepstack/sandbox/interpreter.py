@@ -15,10 +15,10 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
 from stepstack.core.settings import Settings
 from stepstack.core.text import readable
-from stepstack.sandbox.environment import harmless_environment
+from stepstack.sandbox.environment import command_environment
 from stepstack.sandbox.process import run_process
-from stepstack.workspace.listing import ENVIRONMENT_MARKS
-from stepstack.workspace.reading import read_bytes
+from stepstack.workspace.disk.listing import ENVIRONMENT_MARKS
+from stepstack.workspace.disk.reading import read_bytes
 
 _PROGRAMS = (
     ("Scripts/python.exe", "python.exe") if os.name == "nt" else ("bin/python", "bin/python3")
@@ -31,7 +31,10 @@ _ASK = (
 
 
 def find_python(root: Path, settings: Settings) -> str:
-    """Links are not followed: a virtual environment's Python links to one without its packages."""
+    """Return the path of the project's Python.
+
+    Links are not followed, since a virtual environment's Python links to one without its packages.
+    """
     root = root.resolve()
     if settings.python:
         return _configured(root, settings.python)
@@ -51,7 +54,7 @@ def is_environment(folder: Path) -> bool:
 
 
 def editable_pointers(python: str) -> str:
-    """The text of the files in which editable installs name their projects' folders."""
+    """Return the text of the files in which editable installs name their projects' folders."""
     prefix = Path(python).parent.parent
     folders = [*prefix.glob("lib/*/site-packages"), prefix / "Lib/site-packages"]
     patterns = ("*.pth", "_*editable*.py")
@@ -74,7 +77,7 @@ def _python_in(environment: Path) -> str | None:
 
 
 def _environments(root: Path) -> Iterator[Path]:
-    """Those tied to the project come before whichever one the shell happens to have active."""
+    """Yield possible environments, with the project's own before the one that is active."""
     if name := os.environ.get("UV_PROJECT_ENVIRONMENT"):
         yield root / name
     active = [Path(p) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (p := os.environ.get(name))]
@@ -105,10 +108,10 @@ def _of_poetry(root: Path) -> Iterator[Path]:
     )
     chosen = _toml(Path(config, "config.toml")) | _toml(root / "poetry.toml")
     cache = os.environ.get("POETRY_CACHE_DIR") or chosen.get("cache-dir")
-    place = os.environ.get("POETRY_VIRTUALENVS_PATH") or chosen.get("virtualenvs.path")
+    location = os.environ.get("POETRY_VIRTUALENVS_PATH") or chosen.get("virtualenvs.path")
     default_cache = user_cache_path("pypoetry", False)
     folder = Path(
-        (place or "{cache-dir}/virtualenvs").replace("{cache-dir}", str(cache or default_cache))
+        (location or "{cache-dir}/virtualenvs").replace("{cache-dir}", str(cache or default_cache))
     ).expanduser()
     digest = hashlib.sha256(os.fsencode(os.path.normcase(root))).digest()
     mark = base64.urlsafe_b64encode(digest).decode()[:8]
@@ -121,8 +124,8 @@ def _of_poetry(root: Path) -> Iterator[Path]:
 def _of_pipenv(root: Path) -> Iterator[Path]:
     if (root / "Pipfile").exists():
         home = os.environ.get("WORKON_HOME")
-        for place in [home] if home else ["~/.local/share/virtualenvs", "~/.virtualenvs"]:
-            for note in Path(place).expanduser().glob("*/.project"):
+        for location in [home] if home else ["~/.local/share/virtualenvs", "~/.virtualenvs"]:
+            for note in Path(location).expanduser().glob("*/.project"):
                 if Path(_text(note).strip()) == root:
                     yield note.parent
 
@@ -141,7 +144,7 @@ def _on_path_with_pytest(root: Path, path: str) -> str | None:
         return None
     # Asked in the project, where a version manager's shim finds the version to use.
     answer = run_process(
-        [python, "-c", _ASK], cwd=root, env=harmless_environment(), timeout=20, cancel=CancelToken()
+        [python, "-c", _ASK], cwd=root, env=command_environment(), timeout=20, cancel=CancelToken()
     )
     found = answer.output.strip().rpartition("\n")[2]
     return found if answer.status == 0 and os.path.isfile(found) else None
@@ -152,7 +155,7 @@ def _text(file: Path) -> str:
 
 
 def _toml(file: Path) -> dict[str, str]:
-    """The strings of the top two levels, by dotted key."""
+    """Return the strings in the top two levels of a TOML file, by dotted key."""
     try:
         data = tomllib.loads(_text(file))
     except tomllib.TOMLDecodeError:

@@ -1,4 +1,4 @@
-"""A child process with no stdin, a deadline and capped output, whose whole tree ends with it."""
+"""Runs a child process with no stdin, a deadline and capped output, and ends its descendants."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from stepstack.core.errors import SetupError
 KEPT_BYTES = 1_000_000
 """Of each end of the output."""
 
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _GRACE_SECONDS = 1.5
 
 
@@ -57,19 +57,19 @@ def run_process(
     timeout: float,
     cancel: CancelToken,
 ) -> Result:
-    """A string goes to the shell."""
+    """Run a command to its end. A string goes to the shell."""
     cancel.check()
     started = time.monotonic()
-    keeper = _start(["--shell", command] if isinstance(command, str) else command, cwd, env)
-    assert keeper.stdin
-    assert keeper.stdout
+    supervisor = _start(["--shell", command] if isinstance(command, str) else command, cwd, env)
+    assert supervisor.stdin
+    assert supervisor.stdout
     output, wake = _Output(), threading.Event()
 
     def await_exit() -> None:
-        keeper.wait()
+        supervisor.wait()
         wake.set()
 
-    reader = threading.Thread(target=output.read_from, args=(keeper.stdout,), daemon=True)
+    reader = threading.Thread(target=output.read_from, args=(supervisor.stdout,), daemon=True)
     waiter = threading.Thread(target=await_exit, daemon=True)
     try:
         reader.start()
@@ -78,18 +78,18 @@ def run_process(
             timed_out = not wake.wait(min(timeout, threading.TIMEOUT_MAX))
     finally:
         with suppress(OSError):
-            keeper.stdin.close()  # The keeper's signal to end everything.
+            supervisor.stdin.close()  # This tells the supervisor to end everything.
         waiter.join(_GRACE_SECONDS)
-        keeper.kill()
+        supervisor.kill()
     cancel.check()
     reader.join(_GRACE_SECONDS)
-    return Result(keeper.wait(), output.text(), timed_out, time.monotonic() - started)
+    return Result(supervisor.wait(), output.text(), timed_out, time.monotonic() - started)
 
 
 def _start(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
-            [sys.executable, "-I", "-S", _KEEPER, *command],
+            [sys.executable, "-I", "-S", _SUPERVISOR, *command],
             cwd=cwd,
             env=env,
             bufsize=0,

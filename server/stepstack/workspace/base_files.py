@@ -8,33 +8,40 @@ import hashlib
 import os
 
 from stepstack.core.changes import Contents
-from stepstack.workspace.listing import LARGEST_HASHED, Listing
-from stepstack.workspace.reading import content_hash, read_bytes, read_file, signature
+from stepstack.workspace.disk.listing import LARGEST_HASHED, DiskListing
+from stepstack.workspace.disk.reading import content_hash, read_bytes, read_file, signature
 
 ABSENT = b"absent"
 
 
-def identity_of(data: bytes | None) -> bytes:
+def content_id(data: bytes | None) -> bytes:
+    """Return bytes that are equal for equal content."""
     return ABSENT if data is None else content_hash(data)
 
 
-def term(path: str, identity: bytes) -> int:
-    """A file's share of a digest. Shares add up, so an edit changes a digest in constant time."""
+def file_digest(path: str, identity: bytes) -> int:
+    """Return one file's part of a snapshot's digest.
+
+    The parts are added up, so an edit changes a digest in constant time.
+    """
     if identity == ABSENT:
         return 0
     return int.from_bytes(hashlib.sha256(os.fsencode(path) + b"\0" + identity).digest())
 
 
-class Ground:
-    def __init__(self, listing: Listing, unsaved: Contents) -> None:
+class BaseFiles:
+    """The user's files, without our edits. Snapshots derived from one another share it."""
+
+    def __init__(self, listing: DiskListing, unsaved: Contents) -> None:
         self.listing = listing
         self.unsaved = unsaved
-        self.drifted: dict[str, bytes | None] = {}
+        self.changed_since: dict[str, bytes | None] = {}
         self.pinned: dict[str, bytes | None] = {}
         self._base = os.path.join(listing.root, "")
 
     def content(self, path: str) -> bytes | None:
-        for layer in (self.unsaved, self.pinned, self.drifted):
+        """Return a file's content. It is kept in memory only if it changed since the listing."""
+        for layer in (self.unsaved, self.pinned, self.changed_since):
             if path in layer:
                 return layer[path]
         entry = self.listing.files.get(path)
@@ -46,15 +53,16 @@ class Ground:
                 return data
         elif data is not None and entry.hash == content_hash(data):
             return data
-        return self.drifted.setdefault(path, data)
+        return self.changed_since.setdefault(path, data)
 
     def pin(self, path: str) -> bytes | None:
+        """Return a file's content, and keep it so that later calls give the same answer."""
         if path in self.unsaved:
             return self.unsaved[path]
         return self.pinned.setdefault(path, self.content(path))
 
     def knows(self, path: str) -> bool:
-        """Can the content still be told, as it was when listed or first read?"""
+        """Check that a file's content can still be told, as it was when listed or first read."""
         entry = self.listing.files.get(path)
         if entry is None or entry.hash or path in self.unsaved or path in self.pinned:
             return True
@@ -64,21 +72,21 @@ class Ground:
             return False
 
     def identity(self, path: str) -> bytes:
-        """Equal identities mean equal content."""
+        """Return bytes that are equal only for equal content."""
         entry = self.listing.files.get(path)
-        if entry is None or path in self.unsaved or path in self.drifted:
-            return identity_of(self.content(path))
+        if entry is None or path in self.unsaved or path in self.changed_since:
+            return content_id(self.content(path))
         if entry.hash is None:
             if entry.size > LARGEST_HASHED and path not in self.pinned:
                 return entry.stamp.encode()
-            identity = identity_of(self.content(path))
-            if path in self.drifted:
+            identity = content_id(self.content(path))
+            if path in self.changed_since:
                 return identity
             entry.hash = identity
         return entry.hash
 
     def hash_files(self) -> None:
-        """Gives the listing its checksum, which later snapshots of the same listing share."""
+        """Compute the listing's checksum, which later snapshots of the same listing share."""
         listing = self.listing
         if listing.checksum is not None:
             return
@@ -88,13 +96,18 @@ class Ground:
                 intact = found is not None and found[1] == entry.signature
                 # A version that is gone unread can equal no other.
                 entry.hash = content_hash(found[0]) if found and intact else entry.stamp.encode()
-        links = sum(term(path, b"->" + os.fsencode(to)) for path, to in listing.links.items())
-        modes = sum(term(path, b"+x") for path, entry in listing.files.items() if entry.executable)
-        listing.checksum = links + modes + sum(map(self.listed_term, listing.files))
+        links = sum(
+            file_digest(path, b"->" + os.fsencode(to)) for path, to in listing.links.items()
+        )
+        modes = sum(
+            file_digest(path, b"+x") for path, entry in listing.files.items() if entry.executable
+        )
+        listing.checksum = links + modes + sum(map(self.listed_digest, listing.files))
 
-    def listed_term(self, path: str) -> int:
+    def listed_digest(self, path: str) -> int:
+        """Return the part of the listing's checksum that comes from one file's content."""
         entry = self.listing.files.get(path)
         if entry is None:
             return 0
         small = entry.size <= LARGEST_HASHED
-        return term(path, entry.hash if entry.hash and small else entry.stamp.encode())
+        return file_digest(path, entry.hash if entry.hash and small else entry.stamp.encode())

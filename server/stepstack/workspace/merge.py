@@ -30,14 +30,14 @@ def rebase(changes: Sequence[FileChange], onto: Snapshot) -> Rebased:
         if change.path in deleted:
             continue
         content = _merge_file(change, tree.read(change.path))
-        if content is None or not _still_a_place_for_a_file(tree, change.path):
+        if content is None or not _can_hold_file(tree, change.path):
             conflicts.append(change.path)
         else:
             merged[change.path] = content
     return Rebased(tree.with_changes(merged), tuple(conflicts))
 
 
-def _still_a_place_for_a_file(tree: Snapshot, path: str) -> bool:
+def _can_hold_file(tree: Snapshot, path: str) -> bool:
     try:
         return path in tree.paths or tree.resolve(path) == path
     except InvalidReply:

@@ -1,11 +1,13 @@
 """Which paths lie in a project, and where they really lead."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
 
 from stepstack.core.errors import InvalidReply
-from stepstack.workspace.listing import VERSION_CONTROL
+from stepstack.workspace.disk.listing import VERSION_CONTROL
+from stepstack.workspace.disk.reading import is_link
 
 _UNUSABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udc7f\udd00-\udfff]")
 _NOT_ON_WINDOWS = re.compile(
@@ -18,7 +20,7 @@ _LONGEST_PATH = 1000
 
 
 def inside(root: Path, path: str | Path) -> str | None:
-    """The project path that `path` leads to, through any links; None if it leads outside."""
+    """Return the project path that `path` leads to through any links, or None if outside."""
     try:
         return Path(os.path.realpath(root / path)).relative_to(root).as_posix()
     except (OSError, ValueError):
@@ -26,7 +28,7 @@ def inside(root: Path, path: str | Path) -> str | None:
 
 
 def writable_path(root: Path, written: str) -> str:
-    """The project path for what a model wrote, or a refusal. `root` holds no links."""
+    """Return the project path for what a model wrote, or refuse it. `root` holds no links."""
     path = written.strip().replace("\\", "/")
     if not path or _UNUSABLE.search(path):
         raise InvalidReply(f"{written!r} is not a file name. Give a path such as src/app.py.")
@@ -48,16 +50,23 @@ def writable_path(root: Path, written: str) -> str:
         )
     if os.name == "nt" and any(map(_NOT_ON_WINDOWS.search, real.split("/"))):
         raise InvalidReply(f"Windows does not allow the name {path}. Choose another.")
-    if os.path.islink(root / real):
+    if is_link(root / real):
         raise InvalidReply(f"{path} is a link that leads back to itself. Name a real file.")
     return real
 
 
 def parents_of(path: str) -> list[str]:
-    """Outermost first, without the root."""
+    """Return the folders above a path, outermost first and without the root."""
     return [path[:index] for index, character in enumerate(path) if character == "/"]
 
 
 def _is_version_control(name: str) -> bool:
     plain = _INVISIBLE.sub("", name).partition(":")[0].rstrip(". ").lower()
     return plain in VERSION_CONTROL or plain == "git~1"
+
+
+def project_key(root: Path) -> str:
+    """Return the name of the folders that we keep for a project, outside it."""
+    real = root.resolve()
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", real.name).strip("-")[:24] or "project"
+    return f"{readable}-{hashlib.sha256(os.fsencode(os.path.normcase(real))).hexdigest()[:12]}"

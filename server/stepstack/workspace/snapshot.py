@@ -8,48 +8,49 @@ from types import MappingProxyType
 
 from stepstack.core.changes import Contents, FileChange
 from stepstack.core.errors import InvalidReply
-from stepstack.workspace.base_files import Ground, identity_of, term
-from stepstack.workspace.listing import Entry, Listing
+from stepstack.workspace.base_files import BaseFiles, content_id, file_digest
+from stepstack.workspace.disk.listing import DiskListing, FileVersion
+from stepstack.workspace.disk.reading import signature
 from stepstack.workspace.paths import inside, parents_of, writable_path
-from stepstack.workspace.reading import signature
-from stepstack.workspace.secret_files import is_secret_file
+from stepstack.workspace.secrets.file_names import is_secret_file
 
 
 class Snapshot:
     def __init__(
-        self, ground: Ground, overlay: Contents | None = None, base: "Snapshot | None" = None
+        self, files: BaseFiles, overlay: Contents | None = None, base: "Snapshot | None" = None
     ) -> None:
-        self._ground = ground
+        self._files = files
         self._overlay = overlay or {}
         self._base = base
 
     @property
     def root(self) -> Path:
-        return self._ground.listing.root
+        return self._files.listing.root
 
     @property
-    def listing(self) -> Listing:
-        """What was on disk, links and ignored paths included."""
-        return self._ground.listing
+    def listing(self) -> DiskListing:
+        """Return what was on disk, links and ignored paths included."""
+        return self._files.listing
 
     @property
     def base(self) -> "Snapshot":
-        """This snapshot without our edits."""
+        """Return this snapshot without our edits."""
         return self._base or self
 
     @property
     def overlay(self) -> Contents:
+        """Return our edits: the new content by path, or None for a deleted file."""
         return MappingProxyType(self._overlay)
 
     @property
     def unsaved(self) -> Contents:
-        """What the editor holds, which may differ from the disk."""
-        return self._ground.unsaved
+        """Return what the editor holds, which may differ from the disk."""
+        return self._files.unsaved
 
     @cached_property
     def paths(self) -> Collection[str]:
-        """The regular files that are not ignored, in no particular order."""
-        layers = {**self._ground.unsaved, **self._overlay}
+        """Return the regular files that are not ignored, in no particular order."""
+        layers = {**self._files.unsaved, **self._overlay}
         files = self.listing.files
         added = [
             path
@@ -62,24 +63,24 @@ class Snapshot:
         return _Paths(files, dict.fromkeys(added), removed) if added or removed else files.keys()
 
     def read(self, path: str) -> bytes | None:
-        """The answer never changes, for this snapshot and those derived from it."""
+        """Return a file's bytes, or None. Snapshots derived from this one see the same bytes."""
         real = self._follow(path)
         if real is None:
             return None
-        return self._overlay[real] if real in self._overlay else self._ground.pin(real)
+        return self._overlay[real] if real in self._overlay else self._files.pin(real)
 
     def peek(self, path: str) -> bytes | None:
-        """Like `read`, but keeps nothing in memory."""
+        """Return a file's bytes like `read`, but without keeping them in memory."""
         real = self._follow(path)
         if real is None:
             return None
-        return self._overlay[real] if real in self._overlay else self._ground.content(real)
+        return self._overlay[real] if real in self._overlay else self._files.content(real)
 
     def stamp(self, path: str) -> str:
-        """Changes when the content may have. Reads no file."""
-        for layer in (self._overlay, self._ground.unsaved, self._ground.drifted):
+        """Return a string that changes when the file's content may have. No file is read."""
+        for layer in (self._overlay, self._files.unsaved, self._files.changed_since):
             if path in layer:
-                return "=" + identity_of(layer[path]).hex()
+                return "=" + content_id(layer[path]).hex()
         if entry := self.listing.files.get(path):
             return entry.stamp
         try:
@@ -88,7 +89,7 @@ class Snapshot:
             return ""
 
     def stamps(self) -> dict[str, str]:
-        """Of all `paths`, faster than asking for each."""
+        """Return the stamp of each of `paths`, faster than asking for each."""
         stamps = {path: entry.stamp for path, entry in self.listing.files.items()}
         for path in self._layered():
             if path in self.paths:
@@ -98,23 +99,23 @@ class Snapshot:
         return stamps
 
     def size(self, path: str) -> int:
-        """In bytes; 0 for a missing or ignored file. Reads no file."""
-        for layer in (self._overlay, self._ground.unsaved, self._ground.drifted):
+        """Return a file's size in bytes, or 0 for a missing or ignored one. No file is read."""
+        for layer in (self._overlay, self._files.unsaved, self._files.changed_since):
             if path in layer:
                 return len(layer[path] or b"")
         entry = self.listing.files.get(path)
         return entry.size if entry else 0
 
     def visible(self, path: str) -> bool:
-        """May a model see this file?"""
+        """Check whether a model may see this file."""
         real = self._follow(path)
         if real is None or is_secret_file(path) or (real != path and is_secret_file(real)):
             return False
-        ours = real in self._overlay and self._ground.pin(real) is None
+        ours = real in self._overlay and self._files.pin(real) is None
         return ours or not self.listing.ignores(real)
 
     def resolve(self, path: str) -> str:
-        """The project path to write for a path that a model gave."""
+        """Return the project path to write for a path that a model gave, or refuse it."""
         real = self._as_listed(writable_path(self.root, path))
         on_disk = real not in self._overlay and real not in self.listing.files
         if real in self.paths:
@@ -135,23 +136,25 @@ class Snapshot:
         return real
 
     def with_changes(self, contents: Contents) -> "Snapshot":
+        """Return a snapshot with these edits on top of ours."""
         overlay = dict(self._overlay)
         for path, data in contents.items():
-            if data == self._ground.pin(path):
+            if data == self._files.pin(path):
                 overlay.pop(path, None)
             else:
                 overlay[path] = data
-        return Snapshot(self._ground, overlay, self.base) if overlay else self.base
+        return Snapshot(self._files, overlay, self.base) if overlay else self.base
 
     def changes(self) -> tuple[FileChange, ...]:
+        """Return our edits, each with the content that it replaces."""
         return tuple(
-            FileChange(path, self._ground.pin(path), self._overlay[path])
+            FileChange(path, self._files.pin(path), self._overlay[path])
             for path in sorted(self._overlay)
         )
 
     def differing(self, other: "Snapshot") -> set[str]:
-        """Paths whose content differs, or whose earlier content is no longer known."""
-        if self._ground is other._ground:
+        """Return the paths whose content differs, or whose earlier content is no longer known."""
+        if self._files is other._files:
             return {path for path, _ in self._overlay.items() ^ other._overlay.items()}
         suspects = self._layered() | other._layered()
         relinked: set[str] = set()
@@ -166,37 +169,37 @@ class Snapshot:
 
     @cached_property
     def digest(self) -> str:
-        """Names the content: the same after our edits are saved, and in another process."""
-        self._ground.hash_files()
+        """Return a hash of the content. It is the same after saving, and in another process."""
+        self._files.hash_files()
         total = self.listing.checksum or 0
         for path in self._layered():
-            total += term(path, self._identity(path)) - self._ground.listed_term(path)
+            total += file_digest(path, self._identity(path)) - self._files.listed_digest(path)
         return f"{total % 2**128:032x}"
 
     def _layered(self) -> set[str]:
-        unsaved = (path for path in self._ground.unsaved if not self.listing.ignores(path))
-        return {*self._overlay, *unsaved, *self._ground.drifted.copy()}
+        unsaved = (path for path in self._files.unsaved if not self.listing.ignores(path))
+        return {*self._overlay, *unsaved, *self._files.changed_since.copy()}
 
     def _identity(self, path: str) -> bytes:
         if path in self._overlay:
-            return identity_of(self._overlay[path])
-        return self._ground.identity(path)
+            return content_id(self._overlay[path])
+        return self._files.identity(path)
 
     def _agrees(self, other: "Snapshot", path: str) -> bool:
         if self.stamp(path) == other.stamp(path) and (path in self.paths) == (path in other.paths):
             return True
         # Asking an old snapshot for a file it never read would give today's content.
-        known = self._ground.knows(path) or path in self._overlay
-        known_too = other._ground.knows(path) or path in other._overlay
+        known = self._files.knows(path) or path in self._overlay
+        known_too = other._files.knows(path) or path in other._overlay
         return known and known_too and self._identity(path) == other._identity(path)
 
     def _follow(self, path: str) -> str | None:
-        if path in self.listing.files or path in self._overlay or path in self._ground.unsaved:
+        if path in self.listing.files or path in self._overlay or path in self._files.unsaved:
             return path
         return inside(self.root, path)
 
     def _as_listed(self, path: str) -> str:
-        """Where the file system ignores case, the spelling that the file has."""
+        """Return the spelling that a file has on disk, where the file system ignores case."""
         if path in self.listing.files or not os.path.isfile(self.root / path):
             return path
         alike = (name for name in self.listing.files if name.casefold() == path.casefold())
@@ -205,7 +208,7 @@ class Snapshot:
 
 class _Paths(Collection[str]):
     def __init__(
-        self, listed: Mapping[str, Entry], added: Collection[str], removed: Collection[str]
+        self, listed: Mapping[str, FileVersion], added: Collection[str], removed: Collection[str]
     ) -> None:
         self._listed, self._added, self._removed = listed, added, removed
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import decode, printable
+from stepstack.workspace.disk.reading import read_bytes
 from stepstack.workspace.paths import inside
-from stepstack.workspace.reading import read_bytes
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,12 @@ class _Delivered:
     content: bytes | None
     disk: bytes | None
 
-    def outlasts(self, disk: bytes | None) -> bool:
+    def is_still_unsaved(self, disk: bytes | None) -> bool:
         # Editors create a new file empty, and fill it only on saving.
         return disk == self.disk or (self.disk is None and disk == b"" and self.content is not None)
 
 
-class Unsaved:
+class UnsavedFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._buffers: dict[str, str] = {}
@@ -44,9 +44,10 @@ class Unsaved:
                 self._delivered[change.path] = _Delivered(change.after, disk)
 
     def contents(self) -> dict[str, bytes | None]:
+        """Return the bytes of each file that the editor holds, or None for one that it deleted."""
         contents: dict[str, bytes | None] = {}
         for path, delivered in list(self._delivered.items()):
-            if delivered.outlasts(read_bytes(self._root / path)):
+            if delivered.is_still_unsaved(read_bytes(self._root / path)):
                 contents[path] = delivered.content
             else:
                 del self._delivered[path]
@@ -57,7 +58,7 @@ class Unsaved:
 
 
 def _as_saved(text: str, disk: bytes | None) -> bytes:
-    """The bytes that saving would give. Editors hide the BOM and the encoding from us."""
+    """Return the bytes that saving would give. Editors hide the BOM and the encoding from us."""
     decoded = decode(disk or b"")
     if disk is not None and printable(decoded.text) == text:
         return disk

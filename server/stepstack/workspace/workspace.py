@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
-from stepstack.workspace.base_files import Ground
-from stepstack.workspace.listing import Listing
-from stepstack.workspace.scan import FOLDER_MARKS, rescan, scan, scan_only
+from stepstack.workspace.base_files import BaseFiles
+from stepstack.workspace.disk.listing import DiskListing
+from stepstack.workspace.disk.scan import FOLDER_MARKS, rescan, scan, scan_only
+from stepstack.workspace.disk.watch import FolderWatcher, WatchEvent
 from stepstack.workspace.snapshot import Snapshot
-from stepstack.workspace.unsaved import Unsaved
-from stepstack.workspace.watch import Touched, Watch
+from stepstack.workspace.unsaved import UnsavedFiles
 
 TRUSTED_SECONDS = 120
 """A write through another hard link raises no event, so we look at everything this often."""
@@ -20,36 +20,40 @@ _RULE_FILES = FOLDER_MARKS | {".gitignore"}
 
 
 class Workspace:
-    """Thread-safe. `only` restricts it to some files, for one that was opened without a folder."""
+    """A project's folder and its editor buffers. It is thread-safe.
+
+    `only` restricts it to some files, for a file that was opened without a folder.
+    """
 
     def __init__(
         self, root: Path, *, watch: bool = False, only: Sequence[str] | None = None
     ) -> None:
         self.root = root.resolve()
         self._only = only
-        self._watch = Watch(self.root, enabled=watch)
-        self._listing: Listing | None = None
+        self._watch = FolderWatcher(self.root, enabled=watch)
+        self._listing: DiskListing | None = None
         self._scanned = 0.0
-        self._unsaved = Unsaved(self.root)
+        self._unsaved = UnsavedFiles(self.root)
         # Two locks, so that a keystroke never waits for a scan.
         self._disk_lock = threading.Lock()
         self._editor_lock = threading.Lock()
 
     def snapshot(self) -> Snapshot:
+        """Return the project as it is now."""
         with self._disk_lock:
             earlier, self._listing = self._listing, None  # A failed scan leaves nothing stale.
             listing = self._listing = self._list(earlier)
         with self._editor_lock:
             unsaved = self._unsaved.contents()
-        return Snapshot(Ground(listing, unsaved))
+        return Snapshot(BaseFiles(listing, unsaved))
 
     def set_buffer(self, path: str, text: str | None) -> None:
-        """The editor's text for a file; None when it is closed."""
+        """Record the editor's text for a file, or None when it is closed."""
         with self._editor_lock:
             self._unsaved.set_buffer(path, text)
 
     def remember(self, changes: Iterable[FileChange]) -> None:
-        """Shows changes that an editor took, until the disk or a buffer says otherwise."""
+        """Record changes that an editor applied, until the disk or a buffer says otherwise."""
         with self._editor_lock:
             self._unsaved.remember(changes)
 
@@ -57,7 +61,7 @@ class Workspace:
         with self._disk_lock:
             self._watch.close()
 
-    def _list(self, earlier: Listing | None) -> Listing:
+    def _list(self, earlier: DiskListing | None) -> DiskListing:
         if self._only is not None:
             return scan_only(self.root, self._only, earlier)
         touched = self._watch.touched()
@@ -67,7 +71,7 @@ class Workspace:
         self._scanned = time.monotonic()
         return scan(self.root, earlier, self._watch.add)
 
-    def _only_files_changed(self, earlier: Listing, touched: set[Touched]) -> bool:
+    def _only_files_changed(self, earlier: DiskListing, touched: set[WatchEvent]) -> bool:
         return (
             time.monotonic() - self._scanned < TRUSTED_SECONDS
             and earlier.folders[""].rules.is_current()

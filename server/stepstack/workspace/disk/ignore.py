@@ -1,7 +1,8 @@
 """Git's ignore rules, for a walk that goes down from the root and skips ignored folders.
 
-Each file's patterns become two regular expressions, since trying a few hundred patterns in turn on
-every path would be most of the cost of a scan.
+Each file's patterns become two regular expressions. We do not use pathspec, which tries them in
+turn: with 150 patterns it takes a scan of Django from 0.3 s to 1.5 s, and it disagrees with git on
+46 of the 250 rule sets in our test.
 """
 
 import os
@@ -11,8 +12,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from stepstack.core.text import readable
-from stepstack.workspace.reading import read_bytes
-from stepstack.workspace.tracked import git_folders, index_signature, tracked_paths
+from stepstack.workspace.disk.git import (
+    git_folders,
+    ignore_settings,
+    index_signature,
+    tracked_paths,
+)
+from stepstack.workspace.disk.reading import read_bytes
 
 _TOKEN = re.compile(
     r"(?<![^/])\*\*+(?:/|\Z)|\*+|\\.|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+\]|.", re.DOTALL
@@ -28,12 +34,15 @@ _CLASSES = {
     "[:xdigit:]": "0-9a-fA-F",
     "-": "-",
 }
-_EXCLUDES_FILE = re.compile(r"^\s*excludesfile\s*=\s*\"?(.*?)\"?\s*$", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class _Patterns:
-    """Alternatives run from the last line to the first; `k7` keeps and `i7` ignores at line 7."""
+    """The patterns of one ignore file: those for names, and those for whole paths.
+
+    Alternatives run from the last line to the first. A group named `k7` keeps, and `i7` ignores, at
+    line 7.
+    """
 
     names: re.Pattern[str]
     paths: re.Pattern[str]
@@ -47,7 +56,7 @@ class _Patterns:
 
 
 @dataclass(frozen=True)
-class Rules:
+class IgnoreRules:
     """The ignore files in force in one folder, innermost first."""
 
     files: tuple[tuple[int, _Patterns], ...] = ()
@@ -58,27 +67,34 @@ class Rules:
     """The repository's top and the signature of its index, which is read only when needed."""
     only_tracked: bool = False
     """In an ignored folder that holds tracked files."""
+    ignore_case: bool = False
 
     def is_current(self) -> bool:
+        """Check that git's index has not changed since these rules were read."""
         return self.index is None or self.index[1] == index_signature(self.index[0])
 
-    def within(self, prefix: str) -> "Rules":
-        """For a subfolder that is not ignored."""
+    def within(self, prefix: str) -> "IgnoreRules":
+        """Return the rules for a subfolder that is not ignored."""
         excluded = self.index and self.files and self._match(prefix[:-1], "/")
         return replace(self, only_tracked=True) if excluded else self
 
-    def plus(self, prefix: str, file: str | Path) -> "Rules":
-        """With the patterns of `file`, which apply to the paths that start with `prefix`."""
+    def plus(self, prefix: str, file: str | Path) -> "IgnoreRules":
+        """Return these rules plus those in `file`, for the paths that start with `prefix`."""
         text = _text_of(file)
         if not text:
             return self
-        return replace(self, files=((len(self.above + prefix), _compile(text)), *self.files))
+        patterns = _compile(text, self.ignore_case)
+        return replace(self, files=((len(self.above + prefix), patterns), *self.files))
 
     def ignores(self, path: str, *, folder: bool) -> bool:
+        """Check whether a path is ignored. Git never ignores a file that it tracks."""
         end = "/" if folder else ""
         if not (self.only_tracked or self._match(path, end)):
             return False
-        return self.index is None or self.above + path + end not in tracked_paths(*self.index)
+        whole = self.above + path + end
+        if self.ignore_case:
+            whole = os.fsdecode(os.fsencode(whole).lower())  # Git folds only ASCII letters.
+        return self.index is None or whole not in tracked_paths(*self.index, self.ignore_case)
 
     def _match(self, path: str, end: str) -> bool:
         name, whole = path[path.rfind("/") + 1 :] + end, self.above + path + end
@@ -89,32 +105,26 @@ class Rules:
         return False
 
 
-def inherited_rules(root: Path) -> Rules:
-    """What applies before the root's own `.gitignore`: the user's and the repository's rules."""
+def inherited_rules(root: Path) -> IgnoreRules:
+    """Return the user's and the repository's rules, which precede the root's `.gitignore`."""
     top = next((folder for folder in (root, *root.parents) if _is_repository(folder)), None)
     if top is None:
-        return Rules()
-    rules = Rules().plus("", _user_excludes()).plus("", git_folders(top)[1] / "info/exclude")
+        return IgnoreRules()
+    settings = ignore_settings(top)
+    rules = IgnoreRules(ignore_case=settings.ignore_case)
+    for file in filter(None, (settings.excludes_file, git_folders(top)[1] / "info/exclude")):
+        rules = rules.plus("", file)
     prefix = ""
     for name in root.relative_to(top).parts:
         rules = rules.plus(prefix, top / prefix / ".gitignore")
         if rules.ignores(prefix + name, folder=True):
-            return Rules()  # The project merely lies in a corner that the repository ignores.
+            return IgnoreRules()  # The repository ignores the whole project.
         prefix += name + "/"
-    return Rules(rules.files, prefix, (top, index_signature(top)))
+    return replace(rules, above=prefix, index=(top, index_signature(top)))
 
 
 def _is_repository(folder: Path) -> bool:
     return os.path.exists(folder / ".git")
-
-
-def _user_excludes() -> str:
-    config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    settings = (
-        _text_of(f"{config}/git/config") + "\n" + _text_of(os.path.expanduser("~/.gitconfig"))
-    )
-    named = _EXCLUDES_FILE.findall(settings)
-    return os.path.expanduser(named[-1] if named else f"{config}/git/ignore")
 
 
 def _text_of(file: str | Path) -> str:
@@ -122,7 +132,7 @@ def _text_of(file: str | Path) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _compile(text: str) -> _Patterns:
+def _compile(text: str, ignore_case: bool) -> _Patterns:
     names: list[str] = []
     paths: list[str] = []
     for number, raw in enumerate(text.split("\n")):
@@ -141,11 +151,12 @@ def _compile(text: str) -> _Patterns:
         end = "/" if line.endswith("/") else "/?"
         group = ("k" if line.startswith("!") else "i") + str(number)
         (paths if "/" in glob else names).append(f"{body}(?<!/){end}\\Z(?P<{group}>)")
-    return _Patterns(_any_of(names), _any_of(paths))
+    flags = re.DOTALL | (re.IGNORECASE | re.ASCII if ignore_case else 0)
+    return _Patterns(_any_of(names, flags), _any_of(paths, flags))
 
 
-def _any_of(alternatives: list[str]) -> re.Pattern[str]:
-    return re.compile("|".join(reversed(alternatives)) or "(?!)", re.DOTALL)
+def _any_of(alternatives: list[str], flags: int) -> re.Pattern[str]:
+    return re.compile("|".join(reversed(alternatives)) or "(?!)", flags)
 
 
 def _translate(token: str) -> str:

@@ -1,4 +1,4 @@
-"""Where one project's copy lives, and how old copies are cleared away."""
+"""The folders of one private copy, its lock, and the removal of old copies."""
 
 import os
 import shutil
@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
-from stepstack.workspace.listing import CACHE_MARK
-from stepstack.workspace.reading import read_bytes
+from stepstack.workspace.disk.listing import CACHE_MARK
+from stepstack.workspace.disk.reading import is_link, read_bytes
 
 PROBE = Path(__file__).resolve().parents[1] / "probe"
 KEPT_DAYS = 14
@@ -22,7 +22,7 @@ _OWNER = "project"
 
 
 @dataclass(frozen=True)
-class Place:
+class CopyPaths:
     root: Path
     """The user's project."""
     folder: Path
@@ -35,7 +35,7 @@ class Place:
 
     @cached_property
     def copy_prefix(self) -> str:
-        """For loops over every file, where making a Path for each would take most of the time."""
+        """Return the copy's path as a string, which is faster in a loop over every file."""
         return os.path.join(self.copy, "")
 
     @property
@@ -48,12 +48,12 @@ class Place:
 
     @property
     def caches(self) -> Path:
-        """For tools that cannot write to their usual cache."""
+        """Return the folder for tools that cannot write to their usual cache."""
         return self.folder / "caches"
 
     @contextmanager
-    def occupied(self, cancel: CancelToken) -> Iterator[None]:
-        """Waits until no other thread or process uses the copy."""
+    def locked(self, cancel: CancelToken) -> Iterator[None]:
+        """Wait until no other thread or process uses the copy, and hold it."""
         from filelock import FileLock, Timeout
 
         self.folder.parent.mkdir(parents=True, exist_ok=True)
@@ -75,39 +75,42 @@ class Place:
         self.scratch.mkdir(exist_ok=True)
         self.caches.mkdir(exist_ok=True)
 
-    def clear_old_neighbours(self) -> None:
+    def remove_old_copies(self) -> None:
+        """Remove the copies of projects that are gone or have not been used lately."""
         from filelock import FileLock, Timeout
 
-        used = {}
-        for note in self.folder.parents[1].glob(f"*/{self.folder.name}/{_OWNER}"):
-            with suppress(OSError):
-                used[note] = note.stat().st_mtime
-        for rank, note in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
-            orphaned = not os.path.isdir(read_bytes(note) or b"")
-            old = rank >= KEPT_COPIES or time.time() - used[note] > KEPT_DAYS * 86_400
-            if note.parent != self.folder and (orphaned or old):
-                with suppress(Timeout, OSError), FileLock(note.parent.with_suffix(".lock"), 0):
-                    erase(note.parent)
+        for kind in ("sandbox", "commands"):
+            used = {}
+            for note in self.folder.parents[1].glob(f"*/{kind}/{_OWNER}"):
+                with suppress(OSError):
+                    used[note] = note.stat().st_mtime
+            for rank, note in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
+                orphaned = not os.path.isdir(read_bytes(note) or b"")
+                old = rank >= KEPT_COPIES or time.time() - used[note] > KEPT_DAYS * 86_400
+                if note.parent != self.folder and (orphaned or old):
+                    with suppress(Timeout, OSError), FileLock(note.parent.with_suffix(".lock"), 0):
+                        remove_path(note.parent)
 
 
-def erase(path: str | Path) -> None:
-    """Removes anything, also what a command made read-only. Never follows a link."""
+def remove_path(path: str | Path) -> None:
+    """Remove a file or folder, even one that is read-only. Links are never followed."""
     if not os.path.lexists(path):
         return
-    if os.path.islink(path) or not os.path.isdir(path):
-        _unlock(path)
+    if is_link(path) or not os.path.isdir(path):
+        _make_writable(path)
         os.unlink(path)
         return
     try:
         shutil.rmtree(path)
     except OSError:
-        _unlock(path)
+        _make_writable(path)
         for folder, folders, files in os.walk(path):
+            folders[:] = [name for name in folders if not is_link(os.path.join(folder, name))]
             for name in folders + files:
-                _unlock(os.path.join(folder, name))
+                _make_writable(os.path.join(folder, name))
         shutil.rmtree(path)
 
 
-def _unlock(path: str | Path) -> None:
-    if not os.path.islink(path) and (os.name == "nt" or os.path.isdir(path)):
+def _make_writable(path: str | Path) -> None:
+    if not is_link(path) and (os.name == "nt" or os.path.isdir(path)):
         os.chmod(path, stat.S_IRWXU)

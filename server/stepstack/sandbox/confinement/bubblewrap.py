@@ -47,7 +47,7 @@ _IN_TEMPORARY = re.compile(r"(?<![\w/.-])(?:/var)?/tmp/[^/\s:;'\"]+")
 
 @dataclass(frozen=True)
 class Mount:
-    """Shows `source` at `target`; without a source, hides what is there."""
+    """A path that commands see at `target`. Without a source, what is there is hidden."""
 
     target: Path
     source: Path | None = None
@@ -65,19 +65,20 @@ class Mount:
         return ["--bind" if self.writable else "--ro-bind-try", source, target]
 
 
-def obstacle(settings: Settings) -> str | None:
-    """Why commands cannot be confined here, or None if they can."""
+def why_unavailable(settings: Settings) -> str | None:
+    """Return why commands cannot be confined here, or None if they can."""
     if not settings.sandbox:
         return "the `sandbox` setting is off"
     if sys.platform != "linux":
         return "there is a sandbox only on Linux"
     program = shutil.which("bwrap")
-    return _failure(program) if program else "bubblewrap is not installed"
+    return _probe(program) if program else "bubblewrap is not installed"
 
 
 def can_overlay(folder: Path) -> bool:
+    """Check that a folder can be mounted with writes that are thrown away."""
     mount = Mount(folder, folder, disposable=True)
-    return _failure(shutil.which("bwrap") or "bwrap", *mount.arguments()) is None
+    return _probe(shutil.which("bwrap") or "bwrap", *mount.arguments()) is None
 
 
 def confine(
@@ -88,7 +89,10 @@ def confine(
     needed: Iterable[str],
     settings: Settings,
 ) -> list[str]:
-    """`needed` is text that may name things in the temporary folder, which then stay readable."""
+    """Return the command line that runs `command` in the sandbox.
+
+    `needed` is text that may name things in the temporary folder, which then stay readable.
+    """
     hidden = _hidden(settings)
     private = [Mount(Path(f).resolve(), writable=True) for f in _TEMPORARY if os.path.isdir(f)]
     named = {Path(path) for text in needed for path in _IN_TEMPORARY.findall(text)}
@@ -98,14 +102,14 @@ def confine(
     # Outer folders first; among equals, the later one wins.
     ordered = sorted([*private, *readable, *hidden, *mounts], key=lambda m: len(m.target.parts))
     covered = {mount.target for mount in mounts}
-    sealed = [m.target for m in hidden if m.target.is_dir() and m.target not in covered]
+    read_only = [m.target for m in hidden if m.target.is_dir() and m.target not in covered]
     shell = [command] if isinstance(command, str) else ['exec "$@"', "sh", *command]
     return [
         shutil.which("bwrap") or "bwrap",
         *_ISOLATION,
         *(["--share-net"] if settings.sandbox_network else []),
         *(argument for mount in ordered for argument in mount.arguments()),
-        *(argument for folder in sealed for argument in ("--remount-ro", str(folder))),
+        *(argument for folder in read_only for argument in ("--remount-ro", str(folder))),
         *("--dir", TMPDIR, "--chdir", str(cwd), "--", "/bin/sh", "-c", *shell),
     ]
 
@@ -125,8 +129,8 @@ def _hidden(settings: Settings) -> list[Mount]:
 
 
 @cache
-def _failure(program: str, *arguments: str) -> str | None:
-    """Many systems install bubblewrap and forbid what it needs, so only running it tells."""
+def _probe(program: str, *arguments: str) -> str | None:
+    """Run bubblewrap and return its error, if any. Many systems install it and then block it."""
     command = [program, *_ISOLATION, *arguments, "/bin/sh", "-c", ":"]
     result = run_process(command, cwd=Path("/"), env={}, timeout=20, cancel=CancelToken())
     if result.status == 0:

@@ -6,11 +6,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from stepstack.workspace.modes import creation_mode
+from stepstack.workspace.delivery.modes import creation_mode
+from stepstack.workspace.disk.reading import is_link
 
 
 def write_new(file: Path, content: bytes, mode: int | None, like: Path | None = None) -> None:
-    """Writes a file that nothing refers to yet, with the owner and attributes of `like`."""
+    """Write a file that nothing refers to yet, with the owner and attributes of `like`."""
     file.unlink(missing_ok=True)
     initial = creation_mode(content) if mode is None else 0o600
     with open(file, "xb", opener=lambda name, flags: os.open(name, flags, initial)) as stream:
@@ -24,7 +25,7 @@ def write_new(file: Path, content: bytes, mode: int | None, like: Path | None = 
 
 
 def replace(source: Path, target: Path) -> None:
-    """The target may be a folder that has been emptied."""
+    """Rename `source` to `target`, which may be a folder that has been emptied."""
     for folder, _, _ in os.walk(target, topdown=False):
         os.rmdir(folder)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -38,7 +39,7 @@ def remove(file: Path) -> None:
 
 
 def flush_folder(folder: Path) -> None:
-    """Makes renames survive a power cut, where the system can."""
+    """Make the renames in a folder survive a power cut, where the system can."""
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -48,12 +49,15 @@ def flush_folder(folder: Path) -> None:
 
 
 def drop_bytecode(source: str | Path) -> None:
-    """Python takes a source of the same size and second for unchanged. So does pytest."""
+    """Delete a Python file's cached bytecode.
+
+    Python and pytest take a source of the same size and second for unchanged.
+    """
     folder, name = os.path.split(source)
     if not name.endswith(".py"):
         return
     cache = os.path.join(folder, "__pycache__")
-    if os.path.isdir(cache) and not os.path.islink(cache):
+    if os.path.isdir(cache) and not is_link(cache):
         with suppress(OSError):
             for compiled in os.listdir(cache):
                 if compiled.startswith(name[:-2]):

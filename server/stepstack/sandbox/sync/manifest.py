@@ -17,7 +17,7 @@ class Manifest:
 
     @classmethod
     def load(cls, file: Path) -> "Manifest":
-        """Empty if it cannot be read, and the copy is then made afresh."""
+        """Read a manifest. An unreadable one is empty, and the copy is then made afresh."""
         with suppress(OSError, ValueError, EOFError, TypeError):
             version, created, files = marshal.loads(file.read_bytes())
             if version == VERSION and files:

@@ -15,7 +15,9 @@ _ASSIGNMENT = re.compile(
 _NETRC_PASSWORD = re.compile(r"\b(password)[ \t]+([^\s=:]\S*)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*+:([^\s/]+)@")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
-_NAMES_A_PLACE = re.compile(r"(ur[il]|file|path|dir|host|endpoint|domain|module)$", re.IGNORECASE)
+_NAMES_A_LOCATION = re.compile(
+    r"(ur[il]|file|path|dir|host|endpoint|domain|module)$", re.IGNORECASE
+)
 _CERTIFICATE = re.compile(
     r"^(?:#.*\n)*+-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+", re.MULTILINE
 )
@@ -44,7 +46,7 @@ def looks_random(value: str) -> bool:
 
 
 def is_wordlike(value: str) -> bool:
-    """Might a program or a sentence hold this by chance?"""
+    """Check whether a program or a sentence might hold this value by chance."""
     return not looks_random(value) and re.fullmatch(r"[A-Za-z _.:/-]+|\d+", value) is not None
 
 
@@ -53,7 +55,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def secrets_in(text: str) -> Iterator[str]:
-    """Reads dotenv, INI, YAML, TOML, JSON, netrc and PEM alike."""
+    """Yield the secret values in a dotenv, INI, YAML, TOML, JSON, netrc or PEM file."""
     if "BEGIN CERTIFICATE" in text:  # These are public, and a bundle has thousands of lines.
         text = _CERTIFICATE.sub("", text)
     for name, double, single, bare in _ASSIGNMENT.findall(text):
@@ -75,7 +77,7 @@ def secrets_in(text: str) -> Iterator[str]:
 
 
 def labelled_secrets_in(text: str) -> Iterator[str]:
-    """For files that are mostly ordinary code or settings: only what is named as a secret."""
+    """Yield only the values that are named as secrets, for a file of ordinary code or settings."""
     for name, double, single, bare in _ASSIGNMENT.findall(text):
         value = double or single or bare.strip()
         literal = double or single or (re.fullmatch(r"[\w+/=-]+", value) and looks_random(value))
@@ -85,7 +87,7 @@ def labelled_secrets_in(text: str) -> Iterator[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if _ADDRESS.fullmatch(value) and (_NAMES_A_PLACE.search(name) or not is_secret_name(name)):
+    if _ADDRESS.fullmatch(value) and (_NAMES_A_LOCATION.search(name) or not is_secret_name(name)):
         return any(len(part) >= 16 and looks_random(part) for part in re.split(r"[/.]", value))
     if is_secret_name(name) or looks_random(value):
         return True

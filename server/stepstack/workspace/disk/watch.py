@@ -1,4 +1,4 @@
-"""Tells what changed in some folders since it was last asked, or admits that it cannot tell.
+"""Reports what changed in some folders since it was last asked, or that it cannot tell.
 
 watchdog's inotify binding is read on demand, without its observer threads. The kernel queues an
 event before the write returns, so a question asked right after a write cannot miss it. Other
@@ -18,13 +18,13 @@ _LOCAL_SYSTEMS = {"bcachefs", "btrfs", "ext3", "ext4", "f2fs", "overlay", "tmpfs
 _EVENT = struct.Struct("iIII")
 
 
-class Touched(NamedTuple):
+class WatchEvent(NamedTuple):
     prefix: str
     name: str
     is_folder: bool
 
 
-class Watch:
+class FolderWatcher:
     def __init__(self, root: Path, *, enabled: bool) -> None:
         self._root = root
         self._enabled = enabled and sys.platform == "linux"
@@ -35,7 +35,7 @@ class Watch:
         self._release()
 
     def restart(self) -> None:
-        """Forgets all folders and events."""
+        """Forget all folders and events."""
         self._release()
         if not self._enabled or not _is_local(self._root):
             return
@@ -48,6 +48,7 @@ class Watch:
             self._queue = queue
 
     def add(self, prefix: str) -> None:
+        """Watch one folder, without its subfolders."""
         if self._queue is None:
             return
         from watchdog.observers.inotify_c import InotifyConstants as Flag
@@ -62,8 +63,8 @@ class Watch:
         elif ctypes.get_errno() not in (errno.ENOENT, errno.EACCES):
             self.close()  # Out of watches. Give ours back: the editor needs them too.
 
-    def touched(self) -> set[Touched] | None:
-        """None if anything may have changed."""
+    def touched(self) -> set[WatchEvent] | None:
+        """Return the events since the last call, or None if anything may have changed."""
         if self._queue is None:
             return None
         from watchdog.observers.inotify_c import InotifyConstants as Flag
@@ -74,7 +75,7 @@ class Watch:
                 return None
             prefix = self._prefixes[watch]
             if name:
-                touched.add(Touched(prefix, name, bool(mask & Flag.IN_ISDIR)))
+                touched.add(WatchEvent(prefix, name, bool(mask & Flag.IN_ISDIR)))
             elif not prefix:
                 return None  # The root itself changed. Other folders are reported by their parents.
         return touched
@@ -90,7 +91,7 @@ class Watch:
 
 
 def _events(queue: int) -> Iterator[tuple[int, int, str]]:
-    """What is queued now. One read holds the whole queue, however busily files are written."""
+    """Yield the events that are queued now. One read takes them all, so this always ends."""
     import fcntl
     import termios
 
@@ -104,7 +105,7 @@ def _events(queue: int) -> Iterator[tuple[int, int, str]]:
 
 
 def _is_local(root: Path) -> bool:
-    """Network and virtual-machine mounts accept watches but miss writes from the other side."""
+    """Check for a local file system. Network mounts miss writes from the other side."""
     import psutil
 
     try:

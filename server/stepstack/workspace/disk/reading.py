@@ -6,7 +6,10 @@ import stat
 import time
 from pathlib import Path
 
+HAS_JUNCTIONS = os.name == "nt"
+
 _SECOND = 1_000_000_000
+_JUNCTION_TAG = 0xA0000003
 
 
 def content_hash(data: bytes) -> bytes:
@@ -14,7 +17,7 @@ def content_hash(data: bytes) -> bytes:
 
 
 def signature(status: os.stat_result) -> int:
-    """Changes whenever a file is written, even if its time is put back."""
+    """Return a number that changes whenever a file is written, even if its time is put back."""
     if os.name == "nt":  # There a folder listing has no inode, and ctime is the time of creation.
         return hash((status.st_mtime_ns, status.st_size))
     return hash(
@@ -22,15 +25,29 @@ def signature(status: os.stat_result) -> int:
     )
 
 
-def is_fresh(status: os.stat_result) -> bool:
-    """Might a second write still fall in the same tick of the file system's clock?"""
+def is_just_written(status: os.stat_result) -> bool:
+    """Check whether a second write might still get the same time from the file system."""
     written = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
     tick = _SECOND // 25 if written % _SECOND else 2 * _SECOND
     return abs(time.time_ns() - written) < tick
 
 
+def is_link(path: str | Path) -> bool:
+    """Check for a symbolic link or a Windows junction, which Python reports as a folder."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
+
+
+def is_real_folder(item: os.DirEntry[str]) -> bool:
+    """Check that an item of a folder listing is a folder, and not a link to one."""
+    return item.is_dir(follow_symlinks=False) and not (HAS_JUNCTIONS and is_link(item.path))
+
+
 def read_file(file: str | Path) -> tuple[bytes, int] | None:
-    """The bytes and signature of a regular file; None for anything else or an unreadable one."""
+    """Return the bytes and signature of a readable regular file, or None for anything else."""
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
         flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)

@@ -3,43 +3,47 @@
 import os
 import shutil
 import stat
+import sys
 import time
 from contextlib import suppress
 
-from stepstack.sandbox.layout import Layout
-from stepstack.sandbox.manifest import Manifest
-from stepstack.sandbox.place import Place, erase
-from stepstack.sandbox.sources import Link, Mirror, Source, Written
-from stepstack.workspace.files import drop_bytecode
-from stepstack.workspace.listing import LARGEST_HASHED
-from stepstack.workspace.modes import creation_mode, mode_on_disk, moved_modes
-from stepstack.workspace.reading import read_bytes, signature
+from stepstack.sandbox.folders import CopyPaths, remove_path
+from stepstack.sandbox.sync.layout import CopyLayout
+from stepstack.sandbox.sync.manifest import Manifest
+from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, Symlink
+from stepstack.workspace.delivery.modes import creation_mode, mode_on_disk, moved_modes
+from stepstack.workspace.delivery.writing import drop_bytecode
+from stepstack.workspace.disk.listing import LARGEST_HASHED
+from stepstack.workspace.disk.reading import read_bytes, signature
 from stepstack.workspace.snapshot import Snapshot
 
 _SECOND = 1_000_000_000
 
 
-class Writer:
-    def __init__(self, tree: Snapshot, layout: Layout, place: Place, manifest: Manifest) -> None:
+class FileWriter:
+    def __init__(
+        self, tree: Snapshot, layout: CopyLayout, paths: CopyPaths, manifest: Manifest
+    ) -> None:
         self._tree, self._layout, self._manifest = tree, layout, manifest
-        self._base = place.copy_prefix
+        self._base = paths.copy_prefix
         self._moved = moved_modes(tree.root, tree.changes())
         self._is_new = not manifest.files
 
     def write(self, path: str) -> None:
+        """Make one path of the copy as it should be, and record that in the manifest."""
         file, tree = self._base + path, self._tree
         edited = path in tree.overlay or path in tree.unsaved
-        source: Source | None = None if edited else self._layout.extras.get(path)
+        source: FileSource | None = None if edited else self._layout.extras.get(path)
         original = os.path.join(tree.root, path)
         if source is None and not edited and tree.size(path) > LARGEST_HASHED:
             written = self._copy(path, original)
         elif source is None:
             content = tree.peek(path)
-            written = content is not None and self._fill(path, content, original, edited)
-        elif isinstance(source, Mirror):
+            written = content is not None and self._write_bytes(path, content, original, edited)
+        elif isinstance(source, CopiedFile):
             written = self._copy(path, source.file, latest=self._manifest.created)
-        elif isinstance(source, Written):
-            written = self._fill(path, source.content, None, edited=True)
+        elif isinstance(source, GeneratedFile):
+            written = self._write_bytes(path, source.content, None, edited=True)
         else:
             written = self._link(file, source)
         if written:
@@ -47,10 +51,10 @@ class Writer:
             stamp = source.stamp if source else tree.stamp(path)
             self._manifest.files[path] = (stamp, signature(status), status.st_mtime_ns)
         else:
-            erase(file)
+            remove_path(file)
             self._manifest.files.pop(path, None)
 
-    def _fill(self, path: str, content: bytes, original: str | None, edited: bool) -> bool:
+    def _write_bytes(self, path: str, content: bytes, original: str | None, edited: bool) -> bool:
         file = self._base + path
         mode = self._moved.get(path) or (mode_on_disk(original) if original else None)
         if not self._is_new:
@@ -62,7 +66,7 @@ class Writer:
             stream.write(content)
         if mode is not None:
             os.chmod(file, mode)
-        self._date(path, original if self._is_new and not edited else None)
+        self._set_time(path, original if self._is_new and not edited else None)
         return True
 
     def _holds(self, path: str, content: bytes, mode: int | None) -> bool:
@@ -87,31 +91,36 @@ class Writer:
                 raise
             return False  # It vanished meanwhile, or is not ours to read.
         if latest is None:
-            self._date(path, original if self._is_new else None)
+            self._set_time(path, original if self._is_new else None)
         else:
             # The user's build output must never look newer than a source that we have edited.
             moment = min(written, latest)
             os.utime(file, ns=(moment, moment))
         return True
 
-    def _link(self, file: str, link: Link) -> bool:
+    def _link(self, file: str, link: Symlink) -> bool:
         self._clear(file)
         target = os.path.join(os.path.dirname(file), link.target)
         try:
             os.symlink(link.target, file, target_is_directory=os.path.isdir(target))
         except OSError:
-            if os.name != "nt":
-                raise
-            return False  # Windows lets only some users make links.
+            if sys.platform == "win32":
+                import _winapi
+
+                # Only some users may make links there, but anyone may make a junction.
+                if is_folder := os.path.isdir(target):
+                    _winapi.CreateJunction(os.path.abspath(target), file)
+                return is_folder
+            raise
         return True
 
     def _clear(self, file: str) -> None:
         if not self._is_new:
-            erase(file)
+            remove_path(file)
             drop_bytecode(file)
 
-    def _date(self, path: str, like: str | None) -> None:
-        """Each version of a file gets a later second: caches such as mypy's look no closer."""
+    def _set_time(self, path: str, like: str | None) -> None:
+        """Give each version of a file a later second, as caches such as mypy's need."""
         moment = time.time_ns()
         if like is not None:
             with suppress(OSError):

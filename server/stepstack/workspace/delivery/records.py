@@ -1,4 +1,4 @@
-"""What a delivery writes down, outside the project, so that it can be taken back."""
+"""What a delivery records, outside the project, so that it can be rolled back or undone."""
 
 import base64
 import json
@@ -10,22 +10,22 @@ from typing import Any
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError
-from stepstack.workspace.files import flush_folder, write_new
+from stepstack.workspace.delivery.writing import flush_folder, write_new
 
 VERSION = 1
 _MOST_REMEMBERED = 2000
 
 
 @dataclass(frozen=True)
-class Intent:
-    """Exists from before the first file is touched until after the last."""
+class PendingDelivery:
+    """A delivery in progress. Its file exists from before the first write until after the last."""
 
     changes: tuple[FileChange, ...]
     old_modes: dict[str, int]
     new_folders: list[str]
 
     @cached_property
-    def paths_in_flux(self) -> set[str]:
+    def changing_paths(self) -> set[str]:
         return {*self.new_folders, *(change.path for change in self.changes)}
 
     def save(self, file: Path) -> None:
@@ -33,7 +33,7 @@ class Intent:
         _save(file, changes=changes, old_modes=self.old_modes, new_folders=self.new_folders)
 
     @classmethod
-    def load(cls, file: Path) -> "Intent":
+    def load(cls, file: Path) -> "PendingDelivery":
         try:
             data = _load(file)
             changes = (
@@ -48,7 +48,7 @@ class Intent:
 
 
 @dataclass
-class Traces:
+class UndoHints:
     """What an undo needs and the changed contents do not say."""
 
     deleted_modes: dict[str, int] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Traces:
         _save(file, deleted_modes=modes, own_folders=self.own_folders[-_MOST_REMEMBERED:])
 
     @classmethod
-    def load(cls, file: Path) -> "Traces":
+    def load(cls, file: Path) -> "UndoHints":
         try:
             data = _load(file)
             return cls(data["deleted_modes"], data["own_folders"])

@@ -17,7 +17,7 @@ def mode_on_disk(file: str | Path) -> int | None:
 
 
 def moved_modes(root: Path, changes: Sequence[FileChange]) -> dict[str, int]:
-    """For each created file that is a deleted one in a new place, the mode that it had."""
+    """Return the mode that each moved file had, by its new path."""
     deleted = [change for change in changes if change.after is None]
     by_content = {change.before: change.path for change in deleted}
     by_name = {PurePosixPath(change.path).name: change.path for change in deleted}
@@ -35,7 +35,7 @@ def moved_modes(root: Path, changes: Sequence[FileChange]) -> dict[str, int]:
 
 
 def creation_mode(content: bytes) -> int:
-    """Before the umask. A new script can be run."""
+    """Return a new file's mode, before the umask. A script is executable."""
     return 0o777 if content.startswith(b"#!/") else 0o666
 
 

@@ -1,8 +1,8 @@
 """Writes changes to the user's disk: all of them or none, even if we are killed.
 
-The intent is recorded first. Then every new version is written beside its target, and every old one
-is given a second name. Only then do renames put the new files in place, so a full disk stops the
-delivery before anything has changed, and rolling back needs no space.
+The delivery is recorded first. Then every new version is written beside its target, and every old
+one is given a second name. Only then do renames put the new files in place, so a full disk stops
+the delivery before anything has changed, and rolling back needs no space.
 """
 
 import hashlib
@@ -14,18 +14,19 @@ from pathlib import Path
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, InvalidReply, StaleDelivery
-from stepstack.workspace import files
-from stepstack.workspace.delivery_record import Intent, Traces
-from stepstack.workspace.modes import mode_on_disk, moved_modes
+from stepstack.workspace.delivery import writing
+from stepstack.workspace.delivery.modes import mode_on_disk, moved_modes
+from stepstack.workspace.delivery.records import PendingDelivery, UndoHints
+from stepstack.workspace.disk.reading import read_bytes
 from stepstack.workspace.paths import parents_of, writable_path
-from stepstack.workspace.reading import read_bytes
 
-_INTENT = "delivery.json"
+_PENDING = "delivery.json"
 _COMPLETED = "delivered.json"
-_TRACES = "delivery-traces.json"
+_HINTS = "delivery-traces.json"
 
 
 def deliver_to_disk(root: Path, changes: Sequence[FileChange], state: Path) -> None:
+    """Write all the changes, or raise an error and leave the files as they were."""
     root = root.resolve()
     # Deletions go first, since a new folder may take a deleted file's name.
     ordered = sorted((c for c in changes if c.before != c.after), key=lambda c: c.after is not None)
@@ -40,13 +41,13 @@ def deliver_to_disk(root: Path, changes: Sequence[FileChange], state: Path) -> N
     except OSError as error:
         raise DeliveryError(
             f"Could not write the changes: {_cause(error)}. The files are as they were. "
-            "Free some space or mend the permissions, then deliver again with `stepstack accept`."
+            "Free some space or fix the permissions, then deliver again with `stepstack accept`."
         ) from error
 
 
 def recover(root: Path, state: Path) -> str | None:
-    """Clears up after a delivery that was killed, and says what it did."""
-    if not (state / _INTENT).exists() and not (state / _COMPLETED).exists():
+    """Clean up after a delivery that was killed, and return a sentence that says what was done."""
+    if not (state / _PENDING).exists() and not (state / _COMPLETED).exists():
         return None
     with _locked(state):
         return _recover(root.resolve(), state)
@@ -79,122 +80,127 @@ def _deliver(root: Path, changes: Sequence[FileChange], state: Path) -> None:
     changes = [FileChange(writable_path(root, c.path), c.before, c.after) for c in changes]
     old_modes = {c.path: m for c in changes if (m := mode_on_disk(root / c.path)) is not None}
     needed = {folder for c in changes if c.after is not None for folder in parents_of(c.path)}
-    intent = Intent(tuple(changes), old_modes, sorted(f for f in needed if not (root / f).is_dir()))
-    traces = Traces.load(state / _TRACES)
-    modes = traces.deleted_modes | moved_modes(root, changes) | old_modes
-    traces.deleted_modes |= {c.path: old_modes[c.path] for c in changes if c.after is None}
-    empty = [f for f in needed if f not in intent.new_folders and not os.listdir(root / f)]
-    traces.own_folders += empty
-    traces.save(state / _TRACES)
-    intent.save(state / _INTENT)
+    pending = PendingDelivery(
+        tuple(changes), old_modes, sorted(f for f in needed if not (root / f).is_dir())
+    )
+    hints = UndoHints.load(state / _HINTS)
+    modes = hints.deleted_modes | moved_modes(root, changes) | old_modes
+    hints.deleted_modes |= {c.path: old_modes[c.path] for c in changes if c.after is None}
+    empty = [f for f in needed if f not in pending.new_folders and not os.listdir(root / f)]
+    hints.own_folders += empty
+    hints.save(state / _HINTS)
+    pending.save(state / _PENDING)
     try:
         for change in changes:
-            _stage(root, intent, change, modes.get(change.path))
+            _stage(root, pending, change, modes.get(change.path))
         for change in changes:
             _require_current(root, change)
-            _switch(root, intent, change)
+            _put_in_place(root, pending, change)
         for folder in {(root / change.path).parent for change in changes}:
-            files.flush_folder(folder)
-        os.replace(state / _INTENT, state / _COMPLETED)
+            writing.flush_folder(folder)
+        os.replace(state / _PENDING, state / _COMPLETED)
     except BaseException:
-        if (state / _INTENT).exists():
-            _roll_back(root, intent, state)
+        if (state / _PENDING).exists():
+            _roll_back(root, pending, state)
         raise
-    _tidy(root, intent, state)
+    _clean_up(root, pending, state)
 
 
-def _spare(root: Path, intent: Intent, path: str, role: str) -> Path:
-    """A temporary name in the nearest folder that stays, so that a rename is atomic."""
-    lasting = takewhile(lambda folder: folder not in intent.paths_in_flux, parents_of(path))
+def _temporary_name(root: Path, pending: PendingDelivery, path: str, role: str) -> Path:
+    """Return a temporary name in the nearest folder that stays, so that a rename is atomic."""
+    lasting = takewhile(lambda folder: folder not in pending.changing_paths, parents_of(path))
     folder = max(lasting, key=len, default="")
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     return root / folder / f".stepstack-{name}.{role}"
 
 
-def _stage(root: Path, intent: Intent, change: FileChange, mode: int | None) -> None:
+def _stage(root: Path, pending: PendingDelivery, change: FileChange, mode: int | None) -> None:
+    """Write the new version beside its target, and give the old version a second name."""
     file = root / change.path
     if change.after is not None:
-        files.write_new(_spare(root, intent, change.path, "new"), change.after, mode, like=file)
+        writing.write_new(
+            _temporary_name(root, pending, change.path, "new"), change.after, mode, like=file
+        )
     if change.before is not None:
-        old = _spare(root, intent, change.path, "old")
+        old = _temporary_name(root, pending, change.path, "old")
         try:
             os.link(file, old)
         except OSError:  # Not every file system has hard links.
-            files.write_new(old, change.before, mode, like=file)
+            writing.write_new(old, change.before, mode, like=file)
 
 
-def _switch(root: Path, intent: Intent, change: FileChange) -> None:
+def _put_in_place(root: Path, pending: PendingDelivery, change: FileChange) -> None:
     file = root / change.path
     if change.after is None:
-        files.remove(file)
+        writing.remove(file)
     else:
-        files.replace(_spare(root, intent, change.path, "new"), file)
+        writing.replace(_temporary_name(root, pending, change.path, "new"), file)
 
 
-def _tidy(root: Path, intent: Intent, state: Path) -> None:
-    """The delivery stands. If clearing up fails, the next command tries again."""
+def _clean_up(root: Path, pending: PendingDelivery, state: Path) -> None:
+    """Remove what a finished delivery left. If that fails, the next command tries again."""
     with suppress(OSError):
-        _remove_spares(root, intent)
-        own = Traces.load(state / _TRACES).own_folders
-        for change in intent.changes:
+        _remove_temporary_files(root, pending)
+        own = UndoHints.load(state / _HINTS).own_folders
+        for change in pending.changes:
             if change.after is None or len(change.after) == len(change.before or b""):
-                files.drop_bytecode(root / change.path)
+                writing.drop_bytecode(root / change.path)
             if change.after is None:
                 _remove_empty(root, [f for f in parents_of(change.path) if f not in own])
         (state / _COMPLETED).unlink()
 
 
-def _roll_back(root: Path, intent: Intent, state: Path) -> list[str]:
-    """Returns the paths that were left alone because someone has edited them since."""
+def _roll_back(root: Path, pending: PendingDelivery, state: Path) -> list[str]:
+    """Restore the files, and return those left alone because someone has edited them since."""
     edited = []
     try:
-        for change in reversed(intent.changes):
+        for change in reversed(pending.changes):
             current = read_bytes(root / change.path)
             if current == change.after:
-                _restore(root, intent, change)
+                _restore(root, pending, change)
             elif current != change.before:
                 edited.append(change.path)
-        _remove_spares(root, intent)
-        _remove_empty(root, intent.new_folders)
-        (state / _INTENT).unlink()
+        _remove_temporary_files(root, pending)
+        _remove_empty(root, pending.new_folders)
+        (state / _PENDING).unlink()
     except OSError as error:
         raise DeliveryError(
             f"A delivery stopped half-way and could not be rolled back: {_cause(error)}. "
-            f"Mend that; the next command will restore the files from {state / _INTENT}."
+            f"Fix that; the next command will restore the files from {state / _PENDING}."
         ) from error
     return edited
 
 
-def _restore(root: Path, intent: Intent, change: FileChange) -> None:
+def _restore(root: Path, pending: PendingDelivery, change: FileChange) -> None:
     file = root / change.path
-    files.drop_bytecode(file)
+    writing.drop_bytecode(file)
     if change.before is None:
-        files.remove(file)
+        writing.remove(file)
         return
-    old = _spare(root, intent, change.path, "old")
+    old = _temporary_name(root, pending, change.path, "old")
     if read_bytes(old) != change.before:
         old.parent.mkdir(parents=True, exist_ok=True)
-        files.write_new(old, change.before, intent.old_modes.get(change.path))
-    files.replace(old, file)
+        writing.write_new(old, change.before, pending.old_modes.get(change.path))
+    writing.replace(old, file)
 
 
 def _recover(root: Path, state: Path) -> str | None:
     if (state / _COMPLETED).exists():
-        _tidy(root, Intent.load(state / _COMPLETED), state)
+        _clean_up(root, PendingDelivery.load(state / _COMPLETED), state)
         return "An interrupted delivery had written all its files; its leftovers were removed."
-    if not (state / _INTENT).exists():
+    if not (state / _PENDING).exists():
         return None
-    edited = _roll_back(root, Intent.load(state / _INTENT), state)
+    edited = _roll_back(root, PendingDelivery.load(state / _PENDING), state)
     exception = f", except for {', '.join(edited)}, edited since" if edited else ""
     return f"An interrupted delivery was rolled back{exception}."
 
 
-def _remove_spares(root: Path, intent: Intent) -> None:
-    for change in intent.changes:
+def _remove_temporary_files(root: Path, pending: PendingDelivery) -> None:
+    for change in pending.changes:
         for role in ("new", "old"):
-            spare = _spare(root, intent, change.path, role)
-            if os.path.lexists(spare):
-                files.remove(spare)
+            temporary = _temporary_name(root, pending, change.path, role)
+            if os.path.lexists(temporary):
+                writing.remove(temporary)
 
 
 def _remove_empty(root: Path, folders: Sequence[str]) -> None:

@@ -7,17 +7,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from stepstack.core.errors import UsageError
-from stepstack.workspace.ignore import Rules, inherited_rules
-from stepstack.workspace.listing import (
+from stepstack.workspace.disk.ignore import IgnoreRules, inherited_rules
+from stepstack.workspace.disk.listing import (
     ALWAYS_IGNORED,
     CACHE_MARK,
     ENVIRONMENT_MARKS,
     LARGEST_HASHED,
-    Entry,
-    Folder,
-    Listing,
+    DiskListing,
+    FileVersion,
+    ScannedFolder,
 )
-from stepstack.workspace.reading import content_hash, is_fresh, read_bytes, signature
+from stepstack.workspace.disk.reading import (
+    content_hash,
+    is_just_written,
+    is_real_folder,
+    read_bytes,
+    signature,
+)
 
 MAX_FILES = 100_000
 MAX_BYTES = 5_000_000_000
@@ -26,10 +32,13 @@ FOLDER_MARKS = ENVIRONMENT_MARKS | {CACHE_MARK}
 """A folder that holds one of these is left out even where no `.gitignore` says so."""
 
 
-def scan(root: Path, earlier: Listing | None, entering: Callable[[str], object]) -> Listing:
-    """`entering` hears of each folder before it is read, so that a watch misses nothing."""
+def scan(root: Path, earlier: DiskListing | None, entering: Callable[[str], object]) -> DiskListing:
+    """List the whole project.
+
+    `entering` is called before each folder is read, so that a watcher misses nothing.
+    """
     before = earlier.folders if earlier else {}
-    folders: dict[str, Folder] = {}
+    folders: dict[str, ScannedFolder] = {}
     pending = [("", inherited_rules(root))]
     base = os.path.join(root, "")
     count = 0
@@ -42,34 +51,35 @@ def scan(root: Path, earlier: Listing | None, entering: Callable[[str], object])
             continue
         if ".gitignore" in items:
             rules = rules.plus(prefix, base + prefix + ".gitignore")
-        folders[prefix], children = _sort_out(prefix, items, rules, before)
+        folders[prefix], children = _list_folder(prefix, items, rules, before)
         pending += [(child, rules.within(child)) for child in children]
         count += len(folders[prefix].files)
         if max(count, len(folders)) > MAX_FILES:
             raise _too_large(root, folders, f"{MAX_FILES:,} files", lambda _: 1)
-    return _within_limits(Listing(root, folders))
+    return _within_limits(DiskListing(root, folders))
 
 
-def rescan(earlier: Listing, prefixes: Iterable[str]) -> Listing:
-    """For folders in which files changed, but no subfolder and no rule."""
+def rescan(earlier: DiskListing, prefixes: Iterable[str]) -> DiskListing:
+    """List again some folders in which files changed, but no subfolder and no ignore rule."""
     folders = dict(earlier.folders)
     for prefix in prefixes:
         if prefix in folders:
             items = _items_in(os.path.join(earlier.root, ""), prefix)
-            folder, children = _sort_out(prefix, items, folders[prefix].rules, earlier.folders)
+            folder, children = _list_folder(prefix, items, folders[prefix].rules, earlier.folders)
             folder.ignored += tuple(child[:-1] for child in children if child not in folders)
             folders[prefix] = folder
-    return _within_limits(Listing(earlier.root, folders))
+    return _within_limits(DiskListing(earlier.root, folders))
 
 
-def scan_only(root: Path, paths: Sequence[str], earlier: Listing | None) -> Listing:
-    folder = Folder(Rules())
+def scan_only(root: Path, paths: Sequence[str], earlier: DiskListing | None) -> DiskListing:
+    """List only the named files."""
+    folder = ScannedFolder(IgnoreRules())
     for path in paths:
         file = os.path.join(root, path)
         if os.path.isfile(file):
             known = earlier.files.get(path) if earlier else None
-            folder.files[path] = _entry(file, os.stat(file), known)
-    return Listing(root, {"": folder}, whole=False)
+            folder.files[path] = _file_version(file, os.stat(file), known)
+    return DiskListing(root, {"": folder}, whole=False)
 
 
 def _items_in(base: str, prefix: str) -> dict[str, os.DirEntry[str]]:
@@ -84,18 +94,22 @@ def _items_in(base: str, prefix: str) -> dict[str, os.DirEntry[str]]:
         ) from None
 
 
-def _sort_out(
-    prefix: str, items: Mapping[str, os.DirEntry[str]], rules: Rules, before: Mapping[str, Folder]
-) -> tuple[Folder, list[str]]:
+def _list_folder(
+    prefix: str,
+    items: Mapping[str, os.DirEntry[str]],
+    rules: IgnoreRules,
+    before: Mapping[str, ScannedFolder],
+) -> tuple[ScannedFolder, list[str]]:
+    """Return one folder's listing, and the subfolders that are still to be scanned."""
     earlier = before.get(prefix)
     known = earlier.files if earlier else {}
     same_rules = earlier is not None and earlier.rules == rules
-    folder = Folder(rules)
+    folder = ScannedFolder(rules)
     children, links, ignored = [], [], []
     for name, item in items.items():
         path = prefix + name
         try:
-            is_folder = item.is_dir(follow_symlinks=False)
+            is_folder = is_real_folder(item)
             cleared = same_rules and (path + "/" in before if is_folder else path in known)
             if not cleared and (
                 name in ALWAYS_IGNORED or (rules.files and rules.ignores(path, folder=is_folder))
@@ -103,34 +117,34 @@ def _sort_out(
                 ignored.append(path)
             elif is_folder:
                 children.append(path + "/")
-            elif item.is_symlink():
+            elif item.is_symlink() or item.is_dir():
                 links.append((path, os.readlink(item.path)))
             elif stat.S_ISREG((status := item.stat()).st_mode):
-                folder.files[path] = _entry(item.path, status, known.get(path))
+                folder.files[path] = _file_version(item.path, status, known.get(path))
         except OSError:
             continue  # It vanished while we looked.
     folder.links, folder.ignored = tuple(links), tuple(ignored)
     return (earlier if earlier and earlier == folder else folder), children
 
 
-def _entry(file: str, status: os.stat_result, known: Entry | None) -> Entry:
+def _file_version(file: str, status: os.stat_result, known: FileVersion | None) -> FileVersion:
     mark = signature(status)
     if known and known.signature != mark:
         known = None
     if known and known.settled:
         return known
     executable = bool(status.st_mode & stat.S_IXUSR)
-    fresh = is_fresh(status) and status.st_size <= LARGEST_HASHED
+    fresh = is_just_written(status) and status.st_size <= LARGEST_HASHED
     if not fresh and not known:
-        return Entry(mark, status.st_size, executable)
+        return FileVersion(mark, status.st_size, executable)
     digest = content_hash(read_bytes(file) or b"")
     if not known or known.hash != digest:
-        known = Entry(mark, status.st_size, executable, digest, born_fresh=True)
+        known = FileVersion(mark, status.st_size, executable, digest, needs_hash=True)
     known.settled = not fresh
     return known
 
 
-def _within_limits(listing: Listing) -> Listing:
+def _within_limits(listing: DiskListing) -> DiskListing:
     if sum(entry.size for entry in listing.files.values()) > MAX_BYTES:
         limit = f"{MAX_BYTES / 1e9:g} GB"
         raise _too_large(listing.root, listing.folders, limit, lambda entry: entry.size)
@@ -138,7 +152,10 @@ def _within_limits(listing: Listing) -> Listing:
 
 
 def _too_large(
-    root: Path, folders: Mapping[str, Folder], limit: str, weight: Callable[[Entry], int]
+    root: Path,
+    folders: Mapping[str, ScannedFolder],
+    limit: str,
+    weight: Callable[[FileVersion], int],
 ) -> UsageError:
     shares: Counter[str] = Counter()
     for folder in folders.values():

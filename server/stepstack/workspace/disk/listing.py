@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepstack.workspace.ignore import Rules
+from stepstack.workspace.disk.ignore import IgnoreRules
 
 LARGEST_HASHED = 2_000_000
 """Larger files are known by their stamps alone, so that data sets are never read to name a tree."""
@@ -17,7 +17,7 @@ CACHE_MARK = "CACHEDIR.TAG"
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class FileVersion:
     """One version of one file. Listings share the entries of files that did not change."""
 
     signature: int
@@ -25,38 +25,40 @@ class Entry:
     executable: bool
     hash: bytes | None = None
     """Filled in when the content is first needed."""
-    born_fresh: bool = False
-    """Seen so soon after a write that the signature alone does not tell it from the next."""
+    needs_hash: bool = False
+    """It was listed so soon after a write that its signature may equal the next version's."""
     settled: bool = True
 
     @property
     def stamp(self) -> str:
-        if self.born_fresh and self.hash:
+        if self.needs_hash and self.hash:
             return f"{self.signature:x}:{self.hash.hex()}"
         return f"{self.signature:x}"
 
 
 @dataclass(slots=True)
-class Folder:
-    rules: Rules
-    files: dict[str, Entry] = field(default_factory=dict)
+class ScannedFolder:
+    """The files, links and ignored paths directly in one folder."""
+
+    rules: IgnoreRules
+    files: dict[str, FileVersion] = field(default_factory=dict)
     links: tuple[tuple[str, str], ...] = ()
     ignored: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
-class Listing:
+class DiskListing:
     root: Path
-    folders: Mapping[str, Folder]
+    folders: Mapping[str, ScannedFolder]
     """By prefix: "" for the root, else the path and a slash."""
     whole: bool = True
     """False when only some named files were listed."""
-    files: dict[str, Entry] = field(init=False, default_factory=dict)
+    files: dict[str, FileVersion] = field(init=False, default_factory=dict)
     links: dict[str, str] = field(init=False, default_factory=dict)
     ignored: set[str] = field(init=False, default_factory=set)
     """The topmost ignored files and folders."""
     checksum: int | None = field(init=False, default=None)
-    """The listing's share of a snapshot's digest, once it is known."""
+    """The listing's part of a snapshot's digest, once it is known."""
 
     def __post_init__(self) -> None:
         for folder in self.folders.values():
@@ -65,7 +67,7 @@ class Listing:
             self.ignored.update(folder.ignored)
 
     def ignores(self, path: str) -> bool:
-        """Answers for paths that do not exist, too."""
+        """Check whether a path is ignored. The path need not exist."""
         if path in self.files:
             return False
         rules, prefix = self.folders[""].rules, ""

@@ -8,42 +8,46 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 
 from stepstack.core.cancel import CancelToken
-from stepstack.sandbox.clean_folders import Undisturbed
-from stepstack.sandbox.layout import Layout
-from stepstack.sandbox.manifest import Manifest
-from stepstack.sandbox.place import Place, erase
-from stepstack.sandbox.writer import Writer
-from stepstack.workspace.files import drop_bytecode
-from stepstack.workspace.listing import CACHE_MARK, CACHES
+from stepstack.sandbox.folders import CopyPaths, remove_path
+from stepstack.sandbox.sync.clean_folders import CleanFolderTracker
+from stepstack.sandbox.sync.file_writer import FileWriter
+from stepstack.sandbox.sync.layout import CopyLayout
+from stepstack.sandbox.sync.manifest import Manifest
+from stepstack.workspace.delivery.writing import drop_bytecode
+from stepstack.workspace.disk.listing import CACHE_MARK, CACHES
+from stepstack.workspace.disk.reading import is_real_folder, signature
 from stepstack.workspace.paths import parents_of
-from stepstack.workspace.reading import signature
 from stepstack.workspace.snapshot import Snapshot
 
 
 def sync(
-    tree: Snapshot, layout: Layout, place: Place, undisturbed: Undisturbed, cancel: CancelToken
+    tree: Snapshot,
+    layout: CopyLayout,
+    paths: CopyPaths,
+    tracker: CleanFolderTracker,
+    cancel: CancelToken,
 ) -> None:
-    manifest, trusted = Manifest.load(place.manifest), undisturbed.take()
+    manifest, trusted = Manifest.load(paths.manifest), tracker.take()
     if not manifest.files:
-        erase(place.copy)
+        remove_path(paths.copy)
         trusted.clear()
-    place.copy.mkdir(parents=True, exist_ok=True)
-    writer, known = Writer(tree, layout, place, manifest), manifest.files
+    paths.copy.mkdir(parents=True, exist_ok=True)
+    writer, known = FileWriter(tree, layout, paths, manifest), manifest.files
     wanted = _stamps(tree, layout)
     folders = _folders_holding([*wanted, *(f"{folder}/" for folder in layout.folders)])
     gone = known.keys() - wanted.keys()
-    unwanted = (folder[:-1] for folder in undisturbed.last_folders - folders)
+    unwanted = (folder[:-1] for folder in tracker.last_folders - folders)
     trusted = (trusted & folders) - set(map(_folder_of, (*gone, *unwanted)))
-    looks: dict[str, int] = {}
+    signatures: dict[str, int] = {}
     for folder in sorted(folders - trusted):
         cancel.check()
-        looks.update(_sweep(place, folder, wanted.keys(), folders))
+        signatures.update(_remove_strays(paths, folder, wanted.keys(), folders))
     outdated = [
         path
         for path, stamp in wanted.items()
         if (entry := known.get(path)) is None
         or entry[0] != stamp
-        or (looks.get(path) != entry[1] and _folder_of(path) not in trusted)
+        or (signatures.get(path) != entry[1] and _folder_of(path) not in trusted)
     ]
     for path in gone:
         del known[path]
@@ -53,12 +57,12 @@ def sync(
             writer.write(path)
     finally:
         if outdated or gone:
-            manifest.save(place.manifest)
-    undisturbed.settle(folders, trusted, len(wanted))
+            manifest.save(paths.manifest)
+    tracker.mark_clean(folders, trusted, len(wanted))
 
 
-def _stamps(tree: Snapshot, layout: Layout) -> dict[str, str]:
-    """Of each file that the copy should hold."""
+def _stamps(tree: Snapshot, layout: CopyLayout) -> dict[str, str]:
+    """Return the stamp of each file that the copy should hold."""
     stamps = {path: source.stamp for path, source in layout.extras.items()}
     stamps.update(tree.stamps())
     for path, content in {**tree.unsaved, **tree.overlay}.items():
@@ -78,7 +82,7 @@ def _folder_of(path: str) -> str:
 
 
 def _folders_holding(paths: Iterable[str]) -> set[str]:
-    """As prefixes, the root's included."""
+    """Return every folder above the paths as a prefix, the root's included."""
     folders = {"", *map(_folder_of, paths)}
     for folder in list(folders):
         while (folder := _folder_of(folder[:-1])) not in folders:
@@ -86,19 +90,19 @@ def _folders_holding(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def _sweep(
-    place: Place, folder: str, files: Set[str], folders: Set[str]
+def _remove_strays(
+    paths: CopyPaths, folder: str, files: Set[str], folders: Set[str]
 ) -> Iterator[tuple[str, int]]:
-    """Removes what does not belong in one folder, and gives the signatures of the other files."""
-    for item in _items_in(place.copy_prefix + folder):
+    """Remove what does not belong in one folder, and yield the signatures of the other files."""
+    for item in _items_in(paths.copy_prefix + folder):
         path = folder + item.name
-        if item.is_dir(follow_symlinks=False):
+        if is_real_folder(item):
             if path + "/" not in folders and (path in files or not _is_cache(item)):
-                erase(item.path)
+                remove_path(item.path)
         elif path in files:
             yield path, signature(item.stat(follow_symlinks=False))
         else:
-            erase(item.path)
+            remove_path(item.path)
             drop_bytecode(item.path)
 
 

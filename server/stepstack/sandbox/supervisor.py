@@ -14,7 +14,7 @@ SHELL = "--shell"
 
 if sys.platform == "win32":
 
-    def keep(command: list[str]) -> int:
+    def supervise(command: list[str]) -> int:
         import shutil
         import subprocess
 
@@ -38,7 +38,7 @@ if sys.platform == "win32":
 else:
     import signal
 
-    def keep(command: list[str]) -> int:
+    def supervise(command: list[str]) -> int:
         if sys.platform == "linux":
             set_child_subreaper = 36  # Orphans, daemons included, become our children.
             ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
@@ -95,7 +95,7 @@ else:
 
 if __name__ == "__main__":
     try:
-        os._exit(keep(sys.argv[1:]))
+        os._exit(supervise(sys.argv[1:]))
     except OSError as error:
         print(f"{sys.argv[1]}: {error.strerror}", file=sys.stderr, flush=True)
         os._exit(NOT_FOUND)

@@ -5,20 +5,23 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from stepstack.core.messages import WITHHELD
 from stepstack.core.text import is_binary, readable
-from stepstack.workspace.listing import ALWAYS_IGNORED, Listing
-from stepstack.workspace.reading import read_bytes
-from stepstack.workspace.secret_files import is_secret_file
-from stepstack.workspace.secret_values import (
+from stepstack.workspace.disk.listing import ALWAYS_IGNORED, DiskListing
+from stepstack.workspace.disk.reading import is_real_folder, read_bytes
+from stepstack.workspace.secrets.file_names import is_secret_file
+from stepstack.workspace.secrets.values import (
     is_placeholder,
     is_wordlike,
     labelled_secrets_in,
     secrets_in,
 )
-from stepstack.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:  # Snapshots ask this package which files are secret.
+    from stepstack.workspace.snapshot import Snapshot
 
 _LARGEST_FILE = 500_000
 _MOST_IGNORED_FILES = 500
@@ -33,19 +36,20 @@ _KNOWN_SHAPES = re.compile(
 
 
 class Redactor:
-    """A value, once learned, stays secret: old output may still hold it."""
+    """Replaces secret values in text. A value is never forgotten, as old output may hold it."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         self._lock = threading.Lock()
         self._values: tuple[str, ...] = ()
-        self._judged: set[str] = set()
+        self._seen: set[str] = set()
         self._stamps: dict[str, str] = {}
-        self._listing: Listing | None = None
+        self._listing: DiskListing | None = None
         self._on_disk: list[str] = []
         # Local servers take any word for a key.
         self._add(key for key in keys if not (is_wordlike(key) and len(key) < 12))
 
-    def learn(self, tree: Snapshot) -> None:
+    def learn(self, tree: "Snapshot") -> None:
+        """Read the secret values from those of the project's secret files that have changed."""
         with self._lock:
             if tree.listing is not self._listing:
                 self._listing, self._on_disk = tree.listing, list(_secret_paths(tree.listing))
@@ -55,11 +59,12 @@ class Redactor:
                 if self._stamps.get(path) != stamp:
                     self._stamps[path] = stamp
                     found.update(_values_in(tree.base, path))
-            new = {value for value in found - self._judged if not is_placeholder(value)}
-            self._judged |= new
+            new = {value for value in found - self._seen if not is_placeholder(value)}
+            self._seen |= new
             self._add(new - _in_common_use(tree.base, set(filter(is_wordlike, new))))
 
     def scrub(self, text: str) -> str:
+        """Return the text with every known secret, and every well-known kind of token, replaced."""
         values = self._values
         for value in values:
             if value in text:
@@ -84,8 +89,8 @@ class Redactor:
         self._values = tuple(sorted({*self._values, *spellings}, key=lambda v: (-len(v), v)))
 
 
-def _secret_paths(listing: Listing) -> Iterator[str]:
-    """Secret files, and ignored ones such as local settings, which may hold a credential."""
+def _secret_paths(listing: DiskListing) -> Iterator[str]:
+    """Yield secret files, and ignored ones such as local settings, which may hold a credential."""
     yield from filter(is_secret_file, (*listing.files, *listing.links))
     loose = (path for path in listing.ignored if _SETTINGS_FILE.search(path))
     yield from sorted(loose)[:_MOST_IGNORED_FILES]
@@ -97,8 +102,8 @@ def _secret_paths(listing: Listing) -> Iterator[str]:
             yield from filter(is_secret_file, _first_files_in(listing, ignored))
 
 
-def _first_files_in(listing: Listing, ignored: str) -> Iterator[str]:
-    """Ignored folders can be huge, and credentials lie near the top of them."""
+def _first_files_in(listing: DiskListing, ignored: str) -> Iterator[str]:
+    """Yield the files near the top of an ignored folder, where credentials usually are."""
     pending, seen = [ignored], 0
     for folder in pending:
         try:
@@ -107,7 +112,7 @@ def _first_files_in(listing: Listing, ignored: str) -> Iterator[str]:
                     seen += 1
                     if seen > _MOST_IGNORED_FILES:
                         return
-                    if not item.is_dir(follow_symlinks=False):
+                    if not is_real_folder(item):
                         yield f"{folder}/{item.name}"
                     elif item.name != "site-packages":
                         pending.append(f"{folder}/{item.name}")
@@ -115,7 +120,7 @@ def _first_files_in(listing: Listing, ignored: str) -> Iterator[str]:
             continue
 
 
-def _values_in(tree: Snapshot, path: str) -> Iterator[str]:
+def _values_in(tree: "Snapshot", path: str) -> Iterator[str]:
     file = tree.root / path
     small = os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_FILE
     for data in (tree.unsaved.get(path), read_bytes(file) if small else None):
@@ -123,8 +128,8 @@ def _values_in(tree: Snapshot, path: str) -> Iterator[str]:
             yield from (secrets_in if is_secret_file(path) else labelled_secrets_in)(readable(data))
 
 
-def _in_common_use(tree: Snapshot, words: set[str]) -> set[str]:
-    """A word that visible files hold is no secret, and hiding it would garble them."""
+def _in_common_use(tree: "Snapshot", words: set[str]) -> set[str]:
+    """Return the words that visible files hold. Hiding those would garble the files."""
     unseen = {word: word.encode() for word in words}
     for path in tree.paths:
         if not unseen:
@@ -142,7 +147,7 @@ def _pattern_for(value: str) -> re.Pattern[str]:
 
 
 def _without_fragments(text: str, value: str) -> str:
-    """Test runners shorten a long value to its two ends, around three dots."""
+    """Replace the two ends of a value, which test runners print around three dots."""
     if len(value) < 2 * _SHORTEST_FRAGMENT or is_wordlike(value):
         return text
     lengths = range(min(len(value) - 1, 200), _SHORTEST_FRAGMENT - 1, -1)

@@ -1,0 +1,1 @@
+"""Decides what the private copy should hold, and writes only what differs."""
