@@ -5,13 +5,16 @@
 
 A reply is a str, a `Stream`, a `Status`, `Silence()`, `Hangup()`, or a callable that takes the
 prompt and returns one of those. In place of the list, one callable may answer every request.
+
+Native tool calls are `tool("read", path="a.py")`, `tools(one, other, text="Looking.")`,
+`tool("edit", '{"broken')` for arguments as raw text, and `cut(tool(...))` for a call cut off.
 """
 
 import json
 import select
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from stepstack.core.tokens import estimate_tokens
@@ -28,6 +31,9 @@ class Stream:
     usage: dict | bool = True  # True counts the tokens; False leaves them out.
     before: list = field(default_factory=list)  # Raw chunks: a dict is JSON, bytes go as they are.
     stall: bool = False
+    calls: list = field(default_factory=list)  # Tool calls, each a name and its arguments as text.
+    in_message: dict = field(default_factory=dict)  # A provider's own fields.
+    in_calls: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -51,9 +57,35 @@ def error(status, message, headers=None, **fields):
     return Status(status, {"error": {"message": message, **fields}}, headers or {})
 
 
-def cut(text):
-    """A reply that stopped at the token limit."""
-    return Stream(text, finish="length")
+def tool(name, raw=None, /, **arguments):
+    """Return a reply that is one tool call. `raw` is sent as its arguments, whatever it holds."""
+    return Stream(
+        finish="tool_calls", calls=[(name, json.dumps(arguments) if raw is None else raw)]
+    )
+
+
+def tools(*replies, text="", **fields):
+    """Return a reply that makes the calls of several `tool` replies at once."""
+    calls = [call for reply in replies for call in reply.calls]
+    return Stream(text, **{"finish": "tool_calls", "calls": calls} | fields)
+
+
+def cut(reply):
+    """Return a reply that stopped at the token limit: a text, or halfway through its last call."""
+    if isinstance(reply, str):
+        return Stream(reply, finish="length")
+    *whole, (name, arguments) = reply.calls
+    return replace(reply, finish="length", calls=[*whole, (name, arguments[: len(arguments) // 2])])
+
+
+def text_of(message):
+    """Return a chat message as text, with an image as `[image]` and a call as `name(arguments)`."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "\n".join(part.get("text", "[image]") for part in content)
+    calls = [call["function"] for call in message.get("tool_calls", [])]
+    lines = [content, *(f"{call['name']}({call['arguments']})" for call in calls)]
+    return "\n".join(filter(None, lines))
 
 
 def overflow(window):
@@ -99,8 +131,14 @@ class ScriptedEndpoint:
         assert arrived, f"expected {n} requests, got {len(self.requests)}"
         return self.requests[n - 1]
 
+    def results(self, n=-1):
+        """Return the texts that follow the model's last turn in `requests[n]`."""
+        messages = self.requests[n]["messages"]
+        turn = max(at for at, message in enumerate(messages) if message["role"] == "assistant")
+        return [text_of(message) for message in messages[turn + 1 :]]
+
     def _take(self, body):
-        prompt = "\n\n".join(message["content"] for message in body["messages"])
+        prompt = "\n\n".join(map(text_of, body["messages"]))
         with self._changed:
             self.prompts.append(prompt)
             self.requests.append(body)
@@ -159,8 +197,18 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, reply, prompt):
         text = reply.text
         size = max(24, len(text) // 200)
-        chunks = [chunk(role="assistant", content=None), *reply.before]
+        chunks = [chunk(role="assistant", content=None, **reply.in_message), *reply.before]
         chunks += [chunk(content=text[at : at + size]) for at in range(0, len(text), size)]
+        for index, (name, arguments) in enumerate(reply.calls):
+            call_id = f"call_{len(self.server.endpoint.requests)}_{index}"
+            start = {"id": call_id, "type": "function", "function": {"name": name, "arguments": ""}}
+            size = max(24, len(arguments) // 20)
+            pieces = [start | reply.in_calls] + [
+                {"function": {"arguments": arguments[at : at + size]}}
+                for at in range(0, len(arguments), size)
+            ]
+            chunks += [chunk(tool_calls=[{"index": index, **piece}]) for piece in pieces]
+            text += arguments
         if reply.finish:
             chunks.append(chunk(reply.finish))
             usage = reply.usage

@@ -6,22 +6,28 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import EndpointError, StepstackError, UsageError, WindowOverflow
+from stepstack.core.errors import (
+    EndpointError,
+    StepstackError,
+    ToolsUnsupported,
+    UsageError,
+    WindowOverflow,
+)
 from stepstack.core.events import Activity
 from stepstack.core.findings import SetupNote
 from stepstack.core.messages import Completion, Message, ModelRequest, Usage
 from stepstack.core.settings import Settings
-from stepstack.core.text import printable
 from stepstack.model import background
 from stepstack.model.local import model_files
+from stepstack.model.outgoing import OutgoingFilter, without_system_role
 from stepstack.model.profile import ModelProfile, profile_of
 from stepstack.model.protocol import Emit
-from stepstack.model.providers.dialect import without_system_role
 from stepstack.model.stream_buffer import StreamBuffer
 from stepstack.model.window import Window
 
@@ -42,7 +48,7 @@ _CHATML = (
 class LocalModel:
     def __init__(self, settings: Settings, scrub: Callable[[str], str]) -> None:
         self._settings = settings
-        self._scrub = scrub
+        self._filter = OutgoingFilter(scrub)
         self._window = Window(settings.context_tokens or DEFAULT_WINDOW)
         self._loading: Future[Llama] | None = None
         self._turn = threading.Lock()
@@ -69,7 +75,7 @@ class LocalModel:
 
     @property
     def profile(self) -> ModelProfile:
-        return profile_of(self._settings, self.name)
+        return replace(profile_of(self._settings, self.name), takes_tools=False)
 
     def warm(self) -> None:
         if self._turn.acquire(blocking=False):
@@ -90,9 +96,16 @@ class LocalModel:
     def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
         if not find_spec("llama_cpp"):
             raise UsageError(f"The embedded model needs llama-cpp-python. {_INSTALL}")
-        outgoing = [
-            Message.of(each.role, printable(self._scrub(each.text))) for each in request.messages
-        ]
+        if request.tools:
+            raise ToolsUnsupported(
+                "The embedded model takes no tools. Set STEPSTACK_PROTOCOL to text or auto."
+            )
+        if any(message.images for message in request.messages):
+            raise EndpointError(
+                "The embedded model cannot see images. "
+                "Leave the image out of the request, or use a model that can."
+            )
+        outgoing = self._filter.prompt(request).messages
         either = CancelToken()
         with cancel.on_cancel(either.cancel), self._closed.on_cancel(either.cancel):
             while not self._turn.acquire(timeout=background.POLL_SECONDS):
@@ -107,18 +120,18 @@ class LocalModel:
                     either,
                     lambda at: emit(Activity("Reading the prompt", at)),
                 )
-                transcript, count = StreamBuffer(emit, request.stop), 0
+                buffer, count = StreamBuffer(emit, request.stop), 0
                 decoder = codecs.getincrementaldecoder("utf-8")("replace")
                 with closing(tokens):
                     for count, piece in enumerate(tokens, 1):
-                        transcript.add(decoder.decode(piece))
-                        if transcript.stopped or count == limit:
+                        buffer.add(decoder.decode(piece))
+                        if buffer.stopped or count == limit:
                             break
             finally:
                 self._turn.release()
-        truncated = count == limit and not transcript.stopped
+        truncated = count == limit and not buffer.stopped
         return Completion(
-            Message.of("assistant", transcript.finish()), Usage(len(prompt), count), truncated
+            Message.of("assistant", buffer.finish()), Usage(len(prompt), count), truncated
         )
 
     def _ready(self, cancel: CancelToken, emit: Emit) -> "Llama":

@@ -6,32 +6,33 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import EndpointError, UsageError, WindowOverflow
+from stepstack.core.errors import EndpointError, ToolsUnsupported, UsageError, WindowOverflow
 from stepstack.core.events import Activity, Notice
 from stepstack.core.findings import SetupNote
-from stepstack.core.messages import WITHHELD, Completion, Message, ModelRequest, Usage
+from stepstack.core.messages import WITHHELD, Completion, ModelRequest, Usage
 from stepstack.core.settings import Settings
-from stepstack.core.text import printable
 from stepstack.core.tokens import estimate_tokens
 from stepstack.model import background
+from stepstack.model.outgoing import OutgoingFilter, Prompt
 from stepstack.model.profile import ModelProfile, profile_of
 from stepstack.model.protocol import Emit
+from stepstack.model.providers.adapter import Attempt, Reply
 from stepstack.model.providers.address import Address
-from stepstack.model.providers.dialect import Dialect, dialect_file, load_dialect, save_dialect
+from stepstack.model.providers.chat import ChatAdapter
 from stepstack.model.providers.discovery import Discovery, discover
-from stepstack.model.providers.failures import Failure, problem_and_cure
-from stepstack.model.providers.reading import Reading, read_reply
+from stepstack.model.providers.failures import Failure, problem_and_fix
+from stepstack.model.providers.quirks import Quirks, load_quirks, quirks_file, save_quirks
 from stepstack.model.providers.retries import Retries
 from stepstack.model.stream_buffer import StreamBuffer
 from stepstack.model.window import Window, was_cut
 
 if TYPE_CHECKING:
-    from stepstack.model.providers.wire import Wire
+    from stepstack.model.providers.http_client import HttpClient
 
 _THINKING_TOKENS = 24_000
 _WINDOW_PATIENCE = 1.5
@@ -43,14 +44,13 @@ class _Call:
     """One completion, over all its attempts."""
 
     model: str
-    messages: list[Message]
-    prompt: str
-    prompt_tokens: int
+    prompt: Prompt
     max_tokens: int
-    temperature: float
+    temperature: float | None
     emit: Emit
     retries: Retries = field(default_factory=Retries)
     usage: Usage = field(default_factory=Usage)
+    cost: float = 0
     unexplained_ends: int = 0
 
 
@@ -58,14 +58,16 @@ class EndpointModel:
     def __init__(self, settings: Settings, address: Address, scrub: Callable[[str], str]) -> None:
         self._settings = settings
         self._address = address
-        self._scrub = scrub
+        self._filter = OutgoingFilter(scrub)
         self._window = Window(settings.context_tokens)
         self._found = Discovery(settings.model)
-        self._dialect: Dialect | None = None
+        self._known_quirks: Quirks | None = None
+        self._took_tools = False
+        self._tools_suspected = False
         self._gives_finish_reasons: bool | None = None
-        self._previous_prompt = ""
+        self._previous_prompt = Prompt((), (), 0)
         self._lock = threading.RLock()
-        self._wire: Future[Wire] | None = None
+        self._http: Future[HttpClient] | None = None
         self._discovery: Future[Discovery] | None = None
 
     @property
@@ -81,28 +83,33 @@ class EndpointModel:
 
     @property
     def profile(self) -> ModelProfile:
-        return profile_of(self._settings, self.name)
+        quirks = self._quirks()
+        return replace(
+            profile_of(self._settings, self.name),
+            takes_tools="tools" not in quirks.refused and not self._tools_suspected,
+            longest_reply=quirks.longest_reply,
+        )
 
     def warm(self) -> None:
         self._discover()
 
     def close(self) -> None:
-        def close_wire(wire: "Future[Wire]") -> None:
-            if not wire.exception():
-                wire.result().close()
+        def close_http(http: "Future[HttpClient]") -> None:
+            if not http.exception():
+                http.result().close()
 
-        if self._wire:
-            self._wire.add_done_callback(close_wire)
+        if self._http:
+            self._http.add_done_callback(close_http)
 
     def describe(self) -> list[SetupNote]:
         found = self._discover(again=True).result()
         notes = [SetupNote("endpoint", "ok", self._address.url)]
         if found.failure:
-            problem, cure = problem_and_cure(found.failure)
+            problem, fix = problem_and_fix(found.failure)
             # Some servers complete chats and list nothing.
             unlisted = found.failure.kind == "not-api" and found.model
             told = self._safe(f"{self._address.url} {problem}")
-            notes = [SetupNote("endpoint", "warning" if unlisted else "error", told, cure)]
+            notes = [SetupNote("endpoint", "warning" if unlisted else "error", told, fix)]
         is_served = found.model in found.served or f"{found.model}:latest" in found.served
         if found.model is None:
             notes.append(SetupNote("model", "error", "none is set", self._choose_a_model()))
@@ -117,57 +124,60 @@ class EndpointModel:
         size = f"{self._window.tokens:,} tokens"
         if self._window.known and not (found.provisional and self._window.told):
             return [*notes, SetupNote("window", "ok", size)]
-        cure = "Set STEPSTACK_CONTEXT_TOKENS if the model's window is another size."
-        return [*notes, SetupNote("window", "ok", f"{size}, assumed", cure)]
+        fix = "Set STEPSTACK_CONTEXT_TOKENS if the model's window is another size."
+        return [*notes, SetupNote("window", "ok", f"{size}, assumed", fix)]
 
     def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
         emit(Activity("Waiting for the model"))
-        wire = background.wait(self._connect(), cancel)
+        http = background.wait(self._connect(), cancel)
+        adapter = ChatAdapter(http, self._settings.request_timeout)
         model = self._model(cancel)
-        outgoing = [
-            Message.of(each.role, printable(self._scrub(each.text))) for each in request.messages
-        ]
-        prompt = "\n\n".join(message.text for message in outgoing)
-        call = _Call(
-            model,
-            outgoing,
-            prompt,
-            estimate_tokens(prompt),
-            request.max_tokens,
-            request.temperature or 0,
-            emit,
-        )
-        path = dialect_file(self._settings.folders.cache, self._address.url, model)
-        dialect = self._dialect = self._dialect or load_dialect(path)
-        before = repr(dialect)
+        prompt = self._filter.prompt(request)
+        call = _Call(model, prompt, request.max_tokens, request.temperature, emit)
+        quirks = self._quirks()
+        before = repr(quirks)
         while True:
-            limit = self._limit(call, dialect)
-            body = dialect.request(outgoing, limit, self._parameters(call, dialect))
+            limit = self._limit(call, quirks)
+            attempt = quirks.attempt(prompt, limit, self._parameters(call, quirks))
+            buffer = StreamBuffer(emit, request.stop)
             try:
-                with closing(wire.chat(body, cancel)) as events:
-                    reading = read_reply(events, StreamBuffer(emit, request.stop))
-                if self._is_usable(reading, call, dialect, limit):
+                reply = adapter.send(attempt, buffer, cancel)
+                if self._is_usable(reply, buffer, call, quirks, limit):
                     break
+                buffer.retract()
             except Failure as failure:
-                cancel.sleep(self._recover(failure, call, dialect, body, limit))
-        if repr(dialect) != before:
-            save_dialect(path, dialect)
+                buffer.retract()
+                cancel.sleep(self._recover(failure, call, quirks, attempt, limit))
+        self._took_tools |= bool(prompt.tools)
+        if prompt.tools and "tools" in quirks.refused:
+            quirks.refused.remove("tools")
+        if repr(quirks) != before:
+            self._save_quirks()
         if self._found.worth_asking_again:
             self._discover(again=True)
-        cost = (
-            call.usage.prompt_tokens * self._settings.price_input
-            + call.usage.completion_tokens * self._settings.price_output
-        ) / 1e6
-        return Completion(
-            Message.of("assistant", reading.text), call.usage, reading.truncated, cost
-        )
+        return Completion(reply.message, call.usage, reply.truncated, call.cost)
 
-    def _connect(self) -> "Future[Wire]":
-        def connect() -> "Wire":
-            from stepstack.model.providers.wire import Wire
+    def _quirks(self) -> Quirks:
+        if self._found.model is None:
+            return Quirks()
+        with self._lock:
+            self._known_quirks = self._known_quirks or load_quirks(self._quirks_file())
+            return self._known_quirks
+
+    def _quirks_file(self) -> Path:
+        return quirks_file(self._settings.folders.cache, self._address.url, self.name)
+
+    def _save_quirks(self) -> None:
+        save_quirks(self._quirks_file(), self._quirks())
+
+    def _connect(self) -> "Future[HttpClient]":
+        def connect() -> "HttpClient":
+            from stepstack.model.providers.http_client import HttpClient
 
             try:
-                return Wire(self._address, self._settings.api_key, self._settings.request_timeout)
+                return HttpClient(
+                    self._address, self._settings.api_key, self._settings.request_timeout
+                )
             except (ImportError, OSError, ValueError) as error:
                 raise UsageError(
                     self._safe(f"The HTTP client cannot be set up ({error}).")
@@ -175,8 +185,8 @@ class EndpointModel:
                 ) from None
 
         with self._lock:
-            self._wire = self._wire or background.start(connect)
-            return self._wire
+            self._http = self._http or background.start(connect)
+            return self._http
 
     def _discover(self, *, again: bool = False) -> Future[Discovery]:
         def look() -> Discovery:
@@ -207,47 +217,66 @@ class EndpointModel:
         names = ", ".join(close) + (", …" if len(served) > len(close) else "")
         return f"Set STEPSTACK_MODEL to {f'one of: {names}' if served else 'the name of a model'}."
 
-    def _limit(self, call: _Call, dialect: Dialect) -> int:
-        if not dialect.thinks:
+    def _limit(self, call: _Call, quirks: Quirks) -> int:
+        if not quirks.thinks:
             return call.max_tokens
         limit = call.max_tokens + _THINKING_TOKENS
         if window := self._window.known:
-            limit = min(limit, window - call.prompt_tokens - 64)
+            limit = min(limit, window - call.prompt.tokens - 64)
         return max(limit, call.max_tokens)
 
-    def _parameters(self, call: _Call, dialect: Dialect) -> dict[str, Any]:
-        parameters: dict[str, Any] = {"model": call.model, "temperature": call.temperature}
+    def _parameters(self, call: _Call, quirks: Quirks) -> dict[str, Any]:
+        parameters: dict[str, Any] = {"model": call.model}
+        if call.temperature is not None:
+            parameters["temperature"] = call.temperature
         # A small window has no room to think in, and small models think for minutes.
-        if "smollm" in call.model.lower() or (dialect.thinks and self._window.tokens <= 16_384):
+        if "smollm" in call.model.lower() or (quirks.thinks and self._window.tokens <= 16_384):
             parameters["chat_template_kwargs"] = {"enable_thinking": False}
         return parameters
 
-    def _is_usable(self, reading: Reading, call: _Call, dialect: Dialect, limit: int) -> bool:
+    def _is_usable(
+        self, reply: Reply, buffer: StreamBuffer, call: _Call, quirks: Quirks, limit: int
+    ) -> bool:
         """False asks for another attempt at once."""
-        self._require_ending(reading, call)
-        call.usage += reading.usage(call.prompt_tokens)
-        counted = reading.prompt_tokens or 0
-        if was_cut(call.prompt, counted, self._previous_prompt):
-            said = f"it read only {counted:,} tokens of about {call.prompt_tokens:,}"
-            raise Failure("overflow", said, detail=f"n_ctx {max(counted, 1024)}")
+        self._require_ending(reply, call)
+        counts, message = reply.counts, reply.message
+        written = message.text + "".join(each.arguments for each in message.tool_calls)
+        reasoning_tokens = counts.reasoning or len(buffer.reasoning) // 4
+        usage = Usage(
+            counts.prompt or call.prompt.tokens,
+            counts.completion or estimate_tokens(written) + reasoning_tokens,
+            estimated=not (counts.prompt and counts.completion),
+            cached_tokens=counts.cache_read,
+        )
+        call.usage += usage
+        by_settings = (
+            usage.prompt_tokens * self._settings.price_input
+            + usage.completion_tokens * self._settings.price_output
+        ) / 1e6
+        call.cost += by_settings if counts.cost is None else counts.cost
+        suspicious = counts.prompt < call.prompt.tokens * 0.6
+        if suspicious and was_cut(call.prompt.text, counts.prompt, self._previous_prompt.text):
+            said = f"it read only {counts.prompt:,} tokens of about {call.prompt.tokens:,}"
+            raise Failure("overflow", said, detail=f"n_ctx {max(counts.prompt, 1024)}")
         self._previous_prompt = call.prompt
-        starved = reading.truncated and not reading.text.strip()
-        if starved and dialect.thinks and limit >= self._limit(call, dialect):
+        starved = reply.truncated and not message.text.strip() and not message.tool_calls
+        if starved and quirks.thinks and limit >= self._limit(call, quirks):
             raise EndpointError(
                 f"{call.model} spent all {limit:,} tokens thinking and gave no reply. Turn its "
                 "thinking down on the server, give it a larger window, or use another model."
             )
-        dialect.thinks = dialect.thinks or starved or reading.reasoning_tokens > 10
+        quirks.thinks = quirks.thinks or starved or reasoning_tokens > 10
         if starved:
             call.emit(Notice(f"{call.model} used up its tokens thinking. Asking again with more."))
         return not starved
 
-    def _require_ending(self, reading: Reading, call: _Call) -> None:
+    def _require_ending(self, reply: Reply, call: _Call) -> None:
         """A stream with no finish reason was cut short, unless this server never gives one."""
-        if reading.finish:
+        if reply.finished:
             self._gives_finish_reasons = True
             return
-        if reading.closed and reading.text and not self._gives_finish_reasons:
+        has_content = reply.message.text or reply.message.tool_calls
+        if reply.closed and has_content and not self._gives_finish_reasons:
             call.unexplained_ends += 1
             if call.unexplained_ends > 1 or self._gives_finish_reasons is False:
                 self._gives_finish_reasons = False
@@ -255,50 +284,81 @@ class EndpointModel:
         raise Failure("dropped", "the stream ended early")
 
     def _recover(
-        self, failure: Failure, call: _Call, dialect: Dialect, body: dict[str, Any], limit: int
+        self, failure: Failure, call: _Call, quirks: Quirks, attempt: Attempt, limit: int
     ) -> float:
         """Returns the seconds to wait before the next attempt, if there is to be one."""
         if failure.kind == "overflow":
             stated = failure.window
             if stated and limit > call.max_tokens and not self._window.known:
                 self._window.learnt = stated
-                if call.prompt_tokens + call.max_tokens <= stated:
+                if call.prompt.tokens + call.max_tokens <= stated:
                     return 0  # Only the room added for thinking was too much.
-            elif not self._window.shrink(stated, call.prompt_tokens + call.max_tokens):
+            elif not self._window.shrink(stated, call.prompt.tokens + call.max_tokens):
                 raise self._error(failure)
             raise WindowOverflow(
                 self._safe(f"The prompt did not fit {call.model}'s window ({failure.said}).")
                 + f" The window is now taken as {self._window.tokens:,} tokens."
             )
-        # llama.cpp reports a chat template's complaint with status 500.
-        adaptable = failure.kind == "refused" or re.search("role|prefill", failure.detail)
-        if adaptable and (refused := dialect.adapt(body, failure.detail)):
-            dialect.thinks |= refused == "max_tokens" and "max_completion_tokens" in failure.detail
+        if refused := self._learn(failure, call, quirks, attempt):
             call.emit(Notice(f"The endpoint does not take {refused}. Asking again without it."))
             return 0
         pause = call.retries.pause_after(failure)
         if pause is None:
             raise self._error(failure, call.retries.count)
-        problem = self._safe(f"The endpoint {problem_and_cure(failure)[0]}.")
+        problem = self._safe(f"The endpoint {problem_and_fix(failure)[0]}.")
         call.emit(Notice(f"{problem} Retry {call.retries.count} in {pause:.1f} s."))
         return pause
 
+    def _learn(self, failure: Failure, call: _Call, quirks: Quirks, attempt: Attempt) -> str | None:
+        """Return what the endpoint refused, if the request can do without it."""
+        if failure.refuses_images and any(each.images for each in attempt.messages):
+            if any(each.images for each in attempt.messages if each.role != "tool"):
+                raise EndpointError(
+                    self._safe(f"{call.model} cannot see images ({failure.said}).")
+                    + " Leave the image out of the request, or use a model that can."
+                )
+            quirks.refused.append("images")
+            return "images"
+        blames_tools = attempt.tools and failure.refuses_tools
+        in_combination = re.search("with (stream|reasoning_effort)", failure.detail)
+        # llama.cpp reports a chat template's complaint with status 500.
+        adaptable = failure.kind == "refused" or re.search("role|prefill", failure.detail)
+        may_adapt = in_combination or (adaptable and not blames_tools)
+        if may_adapt and (refused := quirks.learn(attempt, failure.detail)):
+            return refused
+        is_first_turn = all(each.role != "assistant" for each in attempt.messages)
+        unexplained = failure.kind == "refused" and is_first_turn and not self._took_tools
+        # Tools stay under suspicion only if a request without them fares better.
+        self._tools_suspected = bool(attempt.tools and unexplained) or (
+            self._tools_suspected and failure.kind != "refused"
+        )
+        if blames_tools:
+            self._tools_suspected = False
+            quirks.refused.append("tools")
+            self._save_quirks()
+        if blames_tools or (attempt.tools and unexplained):
+            raise ToolsUnsupported(
+                self._safe(f"The endpoint refused tools for {call.model} ({failure.said}).")
+                + " Set STEPSTACK_PROTOCOL to text or auto, or use another model."
+            )
+        return None
+
     def _error(self, failure: Failure, attempts: int = 1) -> EndpointError:
-        problem, cure = problem_and_cure(failure)
+        problem, fix = problem_and_fix(failure)
         if failure.kind == "model":
             problem = problem.replace("this model", f"the model {self.name}", 1)
-            cure = self._choose_a_model()
+            fix = self._choose_a_model()
         elif failure.kind == "key" and not self._settings.api_key:
             problem = problem.replace("refused the", "needs an", 1)
         elif failure.retry_after:
-            cure = f"It asks for a wait of {failure.retry_after:,.0f} s. {cure}"
+            fix = f"It asks for a wait of {failure.retry_after:,.0f} s. {fix}"
         tried = f" Tried {attempts} times." if attempts > 1 else ""
         told = self._safe(f"The endpoint {self._address.url} {problem}.")
-        return EndpointError(f"{told}{tried} {cure}")
+        return EndpointError(f"{told}{tried} {fix}")
 
     def _safe(self, text: str) -> str:
         """Servers echo keys in their errors, at any length."""
         if key := self._settings.api_key:
             text = text.replace(key, WITHHELD) if len(key) > 7 else text
-        text = printable(self._scrub(text))
+        text = self._filter.text(text)
         return text if len(text) <= 500 else text[:500] + "…)."

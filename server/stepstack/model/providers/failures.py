@@ -42,6 +42,22 @@ _MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid) model"
     r"|model\b[^{}]{0,120}(not found|(does )?not exist)"
 )
+_TOOLS = (
+    r"\b(tools|tool[_ ](use|choice|calling|calls? (is|are))|function[_ ]call(ing|s)|functions)\b"
+)
+_NO_TOOLS = re.compile(
+    rf"(n[o']t support|no endpoints|unsupported|unrecogni[sz]ed|unknown (field|param|name|arg)"
+    rf"|unexpected (keyword|field|param)|extra_forbidden)[^.]{{0,60}}{_TOOLS}(?![.[]\w)"
+    rf"|{_TOOLS}[^.[]{{0,60}}(not (currently |yet )?(supported|enabled|available|allowed|permitted)"
+    r"|unsupported|requires --)"
+)
+_IMAGES = r"(images?|image_url|vision|multi-?modal)"
+_NO_IMAGES = re.compile(
+    rf"(n[o']t (support|an?|have)|no endpoints|unknown variant)[^.]{{0,40}}\b{_IMAGES}\b(?! format)"
+    rf"|\b{_IMAGES}( inputs?| content)?\W+((is|are) )?(not (supported|enabled)|only supported)"
+    r"|content\W+must be a string|missing data required for image|at most 0 image"
+)
+_BAD_GENERATION = re.compile(r"tool_use_failed|(error parsing|failed to parse) tool call")
 
 
 class Failure(Exception):
@@ -54,6 +70,14 @@ class Failure(Exception):
         self.detail = detail
         """The whole error in lower case, for matching."""
         self.retry_after = retry_after
+
+    @property
+    def refuses_tools(self) -> bool:
+        return bool(_NO_TOOLS.search(self.detail))
+
+    @property
+    def refuses_images(self) -> bool:
+        return bool(_NO_IMAGES.search(self.detail))
 
     @property
     def window(self) -> int | None:
@@ -91,6 +115,8 @@ def _kind(status: int, detail: str, page: bool) -> Kind:
         return "overflow"
     if status in (408, 409, 425, 429) or (status >= 500 and status != 501):
         return "busy"
+    if _BAD_GENERATION.search(detail):
+        return "dropped"
     if _MODEL.search(detail):
         return "model"
     if status in (401, 403) or _KEY.search(detail):
@@ -135,7 +161,7 @@ _WORDS: dict[Kind, tuple[str, str]] = {
 }
 
 
-def problem_and_cure(failure: Failure) -> tuple[str, str]:
+def problem_and_fix(failure: Failure) -> tuple[str, str]:
     """The problem follows "The endpoint"."""
-    problem, cure = _WORDS[failure.kind]
-    return f"{problem} ({failure.said.rstrip('.')})", cure
+    problem, fix = _WORDS[failure.kind]
+    return f"{problem} ({failure.said.rstrip('.')})", fix
