@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.installed import RELEASES, Release, install, opened, python_of
 from stepstack.checks.discovery.runners import runners_of
-from stepstack.checks.tests.execution import Executor, Order
+from stepstack.checks.tests.execution import Executor, TestRunOptions
 from stepstack.core.cancel import CancelToken
 
 _VERBOSE_LINE = re.compile(r"^(\S+::.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b", re.MULTILINE)
@@ -81,7 +81,9 @@ def compare(release: Release) -> bool:
         with opened(root, sandbox=sandbox) as project:
             tree, cancel = project.workspace.snapshot(), CancelToken()
             executor = Executor(project.settings, project.sandbox)
-            run = executor.run(tree, runners_of(tree, project.settings)[0], Order(), cancel)
+            run = executor.run(
+                tree, runners_of(tree, project.settings)[0], TestRunOptions(), cancel
+            )
             ours = {test: case.status for test, case in run.results.items()}
             agreed[f"each test, {route}"] = ours == expected
             # The bug is only in the copy, so a test that imported the original would miss it.

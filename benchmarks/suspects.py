@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.installed import RELEASES, Release, install, opened
-from stepstack.checks.discovery.layout import is_test_side, text_at
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.cancel import CancelToken
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 _SLIPS = {
@@ -43,7 +44,7 @@ class Fault:
 def faults(tree: Snapshot, package: str) -> dict[str, list[Fault]]:
     found = defaultdict(list)
     for path in sorted(tree.paths):
-        if path.startswith(package) and path.endswith(".py") and not is_test_side(path):
+        if path.startswith(package) and path.endswith(".py") and not is_test_file(path):
             text = text_at(tree, path)
             for node in ast.walk(ast.parse(text)):
                 if isinstance(node, ast.FunctionDef):

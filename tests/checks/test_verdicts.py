@@ -278,3 +278,17 @@ def test_a_type_checker_that_is_not_installed_makes_the_verdict_partial(bench):
     verdict = bench({**PROJECT, "ty.toml": ""}).judge({"calc.py": HARMLESS})
     assert verdict.outcome == "partial"
     assert "ty is configured but not installed" in verdict.reason
+
+
+def test_some_tests_can_be_run_alone_against_the_baseline(bench):
+    project = bench(RED)
+
+    def run(changes, *tests):
+        return project.checker.check_tests(project.tree(changes), tests, project.cancel)
+
+    tripled = {"calc.py": BROKEN.replace("a * 2", "a * 3")}
+    assert [(f.test, f.old) for f in run(tripled, "test_add").errors] == [(ADD, True)]
+    assert [f.old for f in run(tripled, "tests/test_calc.py").errors] == [False, True]
+    verdict = run({"tests/test_new.py": "def test_new():\n    assert 1\n"}, "test_new")
+    assert (verdict.outcome, verdict.tests_passed) == ("passed", 1)
+    assert run({}, "test_absent").errors[0].code == "goal-unmet"

@@ -17,8 +17,10 @@ from stepstack.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
     from stepstack.context.index.project_index import Index
+    from stepstack.core.findings import Finding
     from stepstack.model.protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
+    from stepstack.workspace.snapshot import Snapshot
 
 Service = TypeVar("Service")
 
@@ -65,7 +67,7 @@ class Wiring:
     def checker(self) -> "Checker":
         from stepstack.checks.checker import Checker
 
-        return self._once("checker", lambda: Checker(self.settings, self.sandbox))
+        return self._once("checker", lambda: Checker(self.settings, self.sandbox, _script_errors))
 
     def close(self) -> None:
         for name in ("checker", "model", "journal"):
@@ -77,3 +79,10 @@ class Wiring:
             if name not in self._made:
                 self._made[name] = make()
             return cast(Service, self._made[name])
+
+
+def _script_errors(tree: "Snapshot", path: str, text: str) -> list["Finding"]:
+    """Check a shell script. The script checker is imported only when one has changed."""
+    from stepstack.scripts.check.script_checker import check_script
+
+    return check_script(tree, path, text)

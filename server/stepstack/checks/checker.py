@@ -1,25 +1,27 @@
-"""The checks' front door: verdicts on trees, from results that are kept by content."""
+"""The entry point of the checks: it chooses them, runs them in order and gives the verdict."""
 
 import threading
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from types import MappingProxyType
-from weakref import WeakSet
 
-from stepstack.checks.check_context import Judgement
-from stepstack.checks.discovery.environment import installation_stamp
+from stepstack.checks.check_protocol import Check, CheckRequest, CheckResult, Renaming
+from stepstack.checks.command_output import some_of
+from stepstack.checks.discovery.describe import setup_notes
 from stepstack.checks.discovery.runners import runners_of
-from stepstack.checks.discovery.setup_notes import setup_notes
-from stepstack.checks.lint.analysers import analysers_of
-from stepstack.checks.renaming import Renaming
+from stepstack.checks.lint.gate_check import GateCheck, not_rechecked
+from stepstack.checks.lint.run_gate import gates_of
+from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.tests.affected import ImportGraph
 from stepstack.checks.tests.execution import Executor
-from stepstack.checks.tests.spectrum import trace
-from stepstack.checks.tests.suites import judge_tests
-from stepstack.checks.tests.suspects import rank
-from stepstack.checks.tree_results import Trial
-from stepstack.checks.without_baseline import survey
+from stepstack.checks.tests.fault_ranking import rank
+from stepstack.checks.tests.goals import unmet_goals
+from stepstack.checks.tests.line_traces import trace
+from stepstack.checks.tests.suite_check import SuiteCheck
+from stepstack.checks.tests.weakening import weakenings
+from stepstack.checks.text_checks import FindScriptErrors, ScriptCheck, SyntaxCheck
+from stepstack.checks.verdict import verdict_of
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event
@@ -30,35 +32,32 @@ from stepstack.workspace.snapshot import Snapshot
 
 Emit = Callable[[Event], None] | None
 
-_MOST_TRIALS = 8
 _LARGE_TREE = 1000
 _HEAD_START = 1.0
 """Seconds that the first model request gets, before a large tree is read and copied."""
-_FRESH_FOR = 600.0
-"""Seconds for which a new run trusts old results. Services and ignored files change unseen."""
+_COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
 
 
 class Checker:
-    def __init__(self, settings: Settings, sandbox: Sandbox) -> None:
+    def __init__(
+        self, settings: Settings, sandbox: Sandbox, find_script_errors: FindScriptErrors
+    ) -> None:
         self._settings = settings
         self._sandbox = sandbox
-        self._executor = Executor(settings, sandbox)
+        self._script_check = ScriptCheck(find_script_errors)
+        self._cache = ResultCache(Executor(settings, sandbox))
         self._imports = ImportGraph()
-        self._trials: dict[str, Trial] = {}
-        self._installations: tuple[int, ...] | None = None
-        self._lock = threading.RLock()
         self._starting: threading.Thread | None = None
         self._needed = threading.Event()
         self._closed = False
-        self._jobs: WeakSet[CancelToken] = WeakSet()
 
     def start_baseline(
         self, base: Snapshot, cancel: CancelToken, busy: Callable[[], bool] = lambda: False
     ) -> None:
-        """Returns at once: even naming a large tree means reading all of it.
+        """Start to check `base` in the background, and return at once.
 
-        Two threads that read a large tree slow each other down, so it waits while `busy` holds,
-        unless a verdict is wanted.
+        Two threads that read a large tree slow each other down, so the work waits while `busy`
+        holds, unless a verdict is wanted.
         """
         self._await_start()
         self._needed.clear()
@@ -67,17 +66,17 @@ class Checker:
         self._starting = starting
 
     def survey(self, base: Snapshot, cancel: CancelToken, emit: Emit = None) -> Verdict:
-        """Asked twice of one tree, it runs again, since someone expects another answer."""
+        """Check the project as it is. A second call on the same tree ignores the cache."""
         self._await_start()
-        known = self._baseline(base, cancel)
-        if known.surveyed:
-            self._forget(lambda other: other is known)
-        trial = self._trial_of(base)
-        trial.surveyed = True
-        _announcer(emit)("Checking the project as it is")
-        trial.wait(cancel, patient=True)
-        tally = survey(trial, self._executor, cancel, _announcer(emit))
-        return tally.verdict(confined=self._sandbox.confined, final=True)
+        if self._cache.baseline(base, cancel).checked_alone:
+            self._cache.forget(base)
+        results = self._cache.of(base)
+        results.checked_alone = True
+        request = CheckRequest(base, has_baseline=False, announce=_announcer(emit))
+        request.announce("Checking the project as it is")
+        results.wait(cancel, patient=True)
+        result = self._run_tools(base, request, cancel)
+        return verdict_of(result, confined=self._sandbox.confined, final=True)
 
     def judge(
         self,
@@ -91,47 +90,108 @@ class Checker:
         renamed: Mapping[str, str] = MappingProxyType({}),
         emit: Emit = None,
     ) -> Verdict:
-        judgement = Judgement(
-            tree,
+        """Check a changed tree against its baseline. `CheckRequest` explains the arguments."""
+        request = CheckRequest(
             reference or tree.base,
-            Renaming(renamed),
-            goals,
-            full,
-            self._trial_of,
-            self._executor,
-            self._imports,
-            cancel,
-            _announcer(emit),
+            full=full,
+            goals=goals,
+            reported=reported,
+            renaming=Renaming(renamed),
+            announce=_announcer(emit),
         )
-        tally = judgement.check_text()
-        if not any(error.source == "syntax" for error in tally.errors):
-            self._await_start()
-            judgement.announce("Checking the project as it was")
-            baseline = self._baseline(tree.base, cancel)
-            baseline.start(cancel)
-            baseline.wait(cancel, patient=not tree.overlay and ALL_TESTS in goals)
-            tally.add(judgement.analyse(reported))
-            tally.add(judge_tests(judgement, already_red=bool(tally.errors)))
-        return tally.verdict(confined=self._sandbox.confined, final=full)
+        return self._check(tree, request, cancel)
+
+    def check_tests(
+        self,
+        tree: Snapshot,
+        tests: Sequence[str],
+        cancel: CancelToken,
+        *,
+        renamed: Mapping[str, str] = MappingProxyType({}),
+        emit: Emit = None,
+    ) -> Verdict:
+        """Run only these tests: ids, files, folders or names. The verdict is never a final one.
+
+        Each failure is a finding, marked `old` if the baseline has it too. A name that matches
+        no test is a finding as well.
+        """
+        request = CheckRequest(
+            tree.base,
+            full=False,
+            goals=tests,
+            tests=() if ALL_TESTS in tests else tests,
+            renaming=Renaming(renamed),
+            announce=_announcer(emit),
+        )
+        return self._check(tree, request, cancel)
 
     def suspects(self, tree: Snapshot, tests: Collection[str], cancel: CancelToken) -> list[Span]:
+        """Return the statements most likely to make these pytest tests fail, likeliest first."""
         runner = next((r for r in runners_of(tree, self._settings) if r.uses_pytest), None)
         if runner is None or not tests:
             return []
-        known = self._trial_of(tree).known(runner) or self._trial_of(tree.base).known(runner)
-        return rank(trace(tree, runner, tests, known, self._executor, cancel), tree)
+        known = self._cache.of(tree).known(runner) or self._cache.of(tree.base).known(runner)
+        return rank(trace(tree, runner, tests, known, self._cache.executor, cancel), tree)
 
     def commands(self, tree: Snapshot) -> list[str]:
+        """Return every command that the checks may run, for the user to trust."""
         runners = [runner.spelled(tree) for runner in runners_of(tree, self._settings)]
-        return [*(analyser.spelled for analyser in analysers_of(tree)), *runners]
+        return [*(gate.spelled for gate in gates_of(tree)), *runners]
 
     def describe(self, tree: Snapshot) -> list[SetupNote]:
+        """Return the lines that `doctor` prints about the checks."""
         return setup_notes(tree, self._settings)
 
     def close(self) -> None:
         self._closed = True
         self._await_start()
-        self._forget(lambda _: True)
+        self._cache.clear()
+
+    def _check(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> Verdict:
+        result = SyntaxCheck().run(tree, request, cancel)
+        result.add(self._script_check.run(tree, request, cancel))
+        if not any(error.source == "syntax" for error in result.errors):
+            self._await_start()
+            request.announce("Checking the project as it was")
+            baseline = self._cache.baseline(tree.base, cancel)
+            baseline.start(cancel)
+            baseline.wait(cancel, patient=not tree.overlay and ALL_TESTS in request.goals)
+            request = replace(request, already_failed=bool(result.errors))
+            result.add(self._run_tools(tree, request, cancel))
+        return verdict_of(result, confined=self._sandbox.confined, final=request.full)
+
+    def _run_tools(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
+        # The baseline decides, so that a change cannot choose its own checks.
+        gates = [GateCheck(g, self._cache) for g in gates_of(tree.base) or gates_of(tree)]
+        chosen = [gate for gate in gates if not request.tests and gate.applies(tree, request)]
+        result = _run_all(chosen, tree, request, cancel)
+        result.notes += not_rechecked(request.reported, {gate.name for gate in gates})
+        request = replace(request, already_failed=request.already_failed or bool(result.errors))
+        result.add(self._run_tests(tree, request, cancel))
+        return result
+
+    def _run_tests(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
+        old_runners = runners_of(tree.base, self._settings)
+        # A runner that the change removed still runs, and shows what was lost.
+        runners = list(dict.fromkeys([*old_runners, *runners_of(tree, self._settings)]))
+        suites = [SuiteCheck(r, r in old_runners, self._cache, self._imports) for r in runners]
+        result = _run_all(suites, tree, request, cancel)
+        # A runner that is not set up may be passed over only if another one is.
+        unready = result.not_set_up
+        if unready and len(unready) >= sum(r.kind != "check_command" for r in runners):
+            raise SetupError(unready[0])
+        if not result.errors and not result.inconclusive_reasons:
+            result.findings += unmet_goals(request.goals, result.runs, tree)
+        if request.full:
+            itemised = bool(result.runs) and all(run.itemised for run in result.runs)
+            result.approvals += weakenings(request.reference, tree, itemised=itemised)
+        compiled = [path for path in tree.overlay if path.endswith(_COMPILED)]
+        if compiled and runners and all(runner.kind == "pytest" for runner in runners):
+            fix = "Set a `test_command` that builds first."
+            result.not_run.append(f"pytest does not rebuild {some_of(compiled)}. {fix}")
+        if runners and not result.runs and not request.full:
+            result.found_tests += 1  # They exist, and are left to the full checks.
+        return result
 
     def _start(self, base: Snapshot, cancel: CancelToken, busy: Callable[[], bool]) -> None:
         if len(base.paths) > _LARGE_TREE:
@@ -140,55 +200,22 @@ class Checker:
         if self._closed or cancel.cancelled:
             return
         with suppress(StepstackError, OSError):  # The first verdict meets these again.
-            self._baseline(base, cancel).start(cancel)
-
-    def _baseline(self, base: Snapshot, cancel: CancelToken) -> Trial:
-        """A job, known by its token, doubts what earlier jobs found, once."""
-        self._notice_installations(base)
-        if cancel not in self._jobs:
-            self._jobs.add(cancel)
-            trial = self._trial_of(base)
-            # A failure that an ignored file or a service has since cured would excuse a new one.
-            if trial.red or time.monotonic() - trial.born > _FRESH_FOR:
-                self._forget(lambda _: True)
-            else:
-                self._forget(lambda other: other is not trial and not other.started)
-        return self._trial_of(base)
+            self._cache.baseline(base, cancel).start(cancel)
 
     def _await_start(self) -> None:
         self._needed.set()
         if self._starting:
             self._starting.join()
 
-    def _trial_of(self, tree: Snapshot) -> Trial:
-        digest = tree.digest
-        with self._lock:
-            trial = self._trials.pop(digest, None) or Trial(tree, self._executor)
-            trial.tree = tree
-            self._trials[digest] = trial
-            surplus = list(self._trials.values())[:-_MOST_TRIALS]
-        self._forget(lambda other: other in surplus)
-        return trial
 
-    def _forget(self, stale: Callable[[Trial], bool]) -> None:
-        with self._lock:
-            dropped = [self._trials.pop(key) for key, t in list(self._trials.items()) if stale(t)]
-        for trial in dropped:
-            trial.close()
-
-    def _notice_installations(self, tree: Snapshot) -> None:
-        stamp = installation_stamp(tree.root, self._python(tree))
-        if stamp != self._installations:
-            self._installations = stamp
-            self._executor.forget_installations()
-            self._forget(lambda _: True)
-
-    def _python(self, tree: Snapshot) -> str | None:
-        """A missing interpreter is reported by whatever needs it."""
-        try:
-            return self._executor.python(tree)
-        except SetupError:
-            return None
+def _run_all(
+    checks: Sequence[Check], tree: Snapshot, request: CheckRequest, cancel: CancelToken
+) -> CheckResult:
+    total = CheckResult()
+    for check in checks:
+        failed = request.already_failed or bool(total.errors)
+        total.add(check.run(tree, replace(request, already_failed=failed), cancel))
+    return total
 
 
 def _announcer(emit: Emit) -> Callable[[str], None]:

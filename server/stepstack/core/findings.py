@@ -53,7 +53,7 @@ class Verdict:
     approvals: tuple[str, ...] = ()
     """Ways in which the change weakens the checks. Each needs the user's consent."""
     notes: tuple[str, ...] = ()
-    """What was skipped or could not run, with the cure."""
+    """What was skipped or could not run, with the fix."""
     tests_passed: int = 0
     confined: bool = False
 
@@ -78,4 +78,4 @@ class SetupNote:
     topic: str
     state: Literal["ok", "warning", "error"]
     found: str
-    cure: str = ""
+    fix: str = ""

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from stepstack.checks.tests.formats import count_in_summary, read_output
+from stepstack.checks.tests.report_formats import count_in_summary, read_output
 from stepstack.core.errors import SetupError
 from tests.checks.bench import BROKEN, CALC, HARMLESS, PROJECT
 from tests.support.tools import require

@@ -6,16 +6,15 @@ import shlex
 from dataclasses import dataclass
 from typing import Literal
 
-from stepstack.checks.discovery.layout import (
+from stepstack.checks.discovery.config_files import (
     configuration,
     has_npm_dependencies,
-    is_aside,
-    is_python_test,
-    is_test_side,
+    is_auxiliary,
     npm_scripts,
     text_at,
 )
 from stepstack.core.settings import Settings
+from stepstack.syntax.test_files import is_python_test, is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 Kind = Literal["pytest", "npm", "go", "cargo", "test_command", "check_command"]
@@ -94,7 +93,7 @@ def _pytest(tree: Snapshot) -> list[Runner]:
     named = sorted(
         path
         for path in python
-        if (is_python_test(path) or is_test_side(path))
+        if (is_python_test(path) or is_test_file(path))
         and re.search(r"^\s*(async )?def test", text_at(tree, path), re.MULTILINE)
     )
     return [Runner("pytest", ("-m", "pytest", *named))] if named else []
@@ -108,8 +107,8 @@ def _manifests(tree: Snapshot, name: str) -> list[str]:
         if path.endswith(name)
         and posixpath.basename(path) == name
         and path.count("/") <= 1
-        and not is_test_side(path)
-        and not is_aside(path)
+        and not is_test_file(path)
+        and not is_auxiliary(path)
     )
 
 

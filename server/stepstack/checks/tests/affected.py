@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from stepstack.checks.discovery.layout import text_at
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.cancel import CancelToken
 from stepstack.workspace.snapshot import Snapshot
 
@@ -20,7 +20,7 @@ class ImportGraph:
     def __init__(self) -> None:
         self._imports: dict[str, tuple[str, frozenset[str]]] = {}
 
-    def rings(
+    def importers(
         self, tree: Snapshot, changed: Collection[str], cancel: CancelToken
     ) -> Iterator[set[str]]:
         """The changed files, then the files that import those, and so on outwards."""

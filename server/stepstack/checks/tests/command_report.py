@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from stepstack.checks.discovery.environment import missing_module_in, needs_outside
-from stepstack.checks.output import Output
-from stepstack.checks.tests.formats import (
+from stepstack.checks.command_output import CommandOutput
+from stepstack.checks.discovery.dependencies import blocked_by_sandbox, missing_module_in
+from stepstack.checks.tests.report_formats import (
     Reported,
     count_in_summary,
     distinct,
     read_junit,
     read_output,
 )
-from stepstack.checks.tests.results import CaseResult, SuiteRun
+from stepstack.checks.tests.suite_run import CaseResult, SuiteRun
 
 _NOT_FOUND = (126, 127, 9009)
 _NOT_FETCHED = re.compile(
@@ -35,7 +35,7 @@ def xml_files(folder: Path) -> set[tuple[Path, int]]:
     return found
 
 
-def run_from_output(output: Output, reports: Iterable[Path]) -> SuiteRun:
+def run_from_output(output: CommandOutput, reports: Iterable[Path]) -> SuiteRun:
     reported = [
         each for path in sorted(reports) for each in read_junit(path.read_text("utf-8", "replace"))
     ] or read_output(output.text)
@@ -55,18 +55,18 @@ def run_from_output(output: Output, reports: Iterable[Path]) -> SuiteRun:
         problem = output.finding().detail
         return replace(run, not_set_up=f"{output.runner} could not start: {problem} Install it.")
     if output.status and (unfetched := _NOT_FETCHED.search(output.text)):
-        cure = "Run it once yourself, so that it fetches what it needs."
-        return replace(run, not_set_up=f"{output.runner} stopped with: {unfetched[0]}. {cure}")
+        fix = "Run it once yourself, so that it fetches what it needs."
+        return replace(run, not_set_up=f"{output.runner} stopped with: {unfetched[0]}. {fix}")
     return run
 
 
-def _named(reported: list[Reported], output: Output) -> Iterable[Reported]:
+def _named(reported: list[Reported], output: CommandOutput) -> Iterable[Reported]:
     named = [each._replace(test=output.folder + each.test) for each in reported]
     # Node counts a file as a passing test when it declares none, or exits before it can.
     return distinct([e for e in named if e.status == "failed" or e.test not in output.tree.paths])
 
 
-def _case(reported: Reported, output: Output) -> CaseResult:
+def _case(reported: Reported, output: CommandOutput) -> CaseResult:
     if reported.status != "failed":
         return CaseResult(reported.status)
     return CaseResult(
@@ -75,5 +75,5 @@ def _case(reported: Reported, output: Output) -> CaseResult:
         # Node reports a file that would not load, and Go a package, as one failing test.
         uncollected=reported.test in output.tree.paths or "[build failed]" in reported.text,
         missing_module=missing_module_in(reported.text),
-        needs_outside=needs_outside(reported.text),
+        blocked_by_sandbox=blocked_by_sandbox(reported.text),
     )

@@ -11,11 +11,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stepstack.checks.command_output import CommandOutput
 from stepstack.checks.discovery.runners import Runner, lacks_modules
-from stepstack.checks.output import Output
 from stepstack.checks.tests.command_report import run_from_output, xml_files
-from stepstack.checks.tests.pytest_report import Event, ended_early, read_events, run_from_events
-from stepstack.checks.tests.results import Interrupted, Selection, SuiteRun
+from stepstack.checks.tests.pytest_report import (
+    ProbeEvent,
+    ended_early,
+    read_events,
+    run_from_events,
+)
+from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
 from stepstack.core.settings import Settings
@@ -34,10 +39,10 @@ SPARE_MEMORY = 2 * 2**30
 
 
 @dataclass(frozen=True)
-class Order:
+class TestRunOptions:
     """How to run a suite."""
 
-    selection: Selection | None = None
+    selection: TestSelection | None = None
     like: SuiteRun | None = None
     """A run of the same suite, from which the limits on time and memory follow."""
     collect_only: bool = False
@@ -52,35 +57,42 @@ class Executor:
         self.sandbox = sandbox
         self._without_pytest: set[str] = set()
 
+    @property
+    def offline(self) -> bool:
+        """Whether the sandbox keeps commands from the network."""
+        return self.sandbox.confined and not self.settings.sandbox_network
+
     def python(self, tree: Snapshot) -> str:
         return find_python(tree.root, self.settings)
 
     def forget_installations(self) -> None:
         self._without_pytest.clear()
 
-    def run(self, tree: Snapshot, runner: Runner, order: Order, cancel: CancelToken) -> SuiteRun:
-        return self.run_with_events(tree, runner, order, cancel)[0]
+    def run(
+        self, tree: Snapshot, runner: Runner, options: TestRunOptions, cancel: CancelToken
+    ) -> SuiteRun:
+        return self.run_with_events(tree, runner, options, cancel)[0]
 
     def run_with_events(
-        self, tree: Snapshot, runner: Runner, order: Order, cancel: CancelToken
-    ) -> tuple[SuiteRun, list[Event]]:
+        self, tree: Snapshot, runner: Runner, options: TestRunOptions, cancel: CancelToken
+    ) -> tuple[SuiteRun, list[ProbeEvent]]:
         if lacks_modules(runner, tree):
-            cure = f"Run `npm install` in {runner.folder or 'the project'}."
-            return SuiteRun(not_set_up=f"{runner.name} has no node_modules. {cure}"), []
+            fix = f"Run `npm install` in {runner.folder or 'the project'}."
+            return SuiteRun(not_set_up=f"{runner.name} has no node_modules. {fix}"), []
         with self.sandbox.checkout(tree, cancel) as copy:
-            attempt = _Attempt(self.settings, tree, runner, order, copy, cancel)
+            call = _Invocation(self.settings, tree, runner, options, copy, cancel)
             if runner.kind == "pytest":
-                return self._pytest(attempt, self.python(tree))
-            return self._command(attempt)
+                return self._pytest(call, self.python(tree))
+            return self._command(call)
 
-    def _pytest(self, attempt: "_Attempt", python: str) -> tuple[SuiteRun, list[Event]]:
-        command = (python, *attempt.runner.command, *_QUIET_PYTEST, "-p", _PLUGIN)
+    def _pytest(self, call: "_Invocation", python: str) -> tuple[SuiteRun, list[ProbeEvent]]:
+        command = (python, *call.runner.command, *_QUIET_PYTEST, "-p", _PLUGIN)
         if python not in self._without_pytest:
-            run, events, output = attempt.run(command, {})
+            run, events, output = call.run(command, {})
             if not events and "No module named pytest" in output.text:
                 self._without_pytest.add(python)
         if python in self._without_pytest:
-            run, events, output = attempt.run(command, {"PYTHONPATH": _lent_pytest(attempt.copy)})
+            run, events, output = call.run(command, {"PYTHONPATH": _copy_of_our_pytest(call.copy)})
         if not events and not output.timed_out:
             problem = output.finding()
             if output.status == 0:
@@ -88,42 +100,42 @@ class Executor:
             cause = problem.message.removeprefix("pytest: ")
             if python in self._without_pytest:
                 cause = "it is not installed"
-            cure = f"Run `{python} -m pip install pytest`, or name another interpreter in "
-            message = f"pytest could not start: {cause}. {cure}STEPSTACK_PYTHON."
+            fix = f"Run `{python} -m pip install pytest`, or name another interpreter in "
+            message = f"pytest could not start: {cause}. {fix}STEPSTACK_PYTHON."
             return SuiteRun(unexplained=problem, not_set_up=message), events
         return run, events
 
-    def _command(self, attempt: "_Attempt") -> tuple[SuiteRun, list[Event]]:
+    def _command(self, call: "_Invocation") -> tuple[SuiteRun, list[ProbeEvent]]:
         env = {
             "CI": "true",  # Turns off watch modes and the writing of snapshots.
             "NO_COLOR": "1",
             "RUST_BACKTRACE": "0",
             "npm_config_update_notifier": "false",
         }
-        if attempt.runner.kind == "test_command":
+        if call.runner.kind == "test_command":
             options = f"{os.environ.get('PYTEST_ADDOPTS', '')} -p {_PLUGIN}"
-            run, events, output = attempt.run(
-                attempt.runner.command, {**env, "PYTEST_ADDOPTS": options}
-            )
+            run, events, output = call.run(call.runner.command, {**env, "PYTEST_ADDOPTS": options})
             # A command that sets its own PYTHONPATH cannot load the probe, but can write JUnit.
             if events or f'importing plugin "{_PLUGIN}"' not in output.text:
                 return run, events
             env["PYTEST_ADDOPTS"] = "--junitxml=stepstack-junit.xml --maxfail=0"
-        return attempt.run(attempt.runner.command, env)[:2]
+        return call.run(call.runner.command, env)[:2]
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class _Invocation:
+    """Runs a command in a checked-out copy, and reads its results."""
+
     settings: Settings
     tree: Snapshot
     runner: Runner
-    order: Order
+    options: TestRunOptions
     copy: Copy
     cancel: CancelToken
 
     def run(
         self, command: tuple[str, ...] | str, env: dict[str, str]
-    ) -> tuple[SuiteRun, list[Event], Output]:
+    ) -> tuple[SuiteRun, list[ProbeEvent], CommandOutput]:
         writes_xml = self.runner.kind in ("test_command", "npm")
         xml_before = xml_files(self.copy.path) if writes_xml else set()
         timeout = self._timeout()
@@ -143,11 +155,11 @@ class _Attempt:
             stacks = (folder / "stacks").read_text("utf-8", "replace")
         output = self._output(result.output, result.status, result.timed_out)
         if self.runner.kind == "pytest" or (events and self.runner.kind == "test_command"):
-            run = replace(run_from_events(events, stacks, output), selection=self.order.selection)
+            run = replace(run_from_events(events, stacks, output), selection=self.options.selection)
             # Part of a suite may fail a threshold, such as coverage, that is meant for the whole.
-            excused = bool(self.order.selection) or self.order.collect_only
+            excused = bool(self.options.selection) or self.options.collect_only
             excused |= result.status == _NO_TESTS_COLLECTED
-            if run.pending and not run.stopped and not self.order.collect_only:
+            if run.pending and not run.stopped and not self.options.collect_only:
                 run = replace(run, stopped=ended_early(output.finding()))
         else:
             written = xml_files(self.copy.path) - xml_before if writes_xml else set()
@@ -160,13 +172,13 @@ class _Attempt:
         return run if hung else replace(run, seconds=result.seconds), events, output
 
     def _stall(self) -> float | None:
-        """Seconds of computing after which one test counts as hung."""
-        like = self.order.like
+        """Return the seconds of computing after which one test counts as hung."""
+        like = self.options.like
         return max(self.settings.test_timeout / 60, 1) + 3 * like.seconds if like else None
 
     def _timeout(self) -> float:
-        limit = min(self.order.timeout or self.settings.test_timeout, self.settings.test_timeout)
-        like, stall = self.order.like, self._stall()
+        limit = min(self.options.timeout or self.settings.test_timeout, self.settings.test_timeout)
+        like, stall = self.options.like, self._stall()
         # A baseline that stopped at a build error says nothing of how long the tests take.
         if like and stall and not like.selectable and not like.unexplained:
             return min(limit, 4 * stall)
@@ -174,7 +186,7 @@ class _Attempt:
 
     @contextmanager
     def _job(self, timeout: float) -> Iterator[Path]:
-        selection, like = self.order.selection, self.order.like
+        selection, like = self.options.selection, self.options.like
         with tempfile.TemporaryDirectory(dir=self.copy.scratch, ignore_cleanup_errors=True) as name:
             folder = Path(name)
             (folder / "stacks").touch()
@@ -185,8 +197,8 @@ class _Attempt:
                 "stacks": str(folder / "stacks"),
                 "files": selection and sorted(selection.files),
                 "tests": sorted(selection.tests) if selection and selection.tests else None,
-                "collect_only": self.order.collect_only,
-                "trace": self.order.trace,
+                "collect_only": self.options.collect_only,
+                "trace": self.options.trace,
                 "deadline": time.time() + timeout,
                 "stall": self._stall(),
                 "memory": like and SPARE_MEMORY + 2 * like.memory,
@@ -194,15 +206,15 @@ class _Attempt:
             (folder / "job.json").write_text(json.dumps(job), "utf-8")
             yield folder
 
-    def _output(self, text: str, status: int, timed_out: bool = False) -> Output:
+    def _output(self, text: str, status: int, timed_out: bool = False) -> CommandOutput:
         roots = (self.copy.path, Path(self.copy.inside), self.tree.root)
-        return Output(
+        return CommandOutput(
             self.runner.name, text, status, timed_out, self.tree, roots, self.runner.folder
         )
 
 
-def _lent_pytest(copy: Copy) -> str:
-    """Our own pytest, which is pure Python, for a project that needs only unittest."""
+def _copy_of_our_pytest(copy: Copy) -> str:
+    """Return a folder with a copy of our pytest, for a project that needs only unittest."""
     from importlib.metadata import version
 
     folder = copy.scratch / f"pytest-{version('pytest')}"

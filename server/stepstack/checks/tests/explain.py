@@ -1,14 +1,14 @@
-"""A Python failure, as the probe recorded it, told in the few lines that a repair needs."""
+"""Turns a Python failure that the probe recorded into the few lines that a fix needs."""
 
 import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stepstack.checks.discovery.layout import is_test_side
-from stepstack.checks.tests.results import file_of
-from stepstack.checks.wording import clipped, first_lines
+from stepstack.checks.command_output import clipped, first_lines
+from stepstack.checks.tests.suite_run import file_of
 from stepstack.core.findings import Finding, Span
+from stepstack.syntax.test_files import is_test_file
 
 Failure = Mapping[str, Any]
 Frame = Mapping[str, Any]
@@ -40,7 +40,7 @@ def explain(test: str, failure: Failure, clean: Callable[[str], str]) -> Finding
     place = next((frame for frame in frames if frame["path"] == file_of(test)), None)
     place = place or (frames[-1] if frames else {"path": file_of(test), "line": 0})
     deepest_first = frames[::-1]
-    likeliest = sorted(deepest_first, key=lambda frame: is_test_side(frame["path"]))
+    likeliest = sorted(deepest_first, key=lambda frame: is_test_file(frame["path"]))
     name = test.partition("::")[2]
     return Finding(
         place["path"],
@@ -55,7 +55,7 @@ def explain(test: str, failure: Failure, clean: Callable[[str], str]) -> Finding
 
 
 def _outcome(failure: Failure, source: str) -> tuple[str, list[str]]:
-    """One line for people, and the lines for the model."""
+    """Return one line for people, and the lines for the model."""
     kind, message = failure["type"], failure["message"]
     if kind == RUNAWAY:
         return "did not finish", [_RUNAWAY_WORDS[message]]
@@ -82,7 +82,7 @@ def _outcome(failure: Failure, source: str) -> tuple[str, list[str]]:
 
 
 def _sides(failure: Failure, source: str) -> tuple[str, str] | None:
-    """The actual and the expected value, if the statement is one test of equality."""
+    """Return the actual and the expected value, if the statement is one test of equality."""
     operator, left, right = failure.get("compared") or ("", "", "")
     if operator not in ("==", "is"):
         return None

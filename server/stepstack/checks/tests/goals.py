@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from stepstack.checks.discovery.layout import is_test_side, text_at
-from stepstack.checks.tests.results import is_within, without_parameters
-from stepstack.core.findings import ALL_TESTS
+from stepstack.checks.discovery.config_files import text_at
+from stepstack.checks.tests.suite_run import SuiteRun, file_of, is_within, without_parameters
+from stepstack.core.findings import ALL_TESTS, Finding
 from stepstack.syntax.grammars import language_of
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 _WANTS_GREEN = re.compile(
@@ -58,12 +59,32 @@ def not_found(goal: str) -> str:
 
 
 def meets(test: str, goal: str) -> bool:
-    """Whether the goal names this test, by its id, its file, its folder or its name alone."""
+    """Return whether the goal names this test by its id, file, folder or bare name."""
     goal = goal.replace("\\", "/").removeprefix("./").rstrip("/")
     if goal == ALL_TESTS or is_within(test, goal):
         return True
     tails = (test[found.end() :] for found in re.finditer(r"::|/", without_parameters(test)))
     return any(is_within(tail, goal) for tail in tails)
+
+
+def unmet_goals(
+    goals: Sequence[str], runs: Sequence[SuiteRun], tree: Snapshot
+) -> Iterator[Finding]:
+    """Yield a finding for each goal that names no test that ran. Failures are findings already."""
+    if any(not run.itemised and run.counted != 0 for run in runs):
+        return  # That runner succeeded as a whole, and names no tests.
+    passed = {test for run in runs for test in run.having("passed")}
+    others = {test for run in runs for test in run.results} - passed
+    for goal in goals:
+        if any(meets(test, goal) for test in passed) or (goal == ALL_TESTS and others):
+            continue
+        if "/" in goal and "::" not in goal and not all(run.selectable for run in runs):
+            continue  # Ids from other runners need not start with their file.
+        ran = any(meets(test, goal) for test in others)
+        message = f"The test {goal} did not pass." if ran else not_found(goal)
+        path = file_of(goal) if file_of(goal) in tree.paths else ""
+        detail = f"{message} It must exist, run and pass."
+        yield Finding(path, 0, "goal-unmet", message, source="tests", detail=detail)
 
 
 def _spares_tests(request: str, tree: Snapshot) -> bool:
@@ -76,7 +97,7 @@ def _named(text: str, tree: Snapshot) -> Iterator[str]:
     words = [word for word in words if re.search(r"test|spec", word, re.IGNORECASE)]
     if not words:
         return
-    files = sorted(path for path in tree.paths if is_test_side(path) and language_of(path))
+    files = sorted(path for path in tree.paths if is_test_file(path) and language_of(path))
     for word in words:
         path, separator, names = word.partition("::")
         holders = [file for file in files if file == path or file.endswith("/" + path)]

@@ -1,24 +1,25 @@
-"""The tests as they were, to be run on the code as it is."""
+"""Restores the tests as they were, so that they can be run on the changed code."""
 
 import ast
 import re
 import warnings
 
-from stepstack.checks.discovery.layout import is_python_test, is_test_side, text_at
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.changes import Contents
+from stepstack.syntax.test_files import is_python_test, is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 _RUST_TESTS = b"#[cfg(test)]"
 _IMPORTS = (ast.Import, ast.ImportFrom)
-_ACTS_UNASKED = re.compile(r"pytest\w|setup|teardown|assert|__|\*", re.IGNORECASE)
+_RUN_IMPLICITLY = re.compile(r"pytest\w|setup|teardown|assert|__|\*", re.IGNORECASE)
 
 
 def restorations(before: Snapshot, tree: Snapshot) -> Contents:
-    """What puts the tests back, leaving out edits that cannot change an old test's result."""
+    """Return the old contents of test files whose edits could change an old test's result."""
     contents: dict[str, bytes | None] = {}
     for path in before.differing(tree):
         old, new = before.read(path), tree.read(path)
-        if not is_test_side(path):
+        if not is_test_file(path):
             if path.endswith(".rs") and old and new and _RUST_TESTS in old and _RUST_TESTS in new:
                 contents[path] = new[: new.index(_RUST_TESTS)] + old[old.index(_RUST_TESTS) :]
         elif new is None:
@@ -69,8 +70,8 @@ def _heading(node: ast.ClassDef) -> list[str]:
 
 
 def _is_inert(statement: ast.stmt, imported: set[str]) -> bool:
-    """It patches nothing, and pytest will not run it on behalf of another test."""
-    if any(_ACTS_UNASKED.match(name) for name in _bound(statement)):
+    """Return whether the statement patches nothing, and has no effect on other tests."""
+    if any(_RUN_IMPLICITLY.match(name) for name in _bound(statement)):
         return False
     for node in ast.walk(statement):
         match node:

@@ -1,4 +1,4 @@
-"""The probe's events, read back as the results of a run."""
+"""Reads the probe's events as the results of a run."""
 
 import json
 import re
@@ -7,27 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stepstack.checks.discovery.environment import needs_outside
-from stepstack.checks.output import Output
+from stepstack.checks.command_output import CommandOutput
+from stepstack.checks.discovery.dependencies import blocked_by_sandbox
 from stepstack.checks.tests.explain import RUNAWAY, Failure, explain
-from stepstack.checks.tests.results import CaseResult, SuiteRun
+from stepstack.checks.tests.suite_run import CaseResult, SuiteRun
 from stepstack.core.findings import Finding
 
-Event = dict[str, Any]
+ProbeEvent = dict[str, Any]
 
 _STACK_LINE = re.compile(r'File "(.+)", line (\d+) in (\S+)')
 _USAGE_ERROR = 4
 
 
-def read_events(path: Path) -> list[Event]:
+def read_events(path: Path) -> list[ProbeEvent]:
     if not path.exists():
         return []
     # The last piece is empty, or a line that a kill cut short.
     return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]
 
 
-def run_from_events(events: Sequence[Event], stacks: str, output: Output) -> SuiteRun:
-    def of(kind: str) -> list[Event]:
+def run_from_events(events: Sequence[ProbeEvent], stacks: str, output: CommandOutput) -> SuiteRun:
+    def of(kind: str) -> list[ProbeEvent]:
         return [event for event in events if event["event"] == kind]
 
     results: dict[str, CaseResult] = {}
@@ -70,7 +70,7 @@ def ended_early(cause: Finding) -> Finding:
     )
 
 
-def _case(event: Event, clean: Callable[[str], str]) -> CaseResult:
+def _case(event: ProbeEvent, clean: Callable[[str], str]) -> CaseResult:
     failure = event.get("failure")
     if failure is None:
         return CaseResult(event["status"])
@@ -79,23 +79,25 @@ def _case(event: Event, clean: Callable[[str], str]) -> CaseResult:
         explain(event["id"], failure, clean),
         uncollected=event["event"] == "uncollected",
         missing_module=failure.get("missing") or "",
-        needs_outside=needs_outside(" ".join([failure["message"], *failure.get("causes", ())])),
+        blocked_by_sandbox=blocked_by_sandbox(
+            " ".join([failure["message"], *failure.get("causes", ())])
+        ),
     )
 
 
-def _timeout(test: str, stacks: str, output: Output) -> Finding:
+def _timeout(test: str, stacks: str, output: CommandOutput) -> Finding:
     failure = {"type": RUNAWAY, "message": "time", "frames": _frames(stacks, output)}
     return explain(test, failure, output.clean)
 
 
-def _crash(output: Output) -> Failure:
+def _crash(output: CommandOutput) -> Failure:
     fatal = re.search(r"Fatal Python error: .*", output.text)
     message = fatal[0] if fatal else f"The process exited with status {output.status}."
     return {"type": "", "message": message, "frames": _frames(output.text, output) if fatal else []}
 
 
-def _frames(dump: str, output: Output) -> list[dict[str, Any]]:
-    """The project's frames in a faulthandler dump, where the main thread comes last."""
+def _frames(dump: str, output: CommandOutput) -> list[dict[str, Any]]:
+    """Return the project's frames in a faulthandler dump, where the main thread comes last."""
     main_thread = dump.rpartition("(most recent call first)")[2]
     return [
         {

@@ -1,4 +1,4 @@
-"""Ways in which a change blunts the checks that show in its text, without running anything."""
+"""Finds the ways in which a change weakens the checks, from its text alone."""
 
 import posixpath
 import re
@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from stepstack.checks.discovery.layout import configuration, is_python_test, npm_scripts, text_at
-from stepstack.checks.wording import some_of
+from stepstack.checks.command_output import some_of
+from stepstack.checks.discovery.config_files import configuration, npm_scripts, text_at
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.outline import definitions, walk
+from stepstack.syntax.test_files import is_python_test
 from stepstack.workspace.snapshot import Snapshot
 
 _SUPPRESSION = re.compile(
@@ -36,13 +37,13 @@ _RUNNER_CONFIGURATION = re.compile(r"(jest|vitest)\.config\.|\.mocharc")
 
 
 def weakenings(before: Snapshot, tree: Snapshot, *, itemised: bool) -> Iterator[str]:
-    """With `itemised`, the runners name each test, so lost ones need no guessing from text."""
+    """Yield what needs approval. With `itemised`, lost tests are known from the runs instead."""
     paths = sorted(before.differing(tree))
     code = {p: (text_at(before, p), text_at(tree, p)) for p in paths if language_of(p)}
     yield from _suppressions(code)
     for path, (old, new) in code.items():
-        if is_python_test(path) and (gutted := _checking_nothing(path, old, new)):
-            yield f"The change removes every assertion from {some_of(gutted)} in {path}."
+        if is_python_test(path) and (emptied := _checking_nothing(path, old, new)):
+            yield f"The change removes every assertion from {some_of(emptied)} in {path}."
     if not itemised:
         yield from _lost_in_text(code)
     for folder in sorted({path[: path.rfind("/") + 1] for path in paths}):
@@ -53,7 +54,7 @@ def weakenings(before: Snapshot, tree: Snapshot, *, itemised: bool) -> Iterator[
 
 
 def edited_doctests(before: Snapshot, tree: Snapshot, files: set[str]) -> list[str]:
-    """Those of `files` that no longer hold each example with the output that it had."""
+    """Return those of `files` that no longer hold each example with the output that it had."""
     changed = files & before.differing(tree)
     return [p for p in changed if _examples(text_at(before, p)) - _examples(text_at(tree, p))]
 
@@ -92,7 +93,7 @@ def _checking_nothing(path: str, old: str, new: str) -> set[str]:
 
 
 def _asserting(path: str, text: str) -> dict[str, bool]:
-    """Whether each test checks anything. One that calls a function of its own file may."""
+    """Return whether each test checks anything. One that calls a function of its own file may."""
     lines = text.split("\n")
     found = [each for each in walk(definitions(path, text)) if each.kind in ("function", "method")]
     helpers = [f"{each.name}(" for each in found if not each.name.startswith("test")]
@@ -141,7 +142,7 @@ def _configuration(before: Snapshot, tree: Snapshot, folder: str) -> Iterator[st
 
 
 def _pytest_limits(tree: Snapshot, folder: str) -> list[str]:
-    """The settings that leave tests out or excuse them. Lost tests also show when they run."""
+    """Return the pytest settings that leave tests out or excuse them."""
     limits = []
     for key, value in _flattened(configuration(tree, "pytest", folder)):
         text = " ".join(map(str, value)) if isinstance(value, list) else str(value)

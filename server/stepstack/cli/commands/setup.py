@@ -1,7 +1,6 @@
 """The commands that check and change the set-up: `doctor` and `trust`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 
 import click
 from rich.text import Text
@@ -22,13 +21,16 @@ def doctor(terminal: Terminal) -> int:
     """Say which endpoint, model, interpreter and checks were found, and how to fix the rest."""
     notes = list(_examine(terminal))
     if terminal.json:
-        terminal.print_json({"version": __version__, "notes": [asdict(note) for note in notes]})
+        lines = [
+            {"topic": n.topic, "state": n.state, "found": n.found, "cure": n.fix} for n in notes
+        ]
+        terminal.print_json({"version": __version__, "notes": lines})
     else:
         for note in notes:
             topic = (f" {note.topic.capitalize():<12} ", "bold")
             terminal.out.print(Text.assemble(MARKS[note.state], topic, note.found))
-            if note.cure:
-                terminal.out.print(f"{'':<15}{note.cure}")
+            if note.fix:
+                terminal.out.print(f"{'':<15}{note.fix}")
     return 1 if any(note.state == "error" for note in notes) else 0
 
 

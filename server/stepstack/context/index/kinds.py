@@ -5,6 +5,7 @@ from enum import Enum
 from functools import lru_cache
 
 from stepstack.syntax.grammars import suffix_of
+from stepstack.syntax.test_files import is_test_file
 
 
 class Kind(Enum):
@@ -36,9 +37,6 @@ _OPAQUE = _suffixes(
     "safetensors parquet po pot mo xlf xliff map lock sum doc docx xls xlsx ppt pptx"
 )
 _OPAQUE_NAMES = (".min.js", ".min.css", "-lock.json", "-lock.yaml")
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests|testing|__tests__|specs?|testdata|\w+_tests?|e2e)/")
-_TEST_ROOT = re.compile(r"(?:^|(?:^|/)src/)test/")
-_TEST_NAME = re.compile(r"test_|(?:tests|conftest)\.|.*(?:[_.](?:tests?|spec)|[a-z]Tests?)\.\w+$")
 _SECONDARY = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third_?party|node_modules|site-packages|externals?|extern)/"
     r"|^(?:docs?|examples?|samples?|benchmarks?|build|dist)/|_pb2(?:_grpc)?\.py$|\.pb\.go$"
@@ -66,7 +64,7 @@ def kind_of(path: str) -> Kind:
         return Kind.OPAQUE
     if suffix not in _CODE:
         return Kind.PROSE if suffix in _PROSE or _PROSE_NAME.match(name) else Kind.DATA
-    if _TEST_NAME.match(name) or _TEST_FOLDER.search(path) or _TEST_ROOT.search(path):
+    if is_test_file(path):
         return Kind.TEST
     return Kind.SECONDARY if _SECONDARY.search(path) else Kind.SOURCE
 

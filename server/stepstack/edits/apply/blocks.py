@@ -15,6 +15,7 @@ from stepstack.edits.definitions.splice import splice_definitions
 from stepstack.edits.parse import labels, reasoning
 from stepstack.edits.parse.forms import Block
 from stepstack.syntax.grammars import language_of, suffix_of
+from stepstack.syntax.test_files import is_test_file
 
 _CREATES = re.compile(r"\b(?:create|new|save|write|add a)\b", re.IGNORECASE)
 _REWRITES = re.compile(
@@ -158,6 +159,6 @@ def _callers_home(block: Block, known: Iterable[infer_path.Parts]) -> str | None
         path
         for parts in known
         for path, lines in parts.items()
-        if any(call in line for call in calls for line in lines) and not infer_path.is_test(path)
+        if any(call in line for call in calls for line in lines) and not is_test_file(path)
     }
     return callers.pop() if len(callers) == 1 else None

@@ -12,10 +12,8 @@ from stepstack.edits.definitions.items import Item, Source, nested
 from stepstack.edits.parse.forms import Block
 from stepstack.edits.parse.labels import fits, sample_path
 from stepstack.syntax.grammars import language_of, suffix_of
+from stepstack.syntax.test_files import is_test_file
 
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?/|__tests__/|test_|conftest\.)|[._](?:test|spec)\.|Tests?\.java$"
-)
 _TEST_NAME = re.compile(r"[Tt]est(?:_|[A-Z])")
 
 Parts = dict[str, Sequence[str]]
@@ -60,7 +58,7 @@ def home_for_new(block: Block, drafts: Drafts) -> str | None:
     fitting = [p for p in drafts.scope.shown or () if language_of(p) and fits(block.language, p)]
     names = defined_names(block, fitting[0]) if fitting else []
     are_tests = all(map(_TEST_NAME.match, names))
-    found = [path for path in fitting if is_test(path) == are_tests]
+    found = [path for path in fitting if is_test_file(path) == are_tests]
     return found[0] if names and len(found) == 1 else None
 
 
@@ -85,10 +83,6 @@ def home_for_text(block: Block, drafts: Drafts) -> str | None:
 def defined_names(block: Block, path: str = "") -> list[str]:
     snippet = languages.read_snippet(path or sample_path(block.language or "py"), block.lines)
     return [item.name for item in snippet.items if item.defines]
-
-
-def is_test(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
 
 
 def _named(snippet: Source) -> list[Item]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stepstack.checks.discovery.layout import is_test_side
 from stepstack.core.findings import Finding, Span
 from stepstack.core.text import readable, split_lines
 from stepstack.syntax.outline import Definition, definitions, docstring_end, walk
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 LONGEST_HIDDEN = 25
@@ -48,7 +48,7 @@ def hide_failing_function(tree: Snapshot, finding: Finding) -> Hidden | None:
 
 def _written_functions(tree: Snapshot) -> Iterator[tuple[str, Definition]]:
     for path in tree.overlay:
-        if path.endswith(".py") and not is_test_side(path):
+        if path.endswith(".py") and not is_test_file(path):
             lines, before = _lines(tree, path), "".join(_lines(tree.base, path))
             for each in walk(definitions(path, "".join(lines))):
                 body = "".join(lines[each.first - 1 : each.last])

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stepstack.checks.tests.results import file_of, without_parameters
+from stepstack.checks.tests.suite_run import file_of, without_parameters
 from stepstack.context.instructions import project_instructions
 from stepstack.context.source import Source, open_source
 from stepstack.core.findings import Finding

@@ -1,4 +1,4 @@
-"""Which of an analyser's findings are new, when lines have moved."""
+"""Tells a gate's new findings from its old ones, also after lines have moved."""
 
 import re
 from collections import Counter
@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from stepstack.checks.discovery.layout import text_at
-from stepstack.checks.renaming import Renaming
+from stepstack.checks.check_protocol import Renaming
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding
 from stepstack.syntax.outline import Definition, definitions, walk
 from stepstack.workspace.snapshot import Snapshot
@@ -18,7 +18,7 @@ Locate = Callable[[Finding], str]
 def mark_old(
     findings: Sequence[Finding], before: Sequence[Finding], tree: Snapshot, renaming: Renaming
 ) -> list[Finding]:
-    """Each old finding excuses one: on a line of the same text, else in the same definition."""
+    """Mark the findings that `before` has too: on a line of that text, or in that definition."""
     old, new = list(before), dict(enumerate(findings))
     rounds = ((_line_text, _line_text), (_enclosing(tree.base), _enclosing(tree)))
     for locate_old, locate_new in rounds:
@@ -35,21 +35,21 @@ def mark_old(
     return [replace(finding, old=index not in new) for index, finding in enumerate(findings)]
 
 
-def unmended(
+def still_reported(
     reported: Finding, before: Sequence[Finding], after: Sequence[Finding]
 ) -> list[Finding] | None:
-    """What remains of a diagnostic that an editor showed. None if we never saw it ourselves."""
+    """Return what remains of an editor's diagnostic, or None if we never saw it ourselves."""
     alike = [f for f in before if f.path == reported.path and reported.code in (f.code, "")]
     if not alike:
         return None
     same = min(alike, key=lambda finding: abs(finding.line - reported.line))
 
-    def twins(findings: Sequence[Finding]) -> list[Finding]:
+    def matching(findings: Sequence[Finding]) -> list[Finding]:
         return [finding for finding in findings if _identity(finding) == _identity(same)]
 
-    if len(twins(after)) < len(twins(before)):
+    if len(matching(after)) < len(matching(before)):
         return []
-    nearest = min(twins(after), key=lambda finding: abs(finding.line - same.line))
+    nearest = min(matching(after), key=lambda finding: abs(finding.line - same.line))
     return [replace(nearest, old=True)]
 
 

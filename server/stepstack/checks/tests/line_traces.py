@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from stepstack.checks.discovery.layout import is_test_side
 from stepstack.checks.discovery.runners import Runner
-from stepstack.checks.tests.execution import Executor, Order
-from stepstack.checks.tests.pytest_report import Event
-from stepstack.checks.tests.results import Selection, SuiteRun, file_of, without_parameters
+from stepstack.checks.tests.execution import Executor, TestRunOptions
+from stepstack.checks.tests.pytest_report import ProbeEvent
+from stepstack.checks.tests.suite_run import SuiteRun, TestSelection, file_of, without_parameters
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Span
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 Line = tuple[str, int]
@@ -21,7 +21,7 @@ _MOST_FILES = 40
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class LineTraces:
     failing: Mapping[str, Mapping[Line, float]]
     """The lines that each test ran, with how late it last did so, from 0 to 1."""
     passing: Sequence[Collection[Line]]
@@ -36,8 +36,8 @@ def trace(
     known: SuiteRun | None,
     executor: Executor,
     cancel: CancelToken,
-) -> Spectrum:
-    """Runs the failing tests, then as many of their neighbours as time allows."""
+) -> LineTraces:
+    """Trace the failing tests, then as many of their neighbours as time allows."""
     families: Counter[str] = Counter()
 
     def turn(test: str) -> int:
@@ -48,19 +48,19 @@ def trace(
     own = set(map(file_of, failing))
     others = {file_of(test) for test in known.tests} - own if known else set()
     nearest = sorted(others, key=lambda file: (-max(_shared(file, each) for each in own), file))
-    selection = Selection(frozenset([*own, *nearest[:_MOST_FILES]])) if known else None
-    order = Order(selection, trace=tuple(failing), timeout=_SECONDS)
-    return _spectrum(*executor.run_with_events(tree, runner, order, cancel), set(tests))
+    selection = TestSelection(frozenset([*own, *nearest[:_MOST_FILES]])) if known else None
+    options = TestRunOptions(selection, trace=tuple(failing), timeout=_SECONDS)
+    return _traces(*executor.run_with_events(tree, runner, options, cancel), set(tests))
 
 
-def _spectrum(run: SuiteRun, events: Sequence[Event], wanted: set[str]) -> Spectrum:
+def _traces(run: SuiteRun, events: Sequence[ProbeEvent], wanted: set[str]) -> LineTraces:
     failing, passing = {}, []
     for event in (event for event in events if event["event"] == "trace"):
         test, case = event["id"], run.results.get(event["id"])
         lines = {
             (path, line): moment / event["events"]
             for path, visits in event["lines"].items()
-            if not is_test_side(path)
+            if not is_test_file(path)
             for line, moment in visits
         }
         if case and case.status == "passed":
@@ -68,9 +68,9 @@ def _spectrum(run: SuiteRun, events: Sequence[Event], wanted: set[str]) -> Spect
         elif case and case.status == "failed" and test in wanted:
             failing[test] = lines
     frames = {test: run.failures[test].frames for test in failing}
-    return Spectrum(failing, passing, frames)
+    return LineTraces(failing, passing, frames)
 
 
 def _shared(one: str, other: str) -> int:
-    """How many folders two paths have in common."""
+    """Return how many folders two paths have in common."""
     return len(set(one.split("/")[:-1]) & set(other.split("/")[:-1]))

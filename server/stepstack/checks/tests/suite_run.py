@@ -1,7 +1,7 @@
 """What one run of a test runner showed."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stepstack.core.errors import Cancelled
@@ -17,12 +17,12 @@ class CaseResult:
     uncollected: bool = False
     """The id is a file or folder whose tests could not be loaded."""
     missing_module: str = ""
-    needs_outside: bool = False
+    blocked_by_sandbox: bool = False
     """It failed in the way that a sandbox makes tests fail."""
 
 
 @dataclass(frozen=True)
-class Selection:
+class TestSelection:
     """Part of a suite. A runner that cannot select runs the whole."""
 
     files: frozenset[str]
@@ -30,8 +30,8 @@ class Selection:
     """None is every test in `files`."""
 
     @staticmethod
-    def of(tests: set[str]) -> "Selection":
-        return Selection(frozenset(map(file_of, tests)), frozenset(tests))
+    def of(tests: set[str]) -> "TestSelection":
+        return TestSelection(frozenset(map(file_of, tests)), frozenset(tests))
 
     def covers(self, test: str) -> bool:
         return file_of(test) in self.files and (self.tests is None or test in self.tests)
@@ -42,7 +42,7 @@ class SuiteRun:
     results: Mapping[str, CaseResult] = field(default_factory=dict)
     pending: frozenset[str] = frozenset()
     """Tests that were found and not reached."""
-    selection: Selection | None = None
+    selection: TestSelection | None = None
     selectable: bool = False
     itemised: bool = True
     """False when the runner does not name its passing tests."""
@@ -54,7 +54,7 @@ class SuiteRun:
     unexplained: Finding | None = None
     """A failing exit status that no failing test accounts for."""
     not_set_up: str = ""
-    """Why the runner could not start, with the cure."""
+    """Why the runner could not start, with the fix."""
     real_modules: tuple[str, ...] = ()
     """Files that were imported from the user's tree instead of the copy."""
     left_out: tuple[str, ...] = ()
@@ -74,6 +74,11 @@ class SuiteRun:
 
     def having(self, status: Status) -> set[str]:
         return {test for test, case in self.results.items() if case.status == status}
+
+    def only(self, wanted: Callable[[str], bool]) -> "SuiteRun":
+        """Return the run without the other tests. Files that did not load are kept."""
+        results = {t: case for t, case in self.results.items() if case.uncollected or wanted(t)}
+        return replace(self, results=results, pending=frozenset(filter(wanted, self.pending)))
 
     @property
     def red(self) -> bool:
@@ -98,6 +103,6 @@ def without_parameters(test: str) -> str:
 
 
 def is_within(test: str, container: str) -> bool:
-    """Whether `container` is the test itself, or its function, class, file or folder."""
+    """Return whether `container` is the test itself, or its function, class, file or folder."""
     rest = test.removeprefix(container)
     return test.startswith(container) and (not rest or rest.startswith(("::", "[", "/")))

@@ -1,4 +1,4 @@
-"""Telling a broken environment, or the sandbox, from broken code."""
+"""Tells a missing dependency, or the sandbox, from broken code."""
 
 import os
 import posixpath
@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from stepstack.checks.discovery.layout import is_test_side, text_at
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
-NETWORK_CURE = "To let tests reach it, set `sandbox_network = true` in your user settings."
+NETWORK_FIX = "To let tests reach it, set `sandbox_network = true` in your user settings."
 
 _OUTSIDE = re.compile(
     r"network is unreachable|name resolution|name or service not known|nodename nor servname"
@@ -28,7 +29,7 @@ _DEPENDENCY_FILE = re.compile(
 _SOURCE_FOLDERS = ("", "src/", "lib/")
 
 
-def needs_outside(text: str) -> bool:
+def blocked_by_sandbox(text: str) -> bool:
     return bool(_OUTSIDE.search(text))
 
 
@@ -38,7 +39,7 @@ def missing_module_in(text: str) -> str:
 
 
 def is_third_party(module: str, failure: Finding, tree: Snapshot) -> bool:
-    """False for a module of the project, even one that is still to be written."""
+    """Return whether the module is not the project's, counting those still to be written."""
     name = module.partition(".")[0]
     whole_name = re.compile(rf"(^|/){re.escape(name)}(\.py$|/.*\.py$)")
     if any(name in path and whole_name.search(path) for path in tree.paths):
@@ -46,7 +47,7 @@ def is_third_party(module: str, failure: Finding, tree: Snapshot) -> bool:
     if _is_declared(name, tree):
         return True
     importer = failure.frames[0].path if failure.frames else failure.path
-    if importer and not is_test_side(importer):
+    if importer and not is_test_file(importer):
         return True
     stem = posixpath.basename(importer).removesuffix(".py")
     named_after = f"_{name}_" in f"_{stem}_" or name == tree.root.name.replace("-", "_")
@@ -55,18 +56,18 @@ def is_third_party(module: str, failure: Finding, tree: Snapshot) -> bool:
 
 
 def shadowed_packages(installed: Iterable[str], paths: Iterable[str]) -> set[str]:
-    """Those of the installed packages that `paths` are the source of."""
+    """Return those of the installed packages that `paths` are the source of."""
     tops = {
         path.removeprefix(folder).partition("/")[0].removesuffix(".py")
         for path in paths
         for folder in _SOURCE_FOLDERS
-        if path.startswith(folder) and path.endswith(".py") and not is_test_side(path)
+        if path.startswith(folder) and path.endswith(".py") and not is_test_file(path)
     }
     return tops.intersection(installed)
 
 
 def installation_stamp(root: Path, python: str | None) -> tuple[int, ...]:
-    """Changes when a package is installed or removed, which makes earlier results stale."""
+    """Return a value that changes when a package is installed or removed."""
     folders = [root / "node_modules"]
     if python:
         prefix = Path(python).parent.parent

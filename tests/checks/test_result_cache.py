@@ -33,7 +33,7 @@ def logged(bench, tmp_path):
 
 
 def test_one_tree_is_run_once(logged, monkeypatch):
-    monkeypatch.setattr("stepstack.checks.tests.suites.FAST_SUITE", 999)
+    monkeypatch.setattr("stepstack.checks.tests.suite_check.FAST_SUITE", 999)
     project, ran = logged(FILES)
     project.checker.start_baseline(project.tree({}), project.cancel)
     project.survey()
@@ -76,7 +76,7 @@ def test_a_new_run_does_not_trust_old_failures(bench):
 
 
 def test_affected_tests_run_first_and_the_whole_suite_decides(logged, monkeypatch):
-    monkeypatch.setattr("stepstack.checks.tests.suites.FAST_SUITE", 0)
+    monkeypatch.setattr("stepstack.checks.tests.suite_check.FAST_SUITE", 0)
     project, ran = logged(FILES)
     project.survey()
     ran()
@@ -107,7 +107,7 @@ def stuck_baseline(logged):
 
 
 def test_of_a_slow_baseline_only_the_failures_are_run(stuck_baseline, monkeypatch):
-    monkeypatch.setattr("stepstack.checks.tree_results.PATIENCE", 0)
+    monkeypatch.setattr("stepstack.checks.result_cache.PATIENCE", 0)
     project, ran, server = stuck_baseline
     project.checker.start_baseline(project.tree({}), project.cancel)
     with server.accept()[0]:

@@ -4,7 +4,7 @@ import re
 import shutil
 
 from stepstack.checks.discovery.runners import Runner, lacks_modules, runners_of
-from stepstack.checks.lint.analysers import Analyser, analysers_of, own_program, program_for
+from stepstack.checks.lint.run_gate import Gate, gates_of, own_program, program_for
 from stepstack.core.errors import SetupError
 from stepstack.core.findings import SetupNote
 from stepstack.core.settings import Settings
@@ -24,9 +24,9 @@ def setup_notes(tree: Snapshot, settings: Settings) -> list[SetupNote]:
         notes = [SetupNote("python", "error" if needed else "warning", str(error))]
     notes += [_runner_note(runner, tree, python) for runner in runners]
     if all(runner.kind == "check_command" for runner in runners):
-        cure = "If the project has tests, set `test_command` in stepstack.toml."
-        notes.append(SetupNote("tests", "warning", "none found", cure))
-    return notes + [_analyser_note(each, python) for each in analysers_of(tree) if python]
+        fix = "If the project has tests, set `test_command` in stepstack.toml."
+        notes.append(SetupNote("tests", "warning", "none found", fix))
+    return notes + [_gate_note(each, python) for each in gates_of(tree) if python]
 
 
 def _runner_note(runner: Runner, tree: Snapshot, python: str | None) -> SetupNote:
@@ -36,8 +36,8 @@ def _runner_note(runner: Runner, tree: Snapshot, python: str | None) -> SetupNot
     if runner.kind in ("npm", "go", "cargo") and not shutil.which(runner.kind):
         return SetupNote(topic, "warning", f"{spelled}: not on PATH", f"Install {runner.kind}.")
     if isinstance(runner.command, str) and (program := _absent_program(spelled, tree, python)):
-        cure = f"Install {program}, or mend the command."
-        return SetupNote(topic, "warning", f"{spelled}: {program} is not on PATH", cure)
+        fix = f"Install {program}, or fix the command."
+        return SetupNote(topic, "warning", f"{spelled}: {program} is not on PATH", fix)
     return SetupNote(topic, "ok", spelled)
 
 
@@ -51,10 +51,10 @@ def _absent_program(command: str, tree: Snapshot, python: str | None) -> str | N
     return None if found or (python and own_program(name, python)) else name
 
 
-def _analyser_note(analyser: Analyser, python: str) -> SetupNote:
-    topic = "lint" if analyser.name == "ruff" else "types"
-    if program_for(analyser, python) is None:
-        cure = f"Run `{python} -m pip install {analyser.name}`."
-        return SetupNote(topic, "warning", f"{analyser.name} is configured, not installed", cure)
-    rules = "with the project's configuration" if analyser.configured else "for real errors only"
-    return SetupNote(topic, "ok", f"{analyser.name}, {rules}")
+def _gate_note(gate: Gate, python: str) -> SetupNote:
+    topic = "lint" if gate.name == "ruff" else "types"
+    if program_for(gate, python) is None:
+        fix = f"Run `{python} -m pip install {gate.name}`."
+        return SetupNote(topic, "warning", f"{gate.name} is configured, not installed", fix)
+    rules = "with the project's configuration" if gate.configured else "for real errors only"
+    return SetupNote(topic, "ok", f"{gate.name}, {rules}")

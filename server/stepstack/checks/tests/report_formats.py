@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from stepstack.checks.tests.results import Status
+from stepstack.checks.tests.suite_run import Status
 
 
 class Reported(NamedTuple):

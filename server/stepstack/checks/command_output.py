@@ -3,18 +3,22 @@
 import itertools
 import posixpath
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
-from stepstack.checks.discovery.layout import is_test_side, text_at
-from stepstack.checks.wording import cleaned, clipped, first_lines
+from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding, Span
+from stepstack.core.phrases import listed
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 _PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./\\-])([\w./\\-]+\.\w+)[:(](\d+)')
-_TROUBLE = re.compile(r"error\b|\bfail|panic|exception|assert|expected|not ok|[✕✖●]", re.IGNORECASE)
-_CHATTER = re.compile(
+_FAILURE_WORD = re.compile(
+    r"error\b|\bfail|panic|exception|assert|expected|not ok|[✕✖●]", re.IGNORECASE
+)
+_BOILERPLATE = re.compile(
     r"^\s*(at .*(node:|node_modules)|[\w .<>]+\(node:|node:internal|npm (ERR!|error)|> "
     r"|duration_ms|(type|failureType|code|name|location|operator|stack): "
     r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |For more information about"
@@ -22,19 +26,27 @@ _CHATTER = re.compile(
     r"|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
 )
 _STACK_FRAME = re.compile(r"\s*at .*:\d+\)?$")
+_NOISE = (
+    (re.compile(r"\x1b\[[0-9;?]*[A-Za-z]"), ""),
+    (re.compile(r"<(?:[\w<>]+\.)*(\w+) object at 0x[0-9a-fA-F]+>"), r"<\1>"),
+    (re.compile(r" at 0x[0-9a-fA-F]+| id='\d+'"), ""),
+    (re.compile(r"[^\s'\"(]*pytest-of-[^/\\]+[/\\]pytest-\d+[/\\][^/\\\s'\")]+"), "tmp_path"),
+    (re.compile(r"[;,]? (?:finished )?in \d+\.\d+ ?m?s\b| \(\d+(?:\.\d+)? ?m?s\)"), ""),
+    (re.compile(r"(?<=thread ')([^']*') \(\d+\)"), r"\1"),
+)
 _MOST_LINES = 14
 _LONGEST_DETAIL = 900
 
 
 @dataclass(frozen=True)
-class Output:
+class CommandOutput:
     runner: str
     raw: str
     status: int
     timed_out: bool
     tree: Snapshot
     roots: tuple[PurePath, ...]
-    """The names that the copy goes by."""
+    """The paths under which a tool may name the private copy."""
     folder: str = ""
 
     @cached_property
@@ -45,7 +57,7 @@ class Output:
         return cleaned(text, self.roots)
 
     def project_path(self, named: str) -> str | None:
-        """Go and Java print a file's name alone, which will do if it is the only one."""
+        """Return the project's file that a tool named. A bare name counts if it is unique."""
         path = posixpath.normpath(self.clean(named).replace("\\", "/"))
         for candidate in (posixpath.normpath(self.folder + path), path):
             if candidate in self.tree.paths:
@@ -56,10 +68,10 @@ class Output:
         return "".join(text_at(self.tree, path).split("\n")[line - 1 : line]).strip()
 
     def finding(self, test: str = "", text: str | None = None) -> Finding:
-        """The failure that `text` tells of; by default, the whole output."""
+        """Return the failure that `text` describes. The default is the whole output."""
         lines = (self.text if text is None else self.clean(text)).split("\n")
         unrepeated = (line[:400] for line, _ in itertools.groupby(lines))
-        lines = [line for line in unrepeated if line.strip() and not _CHATTER.match(line)]
+        lines = [line for line in unrepeated if line.strip() and not _BOILERPLATE.match(line)]
         excerpt = _excerpt(lines)
         frames = self._frames(excerpt) or self._frames(lines[-200:])
         quoted = [
@@ -76,11 +88,13 @@ class Output:
             place.path,
             place.first,
             "test-failed",
-            clipped(f"{test.rpartition('::')[2] or self.runner}: {_gist(excerpt) or ending}", 240),
+            clipped(
+                f"{test.rpartition('::')[2] or self.runner}: {_main_line(excerpt) or ending}", 240
+            ),
             source=self.runner.strip("`"),
             detail="\n".join([*quoted, told or f"It printed nothing, and ended with {ending}."]),
             test=test,
-            frames=tuple(sorted(frames, key=lambda frame: is_test_side(frame.path))),
+            frames=tuple(sorted(frames, key=lambda frame: is_test_file(frame.path))),
         )
 
     def _frames(self, lines: list[str]) -> list[Span]:
@@ -102,10 +116,10 @@ class Output:
 
 
 def _excerpt(lines: list[str]) -> list[str]:
-    """From just before the first sign of trouble; with none, the end."""
+    """Return the lines from just before the first sign of failure, or else the last ones."""
     if len(lines) <= _MOST_LINES:
         return lines
-    trouble = [index for index, line in enumerate(lines) if _TROUBLE.search(line)]
+    trouble = [index for index, line in enumerate(lines) if _FAILURE_WORD.search(line)]
     # Passing tests have "error" in their names too, so trouble near a place comes first.
     placed = (i for i in trouble if any(map(_PLACE.search, lines[max(i - 1, 0) : i + 4])))
     start = next(placed, trouble[0] if trouble else len(lines))
@@ -113,13 +127,39 @@ def _excerpt(lines: list[str]) -> list[str]:
     return lines[start : start + _MOST_LINES]
 
 
-def _gist(lines: list[str]) -> str:
+def _main_line(lines: list[str]) -> str:
     for pattern in (
         r"\w(Error|Exception)(:|$| \[)|error(\[\w+\])?:.{3}|assertion",
-        _TROUBLE,
+        _FAILURE_WORD,
         r"\w",
     ):
         for line in lines:
             if re.search(pattern, line):
                 return line.strip()
     return ""
+
+
+def cleaned(text: str, roots: Iterable[PurePath | str]) -> str:
+    """Remove what differs between runs: colours, addresses, timings and the copy's folder."""
+    for root in sorted(map(str, roots), key=len, reverse=True):
+        if re.match(r"[A-Za-z]:", root):
+            # Tools on Windows differ in the drive letter's case and in their separators.
+            spelled = r"[\\/]+".join(map(re.escape, re.split(r"[\\/]+", root)))
+            text = re.sub(rf"(?:file:///?)?{spelled}[\\/]+", "", text, flags=re.IGNORECASE)
+        for prefix in (f"file://{root}/", f"{root}/", f"{root}\\"):
+            text = text.replace(prefix, "")
+    for pattern, replacement in _NOISE:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def first_lines(lines: Sequence[str], most: int, width: int = 200) -> list[str]:
+    return [clipped(line.rstrip(), width) for line in lines if line.strip()][:most]
+
+
+def some_of(names: Iterable[str]) -> str:
+    return listed(sorted(names), 3)

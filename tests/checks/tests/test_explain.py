@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from stepstack.checks.command_output import cleaned
 from stepstack.checks.tests.explain import explain
-from stepstack.checks.wording import cleaned
 from stepstack.core.findings import Span
 from stepstack.core.tokens import estimate_tokens
 from tests.checks.bench import BROKEN, CALC, PROJECT, Bench

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from stepstack.checks.discovery.layout import text_at
-from stepstack.checks.tests.results import file_of, without_parameters
-from stepstack.checks.tests.spectrum import Line, Spectrum
+from stepstack.checks.discovery.config_files import text_at
+from stepstack.checks.tests.line_traces import Line, LineTraces
+from stepstack.checks.tests.suite_run import file_of, without_parameters
 from stepstack.core.findings import Span
 from stepstack.syntax.clauses import Clause, clauses
 from stepstack.syntax.outline import Definition, definitions, is_stub, walk
@@ -19,14 +19,14 @@ _MOST_SUSPECTS = 16
 _MOST_IN_A_FUNCTION = 6
 
 
-class _Place(NamedTuple):
+class _Statement(NamedTuple):
     path: str
     clause: Clause
 
 
-def rank(spectrum: Spectrum, tree: Snapshot) -> list[Span]:
-    """The likeliest first."""
-    scores = _scores(spectrum, _Sources(tree))
+def rank(traces: LineTraces, tree: Snapshot) -> list[Span]:
+    """Return the most suspicious statements, likeliest first."""
+    scores = _scores(traces, _ParsedFiles(tree))
     taken: Counter[tuple[str, int]] = Counter()
     spans = []
     for path, clause in sorted(scores, key=lambda p: (-scores[p], p.path, p.clause.first)):
@@ -36,19 +36,19 @@ def rank(spectrum: Spectrum, tree: Snapshot) -> list[Span]:
     return spans[:_MOST_SUSPECTS]
 
 
-class _Sources:
+class _ParsedFiles:
     def __init__(self, tree: Snapshot) -> None:
         self._tree = tree
         self._outline, self._clauses = cache(self._outline_of), cache(self._clauses_of)
 
-    def places(self, lines: Iterable[Line]) -> set[_Place]:
+    def places(self, lines: Iterable[Line]) -> set[_Statement]:
         return {place for path, line in lines if (place := self.place(path, line))}
 
-    def place(self, path: str, line: int) -> _Place | None:
+    def place(self, path: str, line: int) -> _Statement | None:
         return self._clauses(path).get(line)
 
-    def function(self, place: _Place) -> tuple[str, bool]:
-        """The name of the function around a place, and whether it is a stub."""
+    def function(self, place: _Statement) -> tuple[str, bool]:
+        """Return the name of the function around a place, and whether it is a stub."""
         lines, functions = self._outline(place.path)
         around = [each for each in functions if each.first <= place.clause.function <= each.header]
         return (around[0].name, is_stub(around[0], lines)) if around else ("", False)
@@ -64,30 +64,32 @@ class _Sources:
         found = walk(definitions(path, text))
         return text.split("\n"), [each for each in found if each.kind in ("function", "method")]
 
-    def _clauses_of(self, path: str) -> dict[int, _Place]:
+    def _clauses_of(self, path: str) -> dict[int, _Statement]:
         found = clauses(text_at(self._tree, path))
-        return {n: _Place(path, each) for each in found for n in range(each.first, each.last + 1)}
+        return {
+            n: _Statement(path, each) for each in found for n in range(each.first, each.last + 1)
+        }
 
 
-def _scores(spectrum: Spectrum, sources: _Sources) -> dict[_Place, float]:
-    """Ochiai's measure, with the ties between lines that always run together broken."""
-    total = len(spectrum.failing)
-    failed = Counter(p for lines in spectrum.failing.values() for p in sources.places(lines))
-    run_by_failures = {line for lines in spectrum.failing.values() for line in lines}
+def _scores(traces: LineTraces, sources: _ParsedFiles) -> dict[_Statement, float]:
+    """Return Ochiai scores, adjusted to break ties between lines that always run together."""
+    total = len(traces.failing)
+    failed = Counter(p for lines in traces.failing.values() for p in sources.places(lines))
+    run_by_failures = {line for lines in traces.failing.values() for line in lines}
     passed = Counter(
         place
-        for lines in spectrum.passing
+        for lines in traces.passing
         for place in sources.places(run_by_failures.intersection(lines))
     )
-    ever_run = run_by_failures.union(*spectrum.passing)
+    ever_run = run_by_failures.union(*traces.passing)
     ochiai = {
         place: count / math.sqrt(total * (count + passed[place])) * count / total
         for place, count in failed.items()
     }
-    mentions = Counter(word for test in spectrum.failing for word in sources.words_of(test))
+    mentions = Counter(word for test in traces.failing for word in sources.words_of(test))
     raisers = [
         [sources.place(frame.path, frame.first) for frame in frames[:3]]
-        for frames in spectrum.frames.values()
+        for frames in traces.frames.values()
     ]
     scores = {}
     for place, own in ochiai.items():
@@ -101,16 +103,16 @@ def _scores(spectrum: Spectrum, sources: _Sources) -> dict[_Place, float]:
             + 0.5 * sum(_nearness(place, each) for each in raisers) / total
             + 0.1 * mentions[name] / total
             + 0.05 * any((path, line) not in ever_run for line in clause.branches[:1])
-            + 0.04 * _lateness(place, spectrum.failing.values()) / total
+            + 0.04 * _lateness(place, traces.failing.values()) / total
         )
-        # A branch that only failing tests take accuses the condition that chose it.
+        # A branch that only failing tests take points to the condition that chose it.
         suspicion = max([own, *(1.02 * each for each in chosen)])
         scores[place] = suspicion * (1 + evidence) * (1 if clause.reads or stub else 0.9)
     return scores
 
 
-def _nearness(place: _Place, raisers: Sequence[_Place | None]) -> float:
-    """1 for the statement that raised; less for its callers, and for what led up to them."""
+def _nearness(place: _Statement, raisers: Sequence[_Statement | None]) -> float:
+    """Return 1 for the statement that raised, and less for its callers and earlier lines."""
     return max(
         (_share(place.clause, raiser.clause) / (1 + depth / 3))
         if raiser and (raiser.path, raiser.clause.function) == (place.path, place.clause.function)
@@ -130,6 +132,6 @@ def _share(clause: Clause, raiser: Clause) -> float:
     return 0.7 if guards or clause.writes & raiser.reads else 0.4
 
 
-def _lateness(place: _Place, runs: Iterable[Mapping[Line, float]]) -> float:
+def _lateness(place: _Statement, runs: Iterable[Mapping[Line, float]]) -> float:
     lines = [(place.path, line) for line in range(place.clause.first, place.clause.last + 1)]
     return sum(max(run.get(line, 0) for line in lines) for run in runs)

@@ -1,4 +1,4 @@
-"""What a project's file names and configuration files say about it."""
+"""Reads a project's manifests and configuration files."""
 
 import configparser
 import json
@@ -9,12 +9,7 @@ from typing import Any
 from stepstack.core.text import readable
 from stepstack.workspace.snapshot import Snapshot
 
-_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
-_TEST_SIDE = re.compile(
-    r"(^|/)(tests?|__tests__|testdata|__snapshots__|__mocks__)/|^(testing|spec)/"
-    r"|(^|/)(conftest\.py|tests?\.\w+|test[_-][^/]*|run_?tests?\.\w+)$|[._-](test|spec)\.\w+$"
-)
-_ASIDE = re.compile(r"(examples?|docs?|vendor|third_party|bench\w*|fuzz|\.[^/]*)/")
+_AUXILIARY = re.compile(r"(examples?|docs?|vendor|third_party|bench\w*|fuzz|\.[^/]*)/")
 # For each tool, its own files, then the sections that it reads in shared ones.
 _CONFIGURATION = {
     "pytest": (
@@ -34,27 +29,18 @@ def is_python(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
 
 
-def is_python_test(path: str) -> bool:
-    return bool(_PYTHON_TEST.search(path))
-
-
-def is_test_side(path: str) -> bool:
-    """A test, or a helper or data file of the tests."""
-    return bool(_TEST_SIDE.search(path))
-
-
-def is_aside(path: str) -> bool:
-    """Kept with the project, but no part of what it ships."""
-    return bool(_ASIDE.match(path))
+def is_auxiliary(path: str) -> bool:
+    """Return whether the file is in a folder of examples, docs or vendored code."""
+    return bool(_AUXILIARY.match(path))
 
 
 def text_at(tree: Snapshot, path: str) -> str:
-    """Empty for a file that is not there."""
+    """Return the file's text, which is empty if there is no such file."""
     return readable(tree.peek(path) or b"", path)
 
 
 def configuration(tree: Snapshot, tool: str, folder: str = "") -> dict[str, Any]:
-    """The tool's settings, by the file that holds them. `folder` is empty or ends with a slash."""
+    """Return the tool's settings by file name. `folder` is empty or ends with a slash."""
     own_files, sections = _CONFIGURATION[tool]
     found = {
         name: _parsed(tree, folder + name) for name in own_files if folder + name in tree.paths
@@ -92,5 +78,5 @@ def _parsed(tree: Snapshot, path: str) -> dict[str, Any]:
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
         return {section: dict(parser[section]) for section in parser.sections()}
-    except (ValueError, configparser.Error):
+    except (ValueError, RecursionError, configparser.Error):
         return {"unreadable": text}  # The tool itself will say what is wrong with it.

@@ -1,0 +1,223 @@
+"""Keeps the results of tools by the content of the tree, so that nothing runs twice."""
+
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakSet
+
+from stepstack.checks.discovery.dependencies import installation_stamp
+from stepstack.checks.discovery.runners import Runner, runners_of
+from stepstack.checks.lint.run_gate import Gate, GateRun, gates_of, run_gate
+from stepstack.checks.tests.execution import Executor, TestRunOptions
+from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection
+from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import SetupError, StepstackError
+from stepstack.workspace.snapshot import Snapshot
+
+_MOST_TREES = 8
+_FRESH_FOR = 600.0
+"""Seconds for which a new run trusts old results. Services and ignored files change unseen."""
+PATIENCE = 10.0
+"""Seconds after which a baseline that is in the way is cut short, and finished only as needed."""
+
+
+class TreeResults:
+    """The test runs and gate runs of one tree."""
+
+    def __init__(self, tree: Snapshot, executor: Executor) -> None:
+        self.tree = tree
+        self.created = time.monotonic()
+        self.checked_alone = False
+        self._executor = executor
+        self._runs: dict[tuple[Runner, TestSelection | None], SuiteRun] = {}
+        self._unfinished: dict[Runner, SuiteRun] = {}
+        self._gate_runs: dict[tuple[Gate, frozenset[str] | None], GateRun] = {}
+        self._background: Future[None] | None = None
+        self._cut_short_at = 0.0
+        self._cut_short = CancelToken()
+        self._closing = CancelToken()
+
+    @property
+    def started(self) -> bool:
+        return self._background is not None
+
+    @property
+    def red(self) -> bool:
+        return any(run.red for run in (*self._runs.values(), *self._unfinished.values()))
+
+    def start(self, cancel: CancelToken) -> None:
+        """Start to run this tree's suites on a thread, as a baseline."""
+        if self._background is None:
+            self._background = Future()
+            self._cut_short_at = time.monotonic() + PATIENCE
+            arguments = (self._background, cancel)
+            threading.Thread(target=self._run_all, args=arguments, daemon=True).start()
+
+    def wait(self, cancel: CancelToken, *, patient: bool) -> None:
+        if not patient and not self._waited(cancel, max(self._cut_short_at - time.monotonic(), 0)):
+            self._cut_short.cancel()
+        self._waited(cancel, None)
+
+    def close(self) -> None:
+        self._closing.cancel()
+        self._waited(CancelToken(), None)
+
+    def run(self, runner: Runner, options: TestRunOptions, cancel: CancelToken) -> SuiteRun:
+        known = self._runs.get((runner, None)) or self._runs.get((runner, options.selection))
+        if known is None:
+            known = self._executor.run(self.tree, runner, options, cancel)
+            self.keep(runner, known)
+        return known
+
+    def keep(self, runner: Runner, run: SuiteRun) -> None:
+        if not run.not_set_up:  # The user may fix that at any moment.
+            self._runs[runner, run.selection] = run
+
+    def all_tests(self, runner: Runner, cancel: CancelToken) -> SuiteRun:
+        """Return a run that names every test. Those of a slow suite may still be pending."""
+        if (runner, None) in self._runs or runner not in self._unfinished:
+            return self.run(runner, TestRunOptions(), cancel)
+        unfinished = self._unfinished[runner]
+        if not unfinished.pending:  # It was cut short while collecting.
+            unfinished = self._executor.run(
+                self.tree, runner, TestRunOptions(collect_only=True), cancel
+            )
+            self._unfinished[runner] = unfinished
+            if not unfinished.pending:
+                self.keep(runner, unfinished)
+        return unfinished
+
+    def including(
+        self, runner: Runner, tests: set[str], like: SuiteRun, cancel: CancelToken
+    ) -> SuiteRun:
+        """Return `all_tests`, after running those of `tests` that are still pending."""
+        known = self.all_tests(runner, cancel)
+        wanted = (tests & known.pending) - {known.stopped.test if known.stopped else ""}
+        if not wanted:
+            return known
+        more = self.run(runner, TestRunOptions(TestSelection.of(wanted), like), cancel).results
+        merged = replace(
+            known, results={**known.results, **more}, pending=known.pending - more.keys()
+        )
+        if (runner, None) in self._runs:
+            self._runs[runner, None] = merged
+        else:
+            self._unfinished[runner] = merged
+        return merged
+
+    def finished(self, runner: Runner) -> SuiteRun | None:
+        """Return the run of the whole suite, if it shows how long the tests take."""
+        run = self._runs.get((runner, None))
+        return run if run and (run.selectable or not run.stopped) else None
+
+    def known(self, runner: Runner) -> SuiteRun | None:
+        return self._runs.get((runner, None)) or self._unfinished.get(runner)
+
+    def gate_run(self, gate: Gate, paths: Collection[str] | None, cancel: CancelToken) -> GateRun:
+        key = (gate, None if paths is None else frozenset(paths))
+        known = self._gate_runs.get((gate, None)) or self._gate_runs.get(key)
+        if known is None:
+            known = run_gate(gate, self.tree, paths, self._executor, cancel)
+            if not known.problem:
+                self._gate_runs[key] = known
+        return known
+
+    def _run_all(self, done: Future[None], cancel: CancelToken) -> None:
+        closing = self._closing
+        try:
+            # Whoever needs a result that is missing runs it again, and meets the error then.
+            with (
+                suppress(StepstackError, OSError),
+                cancel.on_cancel(closing.cancel),
+                closing.on_cancel(self._cut_short.cancel),
+            ):
+                for linter in gates_of(self.tree)[:1]:
+                    self.gate_run(linter, None, closing)
+                for runner in runners_of(self.tree, self._executor.settings):
+                    if runner.uses_pytest:
+                        self._run_until_cut_short(runner)
+                    else:
+                        self.run(runner, TestRunOptions(), closing)
+        finally:
+            done.set_result(None)
+
+    def _run_until_cut_short(self, runner: Runner) -> None:
+        try:
+            self.run(runner, TestRunOptions(), self._cut_short)
+        except Interrupted as interrupted:
+            if not self._closing.cancelled:
+                self._unfinished[runner] = interrupted.partial
+
+    def _waited(self, cancel: CancelToken, seconds: float | None) -> bool:
+        if self._background is None:
+            return True
+        woken = threading.Event()
+        self._background.add_done_callback(lambda _: woken.set())
+        with cancel.on_cancel(woken.set):
+            finished = woken.wait(seconds)
+        cancel.check()
+        return finished
+
+
+class ResultCache:
+    """The results of the most recently checked trees."""
+
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+        self._trees: dict[str, TreeResults] = {}
+        self._installations: tuple[int, ...] | None = None
+        self._jobs: WeakSet[CancelToken] = WeakSet()
+        self._lock = threading.RLock()
+
+    def of(self, tree: Snapshot) -> TreeResults:
+        digest = tree.digest
+        with self._lock:
+            results = self._trees.pop(digest, None) or TreeResults(tree, self.executor)
+            results.tree = tree
+            self._trees[digest] = results
+            surplus = list(self._trees.values())[:-_MOST_TREES]
+        self._drop(lambda other: other in surplus)
+        return results
+
+    def baseline(self, base: Snapshot, cancel: CancelToken) -> TreeResults:
+        """Return the baseline's results.
+
+        On a job's first call, which is known by its token, drop the cached results if they had
+        failures or are over ten minutes old.
+        """
+        self._notice_installations(base)
+        if cancel not in self._jobs:
+            self._jobs.add(cancel)
+            results = self.of(base)
+            # A failure that an ignored file or a service has since fixed would excuse a new one.
+            if results.red or time.monotonic() - results.created > _FRESH_FOR:
+                self.clear()
+            else:
+                self._drop(lambda other: other is not results and not other.started)
+        return self.of(base)
+
+    def forget(self, tree: Snapshot) -> None:
+        results = self.of(tree)
+        self._drop(lambda other: other is results)
+
+    def clear(self) -> None:
+        self._drop(lambda _: True)
+
+    def _drop(self, stale: Callable[[TreeResults], bool]) -> None:
+        with self._lock:
+            dropped = [self._trees.pop(key) for key, r in list(self._trees.items()) if stale(r)]
+        for results in dropped:
+            results.close()
+
+    def _notice_installations(self, tree: Snapshot) -> None:
+        python = None
+        with suppress(SetupError):  # A missing interpreter is reported by whatever needs it.
+            python = self.executor.python(tree)
+        stamp = installation_stamp(tree.root, python)
+        if stamp != self._installations:
+            self._installations = stamp
+            self.executor.forget_installations()
+            self.clear()

@@ -1,0 +1,90 @@
+"""The checks that read changed files and start no process: syntax and shell scripts."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from stepstack.checks.check_protocol import CheckRequest, CheckResult
+from stepstack.checks.discovery.config_files import text_at
+from stepstack.core.cancel import CancelToken
+from stepstack.core.findings import Finding, Span
+from stepstack.core.text import is_binary
+from stepstack.syntax.grammars import language_of
+from stepstack.syntax.new_errors import new_syntax_errors
+from stepstack.workspace.snapshot import Snapshot
+
+FindScriptErrors = Callable[[Snapshot, str, str], list[Finding]]
+"""Takes a tree, a script's path and its text."""
+
+# Each step of a run is checked with all the files that earlier steps changed.
+_cached_syntax_errors = lru_cache(maxsize=256)(new_syntax_errors)
+_LARGEST_CACHED = 50_000
+_SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
+
+
+class SyntaxCheck:
+    name = "syntax"
+    folder = ""
+    basic = True
+
+    def covers(self, path: str) -> bool:
+        return language_of(path) is not None
+
+    def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
+        result = CheckResult()
+        for path, old, new in _changed_texts(tree, request):
+            small = len(new) + len(old or "") <= _LARGEST_CACHED
+            errors = (_cached_syntax_errors if small else new_syntax_errors)(path, old, new)
+            result.findings += [_with_source_line(error, new) for error in errors]
+        return result
+
+
+@dataclass(frozen=True)
+class ScriptCheck:
+    """Compares a shell script's options and paths with the repository's."""
+
+    find_errors: FindScriptErrors
+    name = "scripts"
+    folder = ""
+    basic = False
+
+    def covers(self, path: str) -> bool:
+        return path.endswith((".sh", ".bash"))
+
+    def applies(self, tree: Snapshot) -> bool:
+        return any(self._is_script(path, text_at(tree, path)) for path in tree.overlay)
+
+    def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
+        result = CheckResult()
+        for path, old, new in _changed_texts(tree, request):
+            if self._is_script(path, new):
+                found = self.find_errors(tree, path, new)
+                before = self.find_errors(tree.base, path, old) if old and found else []
+                known = {(finding.code, finding.message) for finding in before}
+                result.add(
+                    CheckResult.of([replace(f, old=(f.code, f.message) in known) for f in found])
+                )
+        return result
+
+    def _is_script(self, path: str, text: str) -> bool:
+        return self.covers(path) or bool(_SHELL_SCRIPT.match(text))
+
+
+def _changed_texts(tree: Snapshot, request: CheckRequest) -> Iterator[tuple[str, str | None, str]]:
+    """Yield each changed text file's path, its old text if it had one, and its new text."""
+    base = tree.base
+    origins = {request.renaming.path(path): path for path in tree.overlay if path in base.paths}
+    for path, data in sorted(tree.overlay.items()):
+        if data is not None and not is_binary(data):
+            origin = path if path in base.paths else origins.get(path)
+            yield path, origin and text_at(base, origin), text_at(tree, path)
+
+
+def _with_source_line(error: Finding, text: str) -> Finding:
+    source = "".join(text.split("\n")[max(error.line - 1, 0) : error.line]).strip()
+    return replace(
+        error,
+        detail=f"{error.path}:{error.line}\n  {source[:200]}\n{error.message}",
+        frames=(Span(error.path, error.line, error.line),),
+    )
