@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.installed import RELEASES, Release, install, opened
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.cancel import CancelToken
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
@@ -45,7 +44,7 @@ def faults(tree: Snapshot, package: str) -> dict[str, list[Fault]]:
     found = defaultdict(list)
     for path in sorted(tree.paths):
         if path.startswith(package) and path.endswith(".py") and not is_test_file(path):
-            text = text_at(tree, path)
+            text = tree.peek_text(path)
             for node in ast.walk(ast.parse(text)):
                 if isinstance(node, ast.FunctionDef):
                     lines = range(node.lineno, (node.end_lineno or 0) + 1)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding, Span
 from stepstack.core.phrases import listed
 from stepstack.syntax.test_files import is_test_file
@@ -65,7 +64,7 @@ class CommandOutput:
         return self._by_name.get(path)
 
     def source(self, path: str, line: int) -> str:
-        return "".join(text_at(self.tree, path).split("\n")[line - 1 : line]).strip()
+        return "".join(self.tree.peek_text(path).split("\n")[line - 1 : line]).strip()
 
     def finding(self, test: str = "", text: str | None = None) -> Finding:
         """Return the failure that `text` describes. The default is the whole output."""

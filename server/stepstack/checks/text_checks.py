@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding, Span
 from stepstack.core.text import is_binary
@@ -53,7 +52,7 @@ class ScriptCheck:
         return path.endswith((".sh", ".bash"))
 
     def applies(self, tree: Snapshot) -> bool:
-        return any(self._is_script(path, text_at(tree, path)) for path in tree.overlay)
+        return any(self._is_script(path, tree.peek_text(path)) for path in tree.overlay)
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
         result = CheckResult()
@@ -78,7 +77,7 @@ def _changed_texts(tree: Snapshot, request: CheckRequest) -> Iterator[tuple[str,
     for path, data in sorted(tree.overlay.items()):
         if data is not None and not is_binary(data):
             origin = path if path in base.paths else origins.get(path)
-            yield path, origin and text_at(base, origin), text_at(tree, path)
+            yield path, origin and base.peek_text(origin), tree.peek_text(path)
 
 
 def _with_source_line(error: Finding, text: str) -> Finding:

@@ -14,7 +14,7 @@ from stepstack.context.render.targets import meant_by
 from stepstack.context.source import Source, open_source
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
-from stepstack.core.text import is_binary, readable
+from stepstack.core.text import is_binary
 from stepstack.syntax.outline import walk
 from stepstack.workspace.snapshot import Snapshot
 
@@ -128,7 +128,7 @@ def _peek(tree: Snapshot, path: str) -> str:
     if is_opaque(path) or tree.size(path) > LARGEST_FILE or not tree.visible(path):
         return ""
     data = tree.peek(path)
-    return "" if not data or is_binary(data) else readable(data, path)
+    return "" if not data or is_binary(data) else tree.as_text(path, data)
 
 
 def _line_at(text: str, at: int) -> str:

@@ -10,7 +10,7 @@ from math import log
 from stepstack.context.index.bm25 import Bm25
 from stepstack.context.index.scan import LARGEST_FILE
 from stepstack.context.index.terms import Term, count_terms
-from stepstack.core.text import is_binary, readable
+from stepstack.core.text import is_binary
 from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.outline import Definition, definitions, walk
@@ -167,12 +167,12 @@ def open_source(tree: Snapshot, path: str) -> Source | None:
     if path not in tree.paths or not tree.visible(path) or tree.size(path) > LARGEST_FILE:
         return None
     data = tree.read(path)
-    return None if data is None else _source(path, data)
+    return None if data is None or is_binary(data) else _source(path, tree.as_text(path, data))
 
 
 @lru_cache(maxsize=24)
-def _source(path: str, data: bytes) -> Source | None:
-    return None if is_binary(data) else Source(path, readable(data, path))
+def _source(path: str, text: str) -> Source:
+    return Source(path, text)
 
 
 def _first_line(definition: Definition) -> int:

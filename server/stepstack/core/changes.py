@@ -1,13 +1,14 @@
 """Changes to files. Paths are relative to the project, with forward slashes."""
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from stepstack.core.text import is_binary, readable, split_lines
+from stepstack.core.diff import ChangedLines, hunks
+from stepstack.core.text import decode_versions, is_binary, split_lines
 
+_CONTEXT = 3
 _PATCH_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 Contents = Mapping[str, bytes | None]
@@ -27,7 +28,10 @@ class FileChange:
 
 
 def unified_diff(changes: Iterable[FileChange], *, exact: bool = False) -> str:
-    """`exact` keeps a UTF-8 file's line ends and mark, so that `patch` can apply the result."""
+    """Return the changes as one unified diff.
+
+    `exact` keeps a UTF-8 file's line ends and byte order mark, so that `patch` can apply it.
+    """
     return "".join(_diff(change, exact) for change in changes)
 
 
@@ -38,7 +42,9 @@ def _diff(change: FileChange, exact: bool) -> str:
     if any(map(is_binary, sides)):
         return f"Binary files {old} and {new} differ\n"
     before, after = _lines_of(sides, change.path, exact)
-    lines = list(difflib.unified_diff(before, after, old, new)) or [f"--- {old}\n+++ {new}\n"]
+    lines = [f"--- {old}\n+++ {new}\n"]
+    for group in _grouped(hunks(before, after)):
+        lines += _hunk_lines(group, before, after)
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
     )
@@ -48,4 +54,34 @@ def _lines_of(sides: tuple[bytes, bytes], path: str, exact: bool) -> list[list[s
     if exact:
         with suppress(UnicodeDecodeError):
             return [_PATCH_LINE.findall(side.decode("utf-8")) for side in sides]
-    return [split_lines(readable(side, path)) for side in sides]
+    return [split_lines(side.readable) for side in decode_versions(sides, path)]
+
+
+def _grouped(changed: list[ChangedLines]) -> list[list[ChangedLines]]:
+    """Group the changes whose lines of context would touch."""
+    groups: list[list[ChangedLines]] = []
+    for change in changed:
+        if not groups or change.old.start - groups[-1][-1].old.stop > 2 * _CONTEXT:
+            groups.append([])
+        groups[-1].append(change)
+    return groups
+
+
+def _hunk_lines(group: list[ChangedLines], before: list[str], after: list[str]) -> Iterator[str]:
+    first, last = group[0], group[-1]
+    above, below = min(first.old.start, _CONTEXT), min(len(before) - last.old.stop, _CONTEXT)
+    old = _span(first.old.start - above, last.old.stop + below)
+    new = _span(first.new.start - above, last.new.stop + below)
+    yield f"@@ -{old} +{new} @@\n"
+    position = first.old.start - above
+    for removed, added in group:
+        yield from (" " + line for line in before[position : removed.start])
+        yield from ("-" + before[number] for number in removed)
+        yield from ("+" + after[number] for number in added)
+        position = removed.stop
+    yield from (" " + line for line in before[position : position + below])
+
+
+def _span(start: int, stop: int) -> str:
+    """Format a hunk's range. An empty one names the line before it."""
+    return str(stop) if stop - start == 1 else f"{start + (stop > start)},{stop - start}"

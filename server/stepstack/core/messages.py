@@ -6,6 +6,16 @@ from typing import Any, Literal
 
 WITHHELD = "[secret withheld]"
 """Replaces a secret in outgoing text. A reply may never write it into a file."""
+REASONING_TAGS = (
+    "think",
+    "thinking",
+    "thought",
+    "reasoning",
+    "reflection",
+    "scratchpad",
+    "seed:think",
+)
+"""The names of the tags that models put around their reasoning."""
 
 Role = Literal["system", "user", "assistant", "tool"]
 ProviderData = Mapping[str, Any]

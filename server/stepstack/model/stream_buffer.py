@@ -6,16 +6,16 @@ from itertools import groupby
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity, TextDelta, TextRetracted
+from stepstack.core.messages import REASONING_TAGS
 from stepstack.model.protocol import Emit, Stop
 
 MAX_REPLY = 2 * 1024 * 1024
 _EVERY_LINE_UP_TO = 64 * 1024
 _PROGRESS_SECONDS = 0.25
 _LONGEST_HELD = 200
-_TAGS = ("think", "thinking", "reasoning")
-_OPENING = re.compile(rf"\s*<({'|'.join(_TAGS)})>", re.IGNORECASE)
-_LONE_CLOSING = re.compile(rf"</(?:{'|'.join(_TAGS)})>\s*", re.IGNORECASE)
-_UNFINISHED_TAG = re.compile(r"<(/[a-z]{0,9})?\Z", re.IGNORECASE)
+_OPENING = re.compile(rf"\s*<({'|'.join(REASONING_TAGS)})>", re.IGNORECASE)
+_LONE_CLOSING = re.compile(rf"</(?:{'|'.join(REASONING_TAGS)})>\s*", re.IGNORECASE)
+_UNFINISHED_TAG = re.compile(r"<(/[a-z:]{0,10})?\Z", re.IGNORECASE)
 _CODE = re.compile(r"\s*(```|~~~|<<<<<<<|\*\*\* Begin Patch|@@)")
 _PIECE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -141,7 +141,7 @@ class StreamBuffer:
             return False
         start = text.strip().lower()
         marks = ("</",) if self._lines else ("<", "</")
-        return any(f"{mark}{tag}>".startswith(start) for mark in marks for tag in _TAGS)
+        return any(f"{mark}{tag}>".startswith(start) for mark in marks for tag in REASONING_TAGS)
 
     def _write(self, text: str) -> str:
         self._line.append(text)

@@ -1,9 +1,9 @@
 """How many tokens an endpoint really takes."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stepstack.core.diff import shared_prefix
 from stepstack.core.settings import DEFAULT_CONTEXT_TOKENS
 from stepstack.core.tokens import estimate_tokens
 
@@ -48,11 +48,6 @@ def was_cut(prompt: str, counted: int, previous: str) -> bool:
     fresh = prompt[shared_prefix(prompt, previous) :]
     counts_words = abs(counted - len(prompt.split())) < counted // 10
     return counted > 1000 and counted < _tokens_at_least(fresh) and not counts_words
-
-
-def shared_prefix(one: Sequence[object], other: Sequence[object]) -> int:
-    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
 
 
 def _tokens_at_least(text: str) -> int:

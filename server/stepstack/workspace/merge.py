@@ -1,11 +1,13 @@
 """Carries our changes over to a project that the user has changed meanwhile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stepstack.core.changes import FileChange
+from stepstack.core.diff import hunks
 from stepstack.core.errors import InvalidReply
-from stepstack.core.text import Decoded, decode, is_binary, split_lines, with_lf
+from stepstack.core.text import Decoded, decode_versions, is_binary, split_lines, with_lf
+from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -29,7 +31,7 @@ def rebase(changes: Sequence[FileChange], onto: Snapshot) -> Rebased:
     for change in changes:
         if change.path in deleted:
             continue
-        content = _merge_file(change, tree.read(change.path))
+        content = _merge_file(change, tree)
         if content is None or not _can_hold_file(tree, change.path):
             conflicts.append(change.path)
         else:
@@ -44,15 +46,17 @@ def _can_hold_file(tree: Snapshot, path: str) -> bool:
         return False
 
 
-def _merge_file(change: FileChange, current: bytes | None) -> bytes | None:
-    """None is a conflict."""
+def _merge_file(change: FileChange, tree: Snapshot) -> bytes | None:
+    """Return the tree's file with the change merged in, or None for a conflict."""
+    current = tree.read(change.path)
     if current in (change.before, change.after) or (change.before is None and current == b""):
         return change.after
     if change.before is None or change.after is None or current is None:
         return None
     if any(map(is_binary, (change.before, change.after, current))):
         return None
-    base, ours, theirs = decode(change.before), decode(change.after), decode(current)
+    declared = declared_encoding(tree.root, change.path)
+    base, ours, theirs = decode_versions((change.before, change.after, current), "", declared)
     old, new = base.text, ours.text
     if _is_uniform(theirs) and (base.newline != theirs.newline or not _is_uniform(base)):
         # The user converted the line ends, which alone should conflict with nothing.
@@ -61,8 +65,12 @@ def _merge_file(change: FileChange, current: bytes | None) -> bytes | None:
     if lines is None:
         return None
     recoded = (theirs.encoding, theirs.bom) != (base.encoding, base.bom)
+    saved_as = theirs if recoded else ours
+    if ours.guessed and theirs.guessed:
+        # Each side's characters get back the bytes that they came from, whatever the guess.
+        saved_as = replace(saved_as, guessed=False)
     try:
-        return (theirs if recoded else ours).encode("".join(lines))
+        return saved_as.encode("".join(lines))
     except InvalidReply:
         return None
 
@@ -74,18 +82,25 @@ def _is_uniform(decoded: Decoded) -> bool:
 def _merge_lines(base: list[str], ours: list[str], theirs: list[str]) -> list[str] | None:
     from merge3 import Merge3
 
-    # The diff is the slow part, and needs to see only what lies between the shared ends.
-    start = _shared_start(base, ours, theirs)
-    end = _shared_start(*(lines[start:][::-1] for lines in (base, ours, theirs)))
-    merged = base[:start]
-    middles = (lines[start : len(lines) - end] for lines in (base, ours, theirs))
-    for kind, *sides in Merge3(*middles).merge_groups():
+    merged: list[str] = []
+    for kind, *sides in Merge3(base, ours, theirs, sequence_matcher=_Matcher).merge_groups():
         if kind == "conflict":
             return None
         merged += sides[0]
-    return merged + base[len(base) - end :]
+    return merged
 
 
-def _shared_start(*versions: list[str]) -> int:
-    rows = enumerate(zip(*versions, strict=False))
-    return next((index for index, row in rows if len(set(row)) > 1), min(map(len, versions)))
+class _Matcher:
+    """Our diff, in the shape of the `difflib.SequenceMatcher` that merge3 expects."""
+
+    def __init__(self, _is_junk: object, old: Sequence[str], new: Sequence[str]) -> None:
+        self._old, self._new = old, new
+
+    def get_matching_blocks(self) -> list[tuple[int, int, int]]:
+        blocks = []
+        i = j = 0
+        for removed, added in hunks(self._old, self._new):
+            blocks.append((i, j, removed.start - i))
+            i, j = removed.stop, added.stop
+        blocks.append((i, j, len(self._old) - i))
+        return [*(block for block in blocks if block[2]), (len(self._old), len(self._new), 0)]

@@ -8,9 +8,11 @@ from types import MappingProxyType
 
 from stepstack.core.changes import Contents, FileChange
 from stepstack.core.errors import InvalidReply
+from stepstack.core.text import readable
 from stepstack.workspace.base_files import BaseFiles, content_id, file_digest
 from stepstack.workspace.disk.listing import DiskListing, FileVersion
 from stepstack.workspace.disk.reading import signature
+from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.paths import inside, parents_of, writable_path
 from stepstack.workspace.secrets.file_names import is_secret_file
 
@@ -75,6 +77,18 @@ class Snapshot:
         if real is None:
             return None
         return self._overlay[real] if real in self._overlay else self._files.content(real)
+
+    def text(self, path: str) -> str:
+        """Return the file as a model sees it, with LF line ends. A missing file is empty."""
+        return self.as_text(path, self.read(path) or b"")
+
+    def peek_text(self, path: str) -> str:
+        """Like `text`, but keeps nothing in memory."""
+        return self.as_text(path, self.peek(path) or b"")
+
+    def as_text(self, path: str, data: bytes) -> str:
+        """Return some version of the file as `text` would, in the encoding declared for it."""
+        return readable(data, path, "" if data.isascii() else declared_encoding(self.root, path))
 
     def stamp(self, path: str) -> str:
         """Return a string that changes when the file's content may have. No file is read."""

@@ -1,6 +1,7 @@
 """What the editor holds and the disk does not: open buffers, and edits we delivered to it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from stepstack.core.changes import FileChange
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import decode, printable
 from stepstack.workspace.disk.reading import read_bytes
+from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.paths import inside
 
 
@@ -38,7 +40,9 @@ class UnsavedFiles:
         for change in changes:
             disk = read_bytes(self._root / change.path)
             text = self._buffers.get(change.path)
-            behind = text is None or _as_saved(text, disk) == (change.before or b"")
+            behind = text is None or self._as_saved(change.path, text, disk) == (
+                change.before or b""
+            )
             if behind or change.after is None:
                 self._buffers.pop(change.path, None)
                 self._delivered[change.path] = _Delivered(change.after, disk)
@@ -53,16 +57,18 @@ class UnsavedFiles:
                 del self._delivered[path]
         for path, text in self._buffers.items():
             if real := inside(self._root, path):
-                contents[real] = _as_saved(text, read_bytes(self._root / real))
+                contents[real] = self._as_saved(real, text, read_bytes(self._root / real))
         return contents
 
-
-def _as_saved(text: str, disk: bytes | None) -> bytes:
-    """Return the bytes that saving would give. Editors hide the BOM and the encoding from us."""
-    decoded = decode(disk or b"")
-    if disk is not None and printable(decoded.text) == text:
-        return disk
-    try:
-        return decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
-    except InvalidReply:
+    def _as_saved(self, path: str, text: str, disk: bytes | None) -> bytes:
+        """Return the bytes that saving would give. Editors hide the BOM and the encoding."""
+        declared = declared_encoding(self._root, path)
+        decoded = decode(disk or b"", path, declared)
+        if disk is not None and printable(decoded.text) == text:
+            return disk
+        with suppress(InvalidReply):
+            data = decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
+            # The guess for these bytes may be another, and then they would not read as the buffer.
+            if not decoded.guessed or decode(data, path, declared).text == text:
+                return data
         return printable(text).encode()

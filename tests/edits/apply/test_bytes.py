@@ -128,3 +128,24 @@ def test_the_placeholder_for_a_secret_is_never_written(project, reply):
 def test_a_refusal_does_not_show_a_model_a_secret_file(project):
     reply = search(".env", "KEY=\n", "KEY=1\n")
     assert "hunter2" not in project.refuses({".env": "KEY=hunter2\n"}, reply, "secret", shown=[])
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {".gitattributes": "*.csv encoding=koi8-r\n*.csv text encoding=cp1251\n"},
+        {".gitattributes": '"/data/a b.csv" working-tree-encoding=windows-1251\r\n'},
+        {".gitattributes": "*.csv encoding=gbk\n", "data/.gitattributes": "/a* encoding=cp1251"},
+    ],
+)
+@pytest.mark.parametrize("first", ["да", "yes"])
+def test_git_attributes_declare_the_encoding_of_any_file(project, attributes, first):
+    path = "data/a b.csv"
+    files = {**attributes, path: f"{first}\nno\n".encode("cp1251")}
+    reply = search(path, f"{first}\nno\n", f"{first}\nнет\n")
+    project.lands(files, reply, {path: f"{first}\nнет\n".encode("cp1251")})
+
+
+def test_a_guessed_encoding_gains_no_new_character(project):
+    reply = search("a.csv", "no\n", "нет\n")
+    project.refuses({"a.csv": "да\nno\n".encode("cp1251")}, reply, "declare the encoding")

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from lsprotocol import converters
 from lsprotocol.types import Position, Range
 
+from stepstack.core.diff import hunks, line_after_changes
 from stepstack.lsp.delivery.merge_typing import merge_typing
 from stepstack.lsp.delivery.text_edits import edited, text_edits
 from stepstack.lsp.editor.open_documents import real_path
-from stepstack.lsp.text.differences import hunks, line_after_changes
 from stepstack.lsp.text.positions import column_of, lines_of, replace_range
 from tests.lsp.client import CODECS, apply_edits, span
 

@@ -6,7 +6,6 @@ import re
 import tomllib
 from typing import Any
 
-from stepstack.core.text import readable
 from stepstack.workspace.snapshot import Snapshot
 
 _AUXILIARY = re.compile(r"(examples?|docs?|vendor|third_party|bench\w*|fuzz|\.[^/]*)/")
@@ -32,11 +31,6 @@ def is_python(path: str) -> bool:
 def is_auxiliary(path: str) -> bool:
     """Return whether the file is in a folder of examples, docs or vendored code."""
     return bool(_AUXILIARY.match(path))
-
-
-def text_at(tree: Snapshot, path: str) -> str:
-    """Return the file's text, which is empty if there is no such file."""
-    return readable(tree.peek(path) or b"", path)
 
 
 def configuration(tree: Snapshot, tool: str, folder: str = "") -> dict[str, Any]:
@@ -68,7 +62,7 @@ def has_npm_dependencies(tree: Snapshot, folder: str) -> bool:
 def _parsed(tree: Snapshot, path: str) -> dict[str, Any]:
     if path not in tree.paths:
         return {}
-    text = text_at(tree, path)
+    text = tree.peek_text(path)
     try:
         if path.endswith(".toml"):
             return tomllib.loads(text)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
@@ -52,7 +51,7 @@ def is_third_party(module: str, failure: Finding, tree: Snapshot) -> bool:
     stem = posixpath.basename(importer).removesuffix(".py")
     named_after = f"_{name}_" in f"_{stem}_" or name == tree.root.name.replace("-", "_")
     documents = (path for path in tree.paths if path.endswith(".md") and path.count("/") <= 1)
-    return not named_after and not any(f"{name}.py" in text_at(tree, path) for path in documents)
+    return not named_after and not any(f"{name}.py" in tree.peek_text(path) for path in documents)
 
 
 def shadowed_packages(installed: Iterable[str], paths: Iterable[str]) -> set[str]:
@@ -82,4 +81,4 @@ def _is_declared(name: str, tree: Snapshot) -> bool:
         re.IGNORECASE | re.MULTILINE,
     )
     files = filter(_DEPENDENCY_FILE.search, tree.paths)
-    return any(requirement.search(text_at(tree, path)) for path in files)
+    return any(requirement.search(tree.peek_text(path)) for path in files)

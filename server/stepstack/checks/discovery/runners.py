@@ -11,7 +11,6 @@ from stepstack.checks.discovery.config_files import (
     has_npm_dependencies,
     is_auxiliary,
     npm_scripts,
-    text_at,
 )
 from stepstack.core.settings import Settings
 from stepstack.syntax.test_files import is_python_test, is_test_file
@@ -94,7 +93,7 @@ def _pytest(tree: Snapshot) -> list[Runner]:
         path
         for path in python
         if (is_python_test(path) or is_test_file(path))
-        and re.search(r"^\s*(async )?def test", text_at(tree, path), re.MULTILINE)
+        and re.search(r"^\s*(async )?def test", tree.peek_text(path), re.MULTILINE)
     )
     return [Runner("pytest", ("-m", "pytest", *named))] if named else []
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 
 from stepstack.checks.check_protocol import Renaming
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.findings import Finding
 from stepstack.syntax.outline import Definition, definitions, walk
 from stepstack.workspace.snapshot import Snapshot
@@ -75,7 +74,7 @@ def _line_text(finding: Finding) -> str:
 def _enclosing(tree: Snapshot) -> Locate:
     @cache
     def outline(path: str) -> list[Definition]:
-        return list(walk(definitions(path, text_at(tree, path))))
+        return list(walk(definitions(path, tree.peek_text(path))))
 
     def locate(finding: Finding) -> str:
         around = [d for d in outline(finding.path) if d.first <= finding.line <= d.last]

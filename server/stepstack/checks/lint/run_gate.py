@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from stepstack.checks.command_output import CommandOutput, clipped
-from stepstack.checks.discovery.config_files import configuration, is_python, text_at
+from stepstack.checks.discovery.config_files import configuration, is_python
 from stepstack.checks.tests.execution import Executor
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding, Span
@@ -184,7 +184,7 @@ def json_values(text: str) -> Iterator[Any]:
 
 def _quoting(findings: list[Finding], tree: Snapshot) -> Iterator[Finding]:
     """Adds each one's line, and drops those outside the project."""
-    lines = {path: text_at(tree, path).split("\n") for path in {f.path for f in findings} if path}
+    lines = {path: tree.peek_text(path).split("\n") for path in {f.path for f in findings} if path}
     for finding in findings:
         if finding.path:
             source = "".join(lines[finding.path][finding.line - 1 : finding.line]).strip()

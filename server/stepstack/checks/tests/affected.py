@@ -1,17 +1,12 @@
 """The test files that import what changed. They give quick feedback, and never the last word."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.cancel import CancelToken
+from stepstack.syntax.imports import python_imports
 from stepstack.workspace.snapshot import Snapshot
-
-_IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\n#;]+)", re.MULTILINE
-)
 
 
 class ImportGraph:
@@ -42,7 +37,7 @@ class ImportGraph:
     def _imported_by(self, tree: Snapshot, path: str) -> frozenset[str]:
         stamp = tree.stamp(path)
         if path not in self._imports or self._imports[path][0] != stamp:
-            self._imports[path] = stamp, frozenset(_imports(path, text_at(tree, path)))
+            self._imports[path] = stamp, frozenset(_imports(path, tree.peek_text(path)))
         return self._imports[path][1]
 
 
@@ -52,12 +47,8 @@ def is_named_after(test_file: str, path: str) -> bool:
 
 
 def _imports(path: str, text: str) -> Iterator[str]:
-    for source, names in _IMPORT.findall(text):
-        if dots := len(source) - len(source.lstrip(".")):
-            source = ".".join(filter(None, [*path.split("/")[:-dots], source[dots:]]))
-        for name in re.findall(r"(?:^|[,(])\s*([\w.*]+)", names):
-            parts = f"{source}.{name}".strip(".").split(".")
-            yield from (".".join(parts[:count]) for count in range(1, len(parts) + 1))
+    for _, parts in python_imports(path, text):
+        yield from (".".join(parts[:count]) for count in range(1, len(parts) + 1))
 
 
 def _names(path: str) -> list[str]:

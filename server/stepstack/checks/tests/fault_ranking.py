@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.checks.tests.line_traces import Line, LineTraces
 from stepstack.checks.tests.suite_run import file_of, without_parameters
 from stepstack.core.findings import Span
@@ -60,12 +59,12 @@ class _ParsedFiles:
         return set(re.findall(r"\w+", " ".join([name.replace("_", " "), *body])))
 
     def _outline_of(self, path: str) -> tuple[list[str], list[Definition]]:
-        text = text_at(self._tree, path)
+        text = self._tree.peek_text(path)
         found = walk(definitions(path, text))
         return text.split("\n"), [each for each in found if each.kind in ("function", "method")]
 
     def _clauses_of(self, path: str) -> dict[int, _Statement]:
-        found = clauses(text_at(self._tree, path))
+        found = clauses(self._tree.peek_text(path))
         return {
             n: _Statement(path, each) for each in found for n in range(each.first, each.last + 1)
         }

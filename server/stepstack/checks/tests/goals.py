@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.checks.tests.suite_run import SuiteRun, file_of, is_within, without_parameters
 from stepstack.core.findings import ALL_TESTS, Finding
 from stepstack.syntax.grammars import language_of
@@ -114,10 +113,10 @@ def _named(text: str, tree: Snapshot) -> Iterator[str]:
 def _by_name(word: str, files: list[str], tree: Snapshot, *, about_passing: bool) -> list[str]:
     definition = re.compile(rf"\b(def|class|func|fn) {word.partition('[')[0]}\b")
     rust = [path for path in tree.paths if path.endswith(".rs")]
-    if any(definition.search(text_at(tree, path)) for path in (*files, *rust)):
+    if any(definition.search(tree.peek_text(path)) for path in (*files, *rust)):
         return [word]
     return [file for file in files if about_passing and posixpath.basename(file) == f"{word}.py"]
 
 
 def _holds_tests(path: str, tree: Snapshot) -> bool:
-    return bool(re.search(r"\b(def test|func Test)|#\[test\]", text_at(tree, path)))
+    return bool(re.search(r"\b(def test|func Test)|#\[test\]", tree.peek_text(path)))

@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 
-from stepstack.checks.discovery.config_files import text_at
 from stepstack.core.changes import Contents
 from stepstack.syntax.test_files import is_python_test, is_test_file
 from stepstack.workspace.snapshot import Snapshot
@@ -25,7 +24,7 @@ def restorations(before: Snapshot, tree: Snapshot) -> Contents:
         elif new is None:
             contents.update({path: old} if path.endswith("conftest.py") else {})
         elif is_python_test(path):
-            if not _only_adds_tests(text_at(before, path), text_at(tree, path)):
+            if not _only_adds_tests(before.peek_text(path), tree.peek_text(path)):
                 contents[path] = old
         elif old is not None or path.endswith(".py"):
             contents[path] = old

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stepstack.checks.command_output import some_of
-from stepstack.checks.discovery.config_files import configuration, npm_scripts, text_at
+from stepstack.checks.discovery.config_files import configuration, npm_scripts
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.outline import definitions, walk
 from stepstack.syntax.test_files import is_python_test
@@ -39,7 +39,7 @@ _RUNNER_CONFIGURATION = re.compile(r"(jest|vitest)\.config\.|\.mocharc")
 def weakenings(before: Snapshot, tree: Snapshot, *, itemised: bool) -> Iterator[str]:
     """Yield what needs approval. With `itemised`, lost tests are known from the runs instead."""
     paths = sorted(before.differing(tree))
-    code = {p: (text_at(before, p), text_at(tree, p)) for p in paths if language_of(p)}
+    code = {p: (before.peek_text(p), tree.peek_text(p)) for p in paths if language_of(p)}
     yield from _suppressions(code)
     for path, (old, new) in code.items():
         if is_python_test(path) and (emptied := _checking_nothing(path, old, new)):
@@ -56,7 +56,7 @@ def weakenings(before: Snapshot, tree: Snapshot, *, itemised: bool) -> Iterator[
 def edited_doctests(before: Snapshot, tree: Snapshot, files: set[str]) -> list[str]:
     """Return those of `files` that no longer hold each example with the output that it had."""
     changed = files & before.differing(tree)
-    return [p for p in changed if _examples(text_at(before, p)) - _examples(text_at(tree, p))]
+    return [p for p in changed if _examples(before.peek_text(p)) - _examples(tree.peek_text(p))]
 
 
 def _examples(text: str) -> Counter[str]:

@@ -24,6 +24,7 @@ from stepstack.context.index.terms import (
     name_term,
     utf8,
 )
+from stepstack.core.diff import shared_prefix
 
 _RANKED = 50
 _LONGEST_QUERY = 20_000
@@ -180,18 +181,14 @@ def _meant_by(corpus: Corpus, written: str) -> list[str]:
         return [written]
     candidates = files_called(corpus, module_parts(written)[-1])
     # A traceback has the folders above the project, or above where it is installed.
-    shared = {path: _shared_ending(path.split("/"), written.split("/")) for path in candidates}
+    ending = written.split("/")[::-1]
+    shared = {path: shared_prefix(path.split("/")[::-1], ending) for path in candidates}
     longest = max(shared.values(), default=0)
     return [
         path
         for path, parts in shared.items()
         if parts == longest and parts >= min(2, path.count("/") + 1, written.count("/") + 1)
     ]
-
-
-def _shared_ending(one: list[str], other: list[str]) -> int:
-    pairs = list(zip(reversed(one), reversed(other), strict=False))
-    return next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
 def _by_places(located: list[list[PathMention]]) -> dict[str, float]:

@@ -1,16 +1,14 @@
 """Tells which of the files that hold a name mean a given definition by it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from stepstack.context.index.kinds import module_parts
-from stepstack.context.source import Source, words_of
+from stepstack.context.source import Source
 from stepstack.core.cancel import CancelToken
 from stepstack.syntax.grammars import language_of
+from stepstack.syntax.imports import python_imports
 from stepstack.syntax.outline import Definition
-
-_FROM_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s*(\([^)]*\)|(?:.*\\\n)*.*)")
-_PLAIN_IMPORT = re.compile(r"(?m)^\s*import\s+(.+)")
 
 
 def users_of(
@@ -37,7 +35,7 @@ def users_of(
         if own or language_of(source.path) != "python" or not (definers or modules):
             used = uses > own
         elif modules:
-            origins = [origin for _, origin in _bindings(source.path, code)]
+            origins = [origin for _, origin in python_imports(source.path, code)]
             used = any(_reaches(o, module_parts(path)) for o in origins for path in modules)
         else:
             used = is_member and bool(re.search(rf"\.\s*{name}\b|\bdef {name}\b", code))
@@ -68,28 +66,12 @@ def _importers(definers: list[str], origins: Mapping[str, list[list[str]]]) -> s
 
 def _origins(path: str, code: str, name: str) -> list[list[str]]:
     """Return the modules that the code takes the name from, by import or as an attribute."""
-    bound = list(_bindings(path, code))
+    bound = list(python_imports(path, code))
     origins = [origin[:-1] for _, origin in bound if origin[-1] in (name, "*")]
     for chain in set(re.findall(rf"(?<![\w.])((?:\w+\.)+){name}\b", code)):
         head, *rest = chain.rstrip(".").split(".")
         origins += ([*origin, *rest] for alias, origin in bound if alias == head)
     return origins
-
-
-def _bindings(path: str, code: str) -> Iterator[tuple[str, list[str]]]:
-    """Yield each imported name, with the dotted name that it stands for."""
-    for module, names in _FROM_IMPORT.findall(code):
-        level = len(module) - len(module.lstrip("."))
-        base = [*(path.split("/")[:-level] if level else ()), *filter(None, module.split("."))]
-        for item in names.split(","):
-            if words := ["*"] if "*" in item else words_of(item):
-                yield words[-1], [*base, words[0]]
-    for names in _PLAIN_IMPORT.findall(code):
-        for item in names.split(","):
-            dotted, _, alias = (part.strip() for part in item.partition(" as "))
-            yield alias or dotted, dotted.split(".")
-            if not alias:
-                yield dotted.split(".")[0], dotted.split(".")[:1]
 
 
 def _reaches(written: list[str], module: list[str]) -> bool:

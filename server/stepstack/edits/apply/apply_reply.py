@@ -106,7 +106,7 @@ def _apply_block(block: Block, path: str, lines: Sequence[str], drafts: Drafts) 
     is_edited = draft.original is not None and tuple(draft.lines) != draft.original_lines
     if is_edited and code.issubset(map(str.strip, draft.original_lines)):
         # A model that quotes the old code after the new does not mean to undo its edit.
-        untouched = Draft(path, drafts.tree.read(path))
+        untouched = Drafts(drafts.tree, drafts.scope).get(path)
         blocks.apply_block(block, lines, untouched, drafts)
         if tuple(untouched.lines) == untouched.original_lines:
             return []

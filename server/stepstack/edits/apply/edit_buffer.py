@@ -3,26 +3,26 @@
 import re
 from collections.abc import Sequence
 
+from stepstack.core.diff import origins
 from stepstack.core.errors import InvalidReply
 from stepstack.core.messages import WITHHELD
 from stepstack.core.text import decode, is_binary, printable, split_lines, with_lf
-from stepstack.edits.alignment import origins
 
 LARGEST_FILE = 10 * 1024 * 1024
 _UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
 
 
 class Draft:
-    def __init__(self, path: str, data: bytes | None) -> None:
+    def __init__(self, path: str, data: bytes | None, declared: str = "") -> None:
         if data and len(data) > LARGEST_FILE:
             raise InvalidReply(f"{path} is over the limit of 10 MB for edits. Leave it alone.")
         if data and is_binary(data):
             raise InvalidReply(f"{path} is a binary file, which cannot be edited as text.")
         self.path = path
         self.exists = data is not None
-        self._decoded = decode(data or b"", path)
-        self._newline = self._decoded.newline
-        text = self._decoded.text
+        self.decoded = decode(data or b"", path, declared)
+        self._newline = self.decoded.newline
+        text = self.decoded.text
         self.original = text if self.exists else None
         self.final_newline = not text or text.endswith(("\n", "\r"))
         if not self.final_newline:
@@ -44,7 +44,7 @@ class Draft:
         text = "".join(self._raw)
         if not self.final_newline:
             text = text.removesuffix("\n").removesuffix("\r")
-        return self._decoded.encode(text)
+        return self.decoded.encode(text)
 
     def replace(self, start: int, stop: int, lines: Sequence[str]) -> None:
         traced = list(zip(lines, origins(self.lines[start:stop], lines), strict=True))

@@ -50,7 +50,7 @@ def replace_text(tree: Snapshot, path: str, old: str, new: str, *, every: bool =
 def write_file(tree: Snapshot, path: str, content: str) -> Applied:
     """Create a file, or replace all the text of one.
 
-    A new file gets exactly `content`, in UTF-8. An existing one keeps its encoding, its byte order
+    A new file gets exactly `content`. An existing one keeps its encoding, its byte order
     mark, its line ends, and whether it ends with one.
     """
     pending = Drafts(tree, Scope(shown=()))
@@ -60,7 +60,7 @@ def write_file(tree: Snapshot, path: str, content: str) -> Applied:
     is_new = not buffer.exists
     buffer.replace(0, len(buffer.lines), lines)
     if is_new:
-        return Applied({buffer.path: printable(content).encode()})
+        return Applied({buffer.path: buffer.decoded.encode(printable(content))})
     if buffer.original_lines:
         refuse_elisions(buffer.path, buffer.original_lines, lines)
     else:

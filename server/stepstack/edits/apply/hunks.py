@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
+from stepstack.core.diff import origins
 from stepstack.core.errors import InvalidReply
-from stepstack.edits.alignment import origins
 from stepstack.edits.apply import advice
 from stepstack.edits.apply.edit_buffer import Draft
 from stepstack.edits.apply.matching import Place, narrowed, places_of, region_of

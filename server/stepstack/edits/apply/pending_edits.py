@@ -6,8 +6,9 @@ from difflib import get_close_matches
 
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
-from stepstack.core.text import is_binary, readable
+from stepstack.core.text import is_binary
 from stepstack.edits.apply.edit_buffer import LARGEST_FILE, Draft
+from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -78,7 +79,7 @@ class Drafts:
                 raise InvalidReply(
                     f"{path} is secret or ignored, so it cannot be edited. Leave it alone."
                 )
-            self.open[path] = Draft(path, data)
+            self.open[path] = Draft(path, data, declared_encoding(self.tree.root, path))
         return self.open[path]
 
     def delete(self, path: str) -> None:
@@ -108,7 +109,7 @@ class Drafts:
                 continue
             data = self.tree.peek(path) if self.tree.visible(path) else None
             if data is not None and len(data) <= LARGEST_FILE and not is_binary(data):
-                yield path, readable(data)
+                yield path, self.tree.as_text(path, data)
 
     def contents(self) -> Contents:
         written = {path: draft.encode() for path, draft in self.open.items() if draft.exists}

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from stepstack.core.messages import REASONING_TAGS
 from stepstack.syntax.statements import bare_lines
 
-_NAMES = r"think|thinking|thought|reasoning|reflection|scratchpad|seed:think"
+_NAMES = "|".join(REASONING_TAGS)
 OPENING = re.compile(
     rf"(?<!`)(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)",
     re.IGNORECASE,

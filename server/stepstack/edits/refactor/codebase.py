@@ -8,10 +8,11 @@ import libcst as cst
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents
-from stepstack.core.text import is_binary, readable
+from stepstack.core.text import Decoded, decode, is_binary
 from stepstack.edits.refactor.modules import Modules
 from stepstack.edits.refactor.source import Source, has_word
 from stepstack.syntax.grammars import language_of
+from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
 _LARGEST_FILE = 10 * 1024 * 1024
@@ -38,10 +39,15 @@ class Codebase:
             data = self.tree.read(path)
             try:
                 usable = data is not None and len(data) <= _LARGEST_FILE
-                self._sources[path] = Source(path, data or b"") if usable else None
+                self._sources[path] = (
+                    Source(path, self._decoded(path, data or b"")) if usable else None
+                )
             except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
                 self._sources[path] = None
         return self._sources[path]
+
+    def _decoded(self, path: str, data: bytes) -> Decoded:
+        return decode(data, path, declared_encoding(self.tree.root, path))
 
     def module(self, location: str) -> Source | None:
         path = self.modules.files.get(location)
@@ -54,7 +60,7 @@ class Codebase:
             data = self.tree.peek(path) or b""
             if (word.isascii() and word.encode() not in data) or is_binary(data):
                 continue
-            text = readable(data, path)
+            text = self.tree.as_text(path, data)
             if not has_word(text, word):
                 continue
             if language_of(path) != "python":
@@ -84,7 +90,7 @@ class Codebase:
         for path, line in sorted(self._doubts, key=lambda at: (language_of(at[0]) is None, at)):
             if self.tree.visible(path):
                 if path not in lines:
-                    lines[path] = readable(self.tree.peek(path) or b"", path).split("\n")
+                    lines[path] = self.tree.peek_text(path).split("\n")
                 text = self._doubts[path, line] or lines[path][line - 1].strip()[:120]
                 told.append(f"{(moved or {}).get(path, path)}:{line}: {text}")
         return tuple(told)

@@ -14,7 +14,7 @@ from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
 from stepstack.core.errors import InvalidReply
-from stepstack.core.text import decode, printable, split_lines, with_lf
+from stepstack.core.text import Decoded, printable, split_lines, with_lf
 from stepstack.edits.refactor.modules import location_of
 
 Node = TypeVar("Node", bound=cst.CSTNode)
@@ -22,11 +22,11 @@ DOTTED = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
 
 
 class Source:
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, decoded: Decoded) -> None:
         """Raises `cst.ParserSyntaxError`."""
         self.path = path
         self.location = location_of(path)
-        self.decoded = decode(data, path)
+        self.decoded = decoded
         self.text = self.decoded.text
         self.module = cst.parse_module(printable(with_lf(self.text)))
         self._wrapper = metadata.MetadataWrapper(self.module, unsafe_skip_copy=True)

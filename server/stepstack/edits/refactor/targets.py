@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import libcst as cst
 
 from stepstack.core.errors import InvalidReply
-from stepstack.core.text import readable
 from stepstack.edits.refactor.codebase import Codebase
 from stepstack.edits.refactor.resolver import LOCAL, Resolver, Symbol
 from stepstack.edits.refactor.source import Source
@@ -82,7 +81,7 @@ def _full_name(codebase: Codebase, symbol: Symbol) -> str:
 def _hint(codebase: Codebase, name: str) -> str:
     known = {}
     for path in sorted(codebase.modules.files.values())[:_FILES_FOR_HINTS]:
-        for each in walk(definitions(path, readable(codebase.tree.peek(path) or b"", path))):
+        for each in walk(definitions(path, codebase.tree.peek_text(path))):
             known[each.name] = f"{path}:{each.qualified}"
     close = difflib.get_close_matches(name, known, 3)
     return f" The nearest: {', '.join(known[each] for each in close)}." if close else ""

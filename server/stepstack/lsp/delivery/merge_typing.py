@@ -2,8 +2,8 @@
 
 from merge3 import Merge3
 
+from stepstack.core.diff import hunks
 from stepstack.core.text import split_lines
-from stepstack.lsp.text.differences import hunks
 
 _LONGEST_CONFLICT = 5000
 

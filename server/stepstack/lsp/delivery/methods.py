@@ -8,11 +8,12 @@ from pathlib import Path
 from lsprotocol import types
 
 from stepstack.core.changes import FileChange
-from stepstack.core.text import Decoded, decode, is_binary, printable, with_lf
+from stepstack.core.text import Decoded, decode, decode_versions, is_binary, printable, with_lf
 from stepstack.lsp.delivery.apply_edit import FileOperation, Rewrite
 from stepstack.lsp.delivery.rollback import deletion
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.open_documents import Document
+from stepstack.workspace.encodings import declared_encoding
 
 
 @dataclass
@@ -60,8 +61,9 @@ def _last_typed(document: Document | None) -> float:
 
 def _rewrite(change: FileChange, folder: WorkspaceFolder, document: Document | None) -> Rewrite:
     path = folder.root / change.path
-    before = document.text if document else decode(change.before or b"", change.path).text
-    after = decode(change.after or b"", change.path).text
+    sides = change.before or b"", change.after or b""
+    old, new = decode_versions(sides, change.path, declared_encoding(folder.root, change.path))
+    before, after = document.text if document else old.text, new.text
     if "\n" in before and _has_one_line_end(before):
         after = _with_line_ends_of(before, after)  # Helix would mix them.
     version = document.version if document else None

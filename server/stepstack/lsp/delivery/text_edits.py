@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from lsprotocol.types import Position, Range, TextEdit
 
+from stepstack.core.diff import ChangedLines, hunks, shared_ends
 from stepstack.core.text import split_lines
-from stepstack.lsp.text.differences import ChangedLines, hunks, shared_ends
 from stepstack.lsp.text.positions import ending, lines_of, replace_range, width
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from lsprotocol import types
 
 from stepstack.core.changes import FileChange
+from stepstack.core.diff import hunks, line_after_changes
 from stepstack.core.findings import Finding, Severity
 from stepstack.core.text import readable
 from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.open_documents import Documents
-from stepstack.lsp.text.differences import hunks, line_after_changes
 from stepstack.lsp.text.marks import Mark, Marks
 from stepstack.lsp.text.positions import Lines, body, column_of, line_range
 

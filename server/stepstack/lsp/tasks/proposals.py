@@ -1,10 +1,10 @@
 """Marks the lines that a waiting change would touch, so that they get review actions."""
 
+from stepstack.core.diff import hunks, line_after_changes
 from stepstack.core.runs import RunReport
 from stepstack.lsp.editor.diagnostics import line_bodies
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.session import Session
-from stepstack.lsp.text.differences import hunks, line_after_changes
 from stepstack.lsp.text.marks import Mark, Proposal
 from stepstack.lsp.text.positions import body
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from stepstack.core.diff import hunks, line_after_changes
 from stepstack.lsp.editor.open_documents import Document
-from stepstack.lsp.text.differences import hunks, line_after_changes
 
 Subject = TypeVar("Subject")
 

@@ -19,9 +19,9 @@ import llama_cpp as c
 import psutil
 
 from stepstack.core.cancel import CancelToken
+from stepstack.core.diff import shared_prefix
 from stepstack.core.errors import EndpointError
 from stepstack.model.local.prompt_lookup import Drafts
-from stepstack.model.window import shared_prefix
 
 _BATCH = 256
 _LOG_ERRORS = (3, 4)
