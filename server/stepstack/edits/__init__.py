@@ -1,1 +1,1 @@
-"""From a model's reply to the new bytes of files."""
+"""Turns a model's reply into the new bytes of files."""

@@ -1,1 +1,1 @@
-"""Outlines, syntax errors and other facts about source text. Nothing here runs a program."""
+"""Finds outlines, syntax errors and other facts about source text, without running a program."""

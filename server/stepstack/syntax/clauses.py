@@ -1,5 +1,4 @@
-"""The pieces of a Python function that can be wrong on their own: statements, and the heads of
-`if`, `elif`, `while`, `for` and `with`."""
+"""Splits Python functions into statements and the heads of `if`, `while`, `for` and `with`."""
 
 import ast
 import warnings
@@ -24,7 +23,7 @@ class Clause:
 
 
 def clauses(text: str) -> list[Clause]:
-    """In order. There are none in text that does not parse."""
+    """Return the clauses in order. There are none in text that does not parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return list(_within(ast.parse(text), 0, split_lines(text)))
@@ -68,7 +67,7 @@ def _own_parts(node: ast.stmt) -> Sequence[ast.stmt | ast.expr]:
 
 
 def _names(nodes: Sequence[ast.AST], context: type[ast.expr_context]) -> frozenset[str]:
-    """Variables, and attributes with a dot before them."""
+    """Return the variables, and the attributes with a dot before them."""
     return frozenset(
         node.id if isinstance(node, ast.Name) else f".{node.attr}"
         for node in nodes

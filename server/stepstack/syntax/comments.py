@@ -1,4 +1,4 @@
-"""Comments that start with `ai:`, which are requests."""
+"""Finds the comments that start with `ai:`, which are requests."""
 
 import functools
 import re
@@ -43,7 +43,7 @@ class AiComment:
 
 
 def ai_comments(path: str, text: str) -> list[AiComment]:
-    """In order. Look-alikes inside strings, and comments that ask for nothing, are left out."""
+    """Return the requests in order, without empty ones and look-alikes inside strings."""
     if not _HINT.search(text):
         return []
     text = with_lf(text)
@@ -62,7 +62,7 @@ def ai_comments(path: str, text: str) -> list[AiComment]:
 
 
 def without(text: str, comment: AiComment) -> str:
-    """Removes the comment, and its lines too if they hold nothing else."""
+    """Remove the comment, and its lines too if they hold nothing else."""
     lines = split_lines(text)
     first, last = lines[comment.first - 1], lines[comment.last - 1]
     body = last.rstrip("\r\n")
@@ -111,7 +111,7 @@ def _lines(request: re.Match[str], lines: list[str], number: int, column: int) -
 
 
 def _continues(previous: str, rest: str, gap: int) -> bool:
-    """A comment that merely follows the request must stay, so only an open sentence goes on."""
+    """Check whether a comment line continues the request, and does not merely follow it."""
     words = rest.lstrip()
     if not words or _DIRECTIVE.match(words):
         return False

@@ -1,4 +1,4 @@
-"""Which language a file is in, and its tree-sitter parse."""
+"""Tells which language a file is in, and parses it with tree-sitter."""
 
 import functools
 import importlib
@@ -32,7 +32,7 @@ def language_of(path: str) -> str | None:
 
 
 def parse(path: str, text: str) -> "Node":
-    """The root node. Its rows are the text's lines, whatever their ends."""
+    """Return the root node. Its rows are the text's lines, whatever their ends."""
     from tree_sitter import Parser
 
     source = printable(with_lf(text)).encode() + b"\n"
@@ -50,7 +50,7 @@ def text_of(node: "Node | None") -> str:
 
 
 def last_line(node: "Node") -> int:
-    """Counted from 1. Some nodes include the line end that closes them."""
+    """Return the node's last line, counted from 1, ignoring a line end that closes it."""
     row, column = node.end_point
     return row if column == 0 and row > node.start_point[0] else row + 1
 

@@ -1,4 +1,4 @@
-"""Syntax errors that an edit brought in, found without starting a process."""
+"""Finds the syntax errors that an edit brought in, without starting a process."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b|\b__\w+|^\s*#|\bva_arg\b|for_?each"
 
 
 def new_syntax_errors(path: str, before: str | None, after: str) -> list[Finding]:
-    """Errors that `before` had too, and Python newer than this interpreter, are tolerated."""
+    """Return the errors that only `after` has. Syntax newer than this Python is no error."""
     old = None if before is None else printable(with_lf(before))
     new = printable(with_lf(after))
     language = language_of(path)

@@ -1,4 +1,4 @@
-"""The definitions in a source file."""
+"""Lists the definitions in a source file."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -75,7 +75,7 @@ class Declared(NamedTuple):
 
 
 def definitions(path: str, text: str) -> list[Definition]:
-    """The top-level ones, in order; members are their `children`."""
+    """Return the top-level definitions in order. Members are their `children`."""
     language = language_of(path)
     if language == "python":
         return list(_python(statements(text), "", ""))
@@ -103,7 +103,7 @@ def _python(body: list[Statement], prefix: str, inside: str) -> Iterator[Definit
 
 
 def declarations(parent: "Node", inside: str = "", depth: int = 0) -> Iterator[Declared]:
-    """Each statement under a tree-sitter node. `inside` is the kind of what holds them."""
+    """Yield each statement under a tree-sitter node. `inside` is the kind of their parent."""
     if depth > _DEEPEST:
         return
     attributes = 0
@@ -147,7 +147,7 @@ def _unwrapped(node: "Node") -> "Node":
 
 
 def _value(node: "Node") -> "Node | None":
-    """In JavaScript, what a variable is set to."""
+    """Return what a JavaScript variable is set to."""
     for child in node.named_children[:1]:
         if child.type == "variable_declarator":
             return child.child_by_field_name("value")
@@ -165,7 +165,7 @@ def _kind(node: "Node", inside: str) -> str:
 
 
 def _name(node: "Node") -> str:
-    """Dotted for a method that is written outside its type, as in Go and C++."""
+    """Return the defined name, dotted for a method outside its type, as in Go and C++."""
     if node.type == "impl_item":
         return re.sub(r"<.*|.*::", "", text_of(node.child_by_field_name("type")))
     receiver = re.findall(r"(\w+)(?:\[.*\])?\s*\)", text_of(node.child_by_field_name("receiver")))
@@ -188,13 +188,13 @@ def _holds_name(parent: "Node", child: "Node") -> bool:
 
 
 def docstring_end(function: Definition, lines: Sequence[str]) -> int:
-    """The last line of a Python function's docstring, or else of its signature."""
+    """Return the last line of a Python function's docstring, or else of its signature."""
     docstring = _DOCSTRING.match(_joined(lines[function.header : function.last]))
     return function.header + (docstring[0].count("\n") + 1 if docstring else 0)
 
 
 def is_stub(function: Definition, lines: Sequence[str]) -> bool:
-    """Whether a Python function has no body yet, apart from its docstring and comments."""
+    """Check whether a Python function has no body yet, apart from its docstring and comments."""
     code = _joined(lines[docstring_end(function, lines) : function.last])
     return bool(_STUB.fullmatch(re.sub(r"(?m)^\s*#.*", "", code).strip()))
 

@@ -1,4 +1,4 @@
-"""New syntax errors in Python, even in a file that this interpreter could not compile before."""
+"""Finds the syntax errors that an edit brought into a Python file."""
 
 import ast
 import re
@@ -48,20 +48,20 @@ def new_python_errors(old: str | None, new: str) -> list[Finding]:
             if excuses[error.message] < 0:
                 fresh.append(error)
         return fresh
-    # Mending one error may uncover the next, which is on a line that was there already.
+    # Fixing one error may uncover the next, which is on a line that was there already.
     old_lines, new_lines = set(old.split("\n")), ["", *new.split("\n"), ""]
     messages = {error.message for error in old_errors}
     return [e for e in errors if e.message not in messages and new_lines[e.line] not in old_lines]
 
 
 def is_well_formed(source: str, error: Finding) -> bool:
-    """Does it parse, with each statement in its place? The compiler objects to more than that."""
+    """Check whether the code parses with each statement in its place, even if it won't compile."""
     misplaced = re.search(r"outside|in loop", error.message)
     return not misplaced and _error(source, ast.PyCF_ONLY_AST) is None
 
 
 def is_safe_for_libcst(source: str) -> bool:
-    """Its native parser recurses without a limit, and deep code would crash the process."""
+    """Check that the code is not so deep that LibCST's native parser would crash the process."""
     pending = statements(source)
     while pending:
         statement = pending.pop()

@@ -1,4 +1,4 @@
-"""Python's statements, found from indentation and brackets alone.
+"""Finds Python's statements from indentation and brackets alone.
 
 It is several times faster than a parser, and it copes with files that do not parse or that use
 syntax newer than this interpreter.
@@ -29,7 +29,7 @@ _DEEPEST = 100  # CPython's own limit; it keeps recursion over the tree safe.
 
 @dataclass(slots=True)
 class Statement:
-    """Lines count from 1. `else` and `except` clauses belong to the statement they follow."""
+    """A statement with its `else` and `except` clauses. Lines count from 1."""
 
     first: int
     """With decorators."""
@@ -59,7 +59,7 @@ class Statement:
 
 
 def bare_lines(text: str) -> list[str]:
-    """Each line without its comment and with emptied strings. Lines in a string end in `\\`."""
+    """Return the lines with comments removed and strings emptied. Lines in a string end in `\\`."""
     return _STRING_OR_COMMENT.sub(_emptied, with_lf(text)).split("\n")
 
 
@@ -96,7 +96,7 @@ def _emptied(found: re.Match[str]) -> str:
 
 
 def _logical_lines(lines: list[str], unclosed: Collection[int] = ()) -> list[Statement]:
-    """Statements that start on the `unclosed` lines end where the indentation says."""
+    """Join continued lines. A statement that starts on an `unclosed` line ends by indentation."""
     found: list[Statement] = []
     parts: list[list[str]] = []
     left_open = set()

@@ -147,7 +147,7 @@ SPLICES = {
             '"""Doc.\n\n        More.\n        """\n        return """\n  a\n"""',
         ),
     ),
-    "mends-a-broken-file": (f"def f(:\n    return (\n\n\n{H}", F1, f"{F1}\n\n{H}"),
+    "fixes-a-broken-file": (f"def f(:\n    return (\n\n\n{H}", F1, f"{F1}\n\n{H}"),
     "open-bracket-swallows-nothing": ("def f():\n    return (\nA = 1\n", F1, f"{F1}A = 1\n"),
     "beside-a-broken-function": (f"{F}\n\ndef g(:\n    pass\n", F1, f"{F1}\n\ndef g(:\n    pass\n"),
     "newer-syntax": (

@@ -123,8 +123,8 @@ def test_no_other_byte_changes(tmp_path, data):
 
 
 def test_only_files_that_mention_the_name_are_parsed(tmp_path, monkeypatch):
-    parsed, real = [], codebase.Source
-    monkeypatch.setattr(codebase, "Source", lambda p, data: parsed.append(p) or real(p, data))
+    parsed, real = [], codebase.PythonFile
+    monkeypatch.setattr(codebase, "PythonFile", lambda p, data: parsed.append(p) or real(p, data))
     rename(snapshot_of(tmp_path, {"a.py": "old = 1\n", "b.py": "older = 2\n"}), "old", "new")
     assert parsed == ["a.py"]
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
-from stepstack.edits.apply import advice, blocks
-from stepstack.edits.apply.edit_buffer import Draft
+from stepstack.edits.apply import blocks, explanations
+from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.apply.hunks import apply_hunks, hunk_of
 from stepstack.edits.apply.infer_path import defined_names
-from stepstack.edits.apply.matching import places_of
-from stepstack.edits.apply.pending_edits import Drafts, Scope
+from stepstack.edits.apply.matching import find_lines
+from stepstack.edits.apply.pending_edits import PendingEdits, Scope
 from stepstack.edits.parse.elision import is_elision_comment, refuse_elisions
 from stepstack.edits.parse.forms import Block, Edit, FileDiff, Label, SearchBlock
 from stepstack.edits.parse.labels import introduces_example
@@ -22,7 +22,7 @@ from stepstack.workspace.snapshot import Snapshot
 
 __all__ = ["Applied", "Scope", "apply_reply"]
 
-_MOST_FAULTS = 3
+_MOST_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -34,63 +34,64 @@ class Applied:
 
 
 def apply_reply(reply: Reply, tree: Snapshot, scope: Scope) -> Applied:
+    """Return the files as the reply leaves them. Raise InvalidReply if any edit cannot apply."""
     if not reply.has_edits:
         raise InvalidReply(
             "The reply holds no edit. Send a path line, then a fenced block of code."
         )
-    drafts = Drafts(tree, scope)
-    notes = [*reply.notes, *_apply_all(reply.edits, drafts)]
-    for draft in drafts.open.values():
-        refuse_elisions(draft.path, draft.original_lines, draft.lines)
-        notes += _check_syntax(draft)
-    contents = drafts.contents()
+    pending = PendingEdits(tree, scope)
+    notes = [*reply.notes, *_apply_all(reply.edits, pending)]
+    for buffer in pending.open.values():
+        refuse_elisions(buffer.path, buffer.original_lines, buffer.lines)
+        notes += _check_syntax(buffer)
+    contents = pending.contents()
     if not contents:
         notes.append("The reply changes nothing: the files hold that text already.")
     return Applied(contents, tuple(dict.fromkeys(notes)))
 
 
-def _apply_all(edits: Sequence[Edit], drafts: Drafts) -> list[str]:
-    notes, unnamed = _apply_named(edits, drafts)
+def _apply_all(edits: Sequence[Edit], pending: PendingEdits) -> list[str]:
+    notes, unnamed = _apply_named(edits, pending)
     # Files that were only echoed do not make the other blocks illustration.
-    if not drafts.contents():
+    if not pending.contents():
         fenced = [edit for edit in unnamed if isinstance(edit, Block)]
-        placed = blocks.unnamed_parts(fenced, drafts)
+        placed = blocks.unnamed_parts(fenced, pending)
         if not placed and len(fenced) == len(edits):
             raise InvalidReply(
-                f"The block names no file, and matches no definition in {drafts.searched}. "
+                f"The block names no file, and matches no definition in {pending.searched}. "
                 "Put the file's path alone on the line before the opening fence."
             )
         for diff in (edit for edit in unnamed if isinstance(edit, FileDiff)):
-            _apply_lines(diff, drafts)
+            _apply_lines(diff, pending)
         for block, parts in placed.items():
             for path, lines in parts.items():
-                notes += _apply_block(block, path, lines, drafts)
+                notes += _apply_block(block, path, lines, pending)
         unnamed = [block for block in fenced if block not in placed]
     if any(map(_looks_like_an_edit, unnamed)):
         notes.append("A block without a path line was taken as an illustration, and not applied.")
     return notes
 
 
-def _apply_named(edits: Sequence[Edit], drafts: Drafts) -> tuple[list[str], list[Edit]]:
-    """Returns notes, and the edits that name no file. Several faults are reported at once."""
+def _apply_named(edits: Sequence[Edit], pending: PendingEdits) -> tuple[list[str], list[Edit]]:
+    """Apply the edits that name a file. Return notes and the other edits, or raise all errors."""
     notes: list[str] = []
-    faults: list[str] = []
+    errors: list[str] = []
     unnamed: list[Edit] = []
     for edit in edits:
         try:
-            if isinstance(edit, Block) and (path := blocks.named_file(edit, drafts)):
-                notes += _apply_block(edit, path, edit.lines, drafts)
+            if isinstance(edit, Block) and (path := blocks.named_file(edit, pending)):
+                notes += _apply_block(edit, path, edit.lines, pending)
             elif not isinstance(edit, Block) and names_its_file(edit):
-                _apply_lines(edit, drafts)
+                _apply_lines(edit, pending)
             else:
                 unnamed.append(edit)
-        except InvalidReply as refusal:
-            faults.append(str(refusal))
-        if len(faults) == _MOST_FAULTS:
+        except InvalidReply as error:
+            errors.append(str(error))
+        if len(errors) == _MOST_ERRORS:
             break
-    if faults:
+    if errors:
         again = ["Nothing was applied, so send every edit again."] if len(edits) > 1 else []
-        raise InvalidReply("\n\n".join([*dict.fromkeys(faults), *again]))
+        raise InvalidReply("\n\n".join([*dict.fromkeys(errors), *again]))
     return notes, unnamed
 
 
@@ -100,78 +101,81 @@ def _looks_like_an_edit(edit: Edit) -> bool:
     return not isinstance(edit, Block) or bool(edit.label.mentions[:-1] or defined_names(edit))
 
 
-def _apply_block(block: Block, path: str, lines: Sequence[str], drafts: Drafts) -> list[str]:
-    draft = drafts.get(path)
+def _apply_block(block: Block, path: str, lines: Sequence[str], pending: PendingEdits) -> list[str]:
+    buffer = pending.get(path)
     code = {line.strip() for line in lines if not is_elision_comment(line)} - {""}
-    is_edited = draft.original is not None and tuple(draft.lines) != draft.original_lines
-    if is_edited and code.issubset(map(str.strip, draft.original_lines)):
+    is_edited = buffer.original is not None and tuple(buffer.lines) != buffer.original_lines
+    if is_edited and code.issubset(map(str.strip, buffer.original_lines)):
         # A model that quotes the old code after the new does not mean to undo its edit.
-        untouched = Drafts(drafts.tree, drafts.scope).get(path)
-        blocks.apply_block(block, lines, untouched, drafts)
+        untouched = PendingEdits(pending.tree, pending.scope).get(path)
+        blocks.apply_block(block, lines, untouched, pending)
         if tuple(untouched.lines) == untouched.original_lines:
             return []
-    return blocks.apply_block(block, lines, draft, drafts)
+    return blocks.apply_block(block, lines, buffer, pending)
 
 
-def _apply_lines(edit: SearchBlock | FileDiff, drafts: Drafts) -> None:
+def _apply_lines(edit: SearchBlock | FileDiff, pending: PendingEdits) -> None:
     if isinstance(edit, SearchBlock):
         wanted = edit.lines[: edit.dividers[0]]
-        draft = _draft_for(edit.label, wanted, drafts, creates=not any(map(str.strip, wanted)))
-        apply_hunks(draft, [hunk_of(edit, draft.path, draft.lines)])
+        buffer = _draft_for(edit.label, wanted, pending, creates=not any(map(str.strip, wanted)))
+        apply_hunks(buffer, [hunk_of(edit, buffer.path, buffer.lines)])
         return
     wanted = edit.hunks[0].before if edit.hunks else ()
     creates = edit.creates or (bool(edit.hunks) and not wanted and not edit.move_to)
-    draft = _draft_for(edit.label, wanted, drafts, creates=creates)
-    if edit.creates and not draft.is_blank:
-        raise InvalidReply(f"{draft.path} exists already, so it cannot be added. Edit it instead.")
+    buffer = _draft_for(edit.label, wanted, pending, creates=creates)
+    if edit.creates and not buffer.is_blank:
+        raise InvalidReply(f"{buffer.path} exists already, so it cannot be added. Edit it instead.")
     if edit.creates:
-        draft.replace(0, 0, ())
-    apply_hunks(draft, edit.hunks)
+        buffer.replace(0, 0, ())
+    apply_hunks(buffer, edit.hunks)
     if edit.deletes:
-        drafts.delete(draft.path)
-    elif edit.move_to and (to := drafts.resolve(edit.move_to)) != draft.path:
-        drafts.move(draft.path, to)
+        pending.delete(buffer.path)
+    elif edit.move_to and (to := pending.resolve(edit.move_to)) != buffer.path:
+        pending.move(buffer.path, to)
 
 
-def _draft_for(label: Label, wanted: Sequence[str], drafts: Drafts, *, creates: bool) -> Draft:
+def _draft_for(
+    label: Label, wanted: Sequence[str], pending: PendingEdits, *, creates: bool
+) -> EditBuffer:
     if label.path:
-        path = drafts.resolve(label.path)
-        if creates or drafts.exists(path):
-            return drafts.get(path)
-        alike = drafts.spelled_like(path)
+        path = pending.resolve(label.path)
+        if creates or pending.exists(path):
+            return pending.get(path)
+        alike = pending.spelled_like(path)
         if len(alike) == 1 and wanted:
-            return drafts.get(alike[0])
-        raise drafts.missing(path)
-    if mentioned := drafts.existing(label.mentions):
-        holding = _holding(wanted, mentioned, drafts) if len(mentioned) > 1 else []
-        return drafts.get((holding or mentioned)[0])
-    holding = _holding(wanted, drafts.paths(), drafts)
+            return pending.get(alike[0])
+        raise pending.missing(path)
+    if mentioned := pending.existing(label.mentions):
+        holding = _holding(wanted, mentioned, pending) if len(mentioned) > 1 else []
+        return pending.get((holding or mentioned)[0])
+    holding = _holding(wanted, pending.paths(), pending)
     if len(holding) == 1:
-        return drafts.get(holding[0])
-    where = ", ".join(holding[:8]) if holding else f"no file of {drafts.searched}"
+        return pending.get(holding[0])
+    where = ", ".join(holding[:8]) if holding else f"no file of {pending.searched}"
     raise InvalidReply(
         f"An edit names no file, and its lines are in {where}. "
         "Put the file's path alone on the line before it."
     )
 
 
-def _holding(wanted: Sequence[str], paths: Sequence[str], drafts: Drafts) -> list[str]:
+def _holding(wanted: Sequence[str], paths: Sequence[str], pending: PendingEdits) -> list[str]:
     word = max((word for line in wanted for word in line.split()), key=len, default="")
-    texts = drafts.texts(paths if word else ())
-    return [path for path, text in texts if word in text and places_of(wanted, text.split("\n"))]
+    texts = pending.texts(paths if word else ())
+    return [path for path, text in texts if word in text and find_lines(wanted, text.split("\n"))]
 
 
-def _check_syntax(draft: Draft) -> list[str]:
-    """Refuses what does not parse. An error such as a repeated argument is left to the checks."""
-    if not draft.exists or tuple(draft.lines) == draft.original_lines:
+def _check_syntax(buffer: EditBuffer) -> list[str]:
+    """Refuse code that does not parse. Return a note for code that only fails to compile."""
+    if not buffer.exists or tuple(buffer.lines) == buffer.original_lines:
         return []
-    errors = new_syntax_errors(draft.path, draft.original, draft.text)
+    errors = new_syntax_errors(buffer.path, buffer.original, buffer.text)
     if not errors:
         return []
     line, message = errors[0].line, errors[0].message
-    if language_of(draft.path) == "python" and is_well_formed(draft.text, errors[0]):
-        return [f"{draft.path} will not compile: line {line}: {message}."]
+    if language_of(buffer.path) == "python" and is_well_formed(buffer.text, errors[0]):
+        return [f"{buffer.path} will not compile: line {line}: {message}."]
+    around = explanations.quoted(buffer.lines[max(line - 4, 0) : line + 2])
     raise InvalidReply(
-        f"The edit would give {draft.path} a syntax error on line {line}: {message}. "
-        f"The lines there would be:\n{advice.quoted(draft.lines[max(line - 4, 0) : line + 2])}"
+        f"The edit would give {buffer.path} a syntax error on line {line}: {message}. "
+        f"The lines there would be:\n{around}"
     )

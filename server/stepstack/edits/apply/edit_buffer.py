@@ -1,4 +1,4 @@
-"""A file under edit. Edits see plain lines; the lines that they leave alone keep their bytes."""
+"""Holds a file under edit. Edits see plain lines, and untouched lines keep their bytes."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ LARGEST_FILE = 10 * 1024 * 1024
 _UNREADABLE = re.compile("[\ud800-\udfff\ufffd]")
 
 
-class Draft:
+class EditBuffer:
     def __init__(self, path: str, data: bytes | None, declared: str = "") -> None:
         if data and len(data) > LARGEST_FILE:
             raise InvalidReply(f"{path} is over the limit of 10 MB for edits. Leave it alone.")
@@ -33,7 +33,7 @@ class Draft:
 
     @property
     def text(self) -> str:
-        """With LF line ends."""
+        """The current text, with LF line ends."""
         return "\n".join([*self.lines, ""])
 
     @property
@@ -67,7 +67,7 @@ class Draft:
         return "\r\n" if self._raw[number].endswith("\r\n") else self._raw[number][-1]
 
     def _restored(self, line: str, unreadable: set[str]) -> str:
-        """The model saw U+FFFD for each undecodable byte. Puts the bytes back."""
+        """Put back the undecodable byte that the model saw as U+FFFD."""
         if "\ufffd" not in line or not unreadable:
             return line
         if len(unreadable) > 1:

@@ -8,11 +8,11 @@ from itertools import islice
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import printable, with_lf
-from stepstack.edits.apply import advice
+from stepstack.edits.apply import explanations
 from stepstack.edits.apply.apply_reply import Applied
-from stepstack.edits.apply.edit_buffer import LARGEST_FILE, Draft
-from stepstack.edits.apply.matching import MOST_PLACES, Place
-from stepstack.edits.apply.pending_edits import Drafts, Scope
+from stepstack.edits.apply.edit_buffer import LARGEST_FILE, EditBuffer
+from stepstack.edits.apply.matching import MOST_MATCHES, LineRange
+from stepstack.edits.apply.pending_edits import PendingEdits, Scope
 from stepstack.edits.parse.elision import refuse_elisions
 from stepstack.edits.parse.line_numbers import without_line_numbers
 from stepstack.workspace.snapshot import Snapshot
@@ -25,7 +25,7 @@ def replace_text(tree: Snapshot, path: str, old: str, new: str, *, every: bool =
 
     Line ends need not match: the file keeps its own.
     """
-    pending = Drafts(tree, Scope(shown=()))
+    pending = PendingEdits(tree, Scope(shown=()))
     path = tree.resolve(path)
     if not pending.exists(path):
         raise pending.missing(path)
@@ -53,7 +53,7 @@ def write_file(tree: Snapshot, path: str, content: str) -> Applied:
     A new file gets exactly `content`. An existing one keeps its encoding, its byte order
     mark, its line ends, and whether it ends with one.
     """
-    pending = Drafts(tree, Scope(shown=()))
+    pending = PendingEdits(tree, Scope(shown=()))
     buffer = pending.get(tree.resolve(path))
     _refuse_oversize(buffer.path, len(content))
     lines = _lines_of(_as_shown(content))
@@ -83,7 +83,7 @@ def _refuse_oversize(path: str, size: int) -> None:
         raise InvalidReply(f"{path} would be over the limit of 10 MB for edits.")
 
 
-def _find(buffer: Draft, old: str, new: str, every: bool) -> list[int]:
+def _find(buffer: EditBuffer, old: str, new: str, every: bool) -> list[int]:
     """Return the offsets to replace at, or raise an error that helps the next call to match."""
     text = buffer.text
     # The buffer ends every line. That last line end counts only if nothing matches without it.
@@ -92,9 +92,9 @@ def _find(buffer: Draft, old: str, new: str, every: bool) -> list[int]:
         raise InvalidReply(_why_not_found(buffer, old, new))
     if every:
         return list(_offsets(searched, old, len(old)))
-    starts = list(islice(_offsets(searched, old, 1), MOST_PLACES))
+    starts = list(islice(_offsets(searched, old, 1), MOST_MATCHES))
     if len(starts) > 1:
-        raise InvalidReply(advice.text_is_ambiguous(buffer.path, starts, text))
+        raise InvalidReply(explanations.text_is_ambiguous(buffer.path, starts, text))
     return starts
 
 
@@ -105,19 +105,19 @@ def _offsets(text: str, wanted: str, step: int) -> Iterator[int]:
         position = text.find(wanted, position + step)
 
 
-def _why_not_found(buffer: Draft, old: str, new: str) -> str:
+def _why_not_found(buffer: EditBuffer, old: str, new: str) -> str:
     bare = "\n".join(without_line_numbers(_lines_of(old)) or ()).strip()
     if bare and all(line.strip() in buffer.text for line in bare.split("\n", 20)[:20]):
         return (
             "The text to replace starts its lines with line numbers, which are not part of "
             f"{buffer.path}. Send the old and the new text without them."
         )
-    return advice.text_not_found(buffer.path, old, new, buffer.lines)
+    return explanations.text_not_found(buffer.path, old, new, buffer.lines)
 
 
 def _rewritten_lines(
     text: str, starts: Sequence[int], old: str, new: str
-) -> Iterator[tuple[Place, str]]:
+) -> Iterator[tuple[LineRange, str]]:
     """Yield each run of whole lines that the matches touch, with its new text."""
     line = done = index = 0
     while index < len(starts):
@@ -131,5 +131,5 @@ def _rewritten_lines(
             index += 1
         line += text.count("\n", done, first)
         count = text.count("\n", first, stop)
-        yield Place(line, line + count), "".join([*parts, text[position:stop]])
+        yield LineRange(line, line + count), "".join([*parts, text[position:stop]])
         line, done = line + count, stop

@@ -1,4 +1,4 @@
-"""The files that a reply may edit, as the reply has left them so far."""
+"""Holds the files that a reply edits, as the reply has left them so far."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary
-from stepstack.edits.apply.edit_buffer import LARGEST_FILE, Draft
+from stepstack.edits.apply.edit_buffer import LARGEST_FILE, EditBuffer
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
@@ -23,10 +23,10 @@ class Scope:
         return self.shown is None or path in self.whole
 
 
-class Drafts:
+class PendingEdits:
     def __init__(self, tree: Snapshot, scope: Scope) -> None:
         self.tree, self.scope = tree, scope
-        self.open: dict[str, Draft] = {}
+        self.open: dict[str, EditBuffer] = {}
         self._deleted: set[str] = set()
 
     @property
@@ -43,7 +43,7 @@ class Drafts:
         return path not in self._deleted and self.tree.peek(path) is not None
 
     def existing(self, candidates: Sequence[str]) -> list[str]:
-        """Those words of a sentence that are paths of files."""
+        """Return the files that those words of a sentence name."""
         found = []
         for candidate in filter(None, candidates):
             try:
@@ -55,7 +55,7 @@ class Drafts:
         return list(dict.fromkeys(found))
 
     def spelled_like(self, path: str) -> list[str]:
-        """Files whose path differs only in letter case or in leading folders."""
+        """Return the files whose path differs only in letter case or in leading folders."""
         wanted = "/" + path.casefold()
         for paths in (self.scope.shown or (), self.tree.paths):
             ends = ((real, "/" + real.casefold()) for real in paths)
@@ -72,14 +72,14 @@ class Drafts:
         hint = f" Did you mean {' or '.join(names[:5])}?" if names else ""
         return InvalidReply(f"{path} does not exist.{hint}")
 
-    def get(self, path: str) -> Draft:
+    def get(self, path: str) -> EditBuffer:
         if path not in self.open:
             data = None if path in self._deleted else self.tree.read(path)
             if data is not None and self.scope.shown is not None and not self.tree.visible(path):
                 raise InvalidReply(
                     f"{path} is secret or ignored, so it cannot be edited. Leave it alone."
                 )
-            self.open[path] = Draft(path, data, declared_encoding(self.tree.root, path))
+            self.open[path] = EditBuffer(path, data, declared_encoding(self.tree.root, path))
         return self.open[path]
 
     def delete(self, path: str) -> None:
@@ -92,14 +92,14 @@ class Drafts:
             raise InvalidReply(
                 f"{to} exists already, so {path} cannot move there. Choose another path."
             )
-        draft = self.open[to] = self.get(path)
+        buffer = self.open[to] = self.get(path)
         self.delete(path)
-        draft.path = to
+        buffer.path = to
 
     def paths(self) -> list[str]:
-        """Where an edit without a path may go."""
+        """Return the files to which an edit without a path may go."""
         known = sorted(self.tree.paths) if self.scope.shown is None else self.scope.shown
-        edited = (path for path, draft in self.open.items() if draft.exists)
+        edited = (path for path, buffer in self.open.items() if buffer.exists)
         return [path for path in dict.fromkeys([*known, *edited]) if path not in self._deleted]
 
     def texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -112,6 +112,6 @@ class Drafts:
                 yield path, self.tree.as_text(path, data)
 
     def contents(self) -> Contents:
-        written = {path: draft.encode() for path, draft in self.open.items() if draft.exists}
+        written = {path: buffer.encode() for path, buffer in self.open.items() if buffer.exists}
         after = {**dict.fromkeys(self._deleted), **written}
         return {path: after[path] for path in sorted(after) if after[path] != self.tree.read(path)}

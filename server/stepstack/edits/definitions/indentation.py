@@ -1,4 +1,4 @@
-"""Carries a reply's indentation over into a file's."""
+"""Converts a reply's indentation to a file's."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ def indent_of(line: str) -> str:
 
 
 def unit_of(lines: Iterable[str]) -> str:
-    """One level of indentation, or nothing if the lines do not show it."""
+    """Return one level of indentation, or "" if the lines do not show it."""
     steps: Counter[str] = Counter()
     for above, line in pairwise(islice(filter(str.strip, lines), _SAMPLE)):
         outer, inner = indent_of(above), indent_of(line)
@@ -23,8 +23,8 @@ def unit_of(lines: Iterable[str]) -> str:
     return max(steps, key=steps.__getitem__, default="")
 
 
-def moved(line: str, base: str, target: str, units: tuple[str, str]) -> str:
-    """The line, as deep from `target` as it was from `base`. Units: the reply's, the file's."""
+def reindent(line: str, base: str, target: str, units: tuple[str, str]) -> str:
+    """Re-indent a line from `base` to `target`. `units` are the reply's and the file's."""
     if not line.strip():
         return line
     theirs, ours = units

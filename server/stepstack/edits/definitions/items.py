@@ -1,4 +1,4 @@
-"""The top-level parts of a source file, in terms that hold for every language."""
+"""Describes the parts of a source file, in terms that hold for every language."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,20 +8,20 @@ from typing import Literal
 
 from stepstack.edits.definitions.indentation import unit_of
 
-Kind = Literal[
+ItemKind = Literal[
     "function", "class", "type", "variable", "import", "main", "docstring", "section", "loose"
 ]
 _FILE_HEADER = re.compile(r"#!|#.*coding[:=]|//go:build|//! ")
 
 
 @dataclass(eq=False, slots=True)
-class Item:
-    """Lines count from 0, and `stop` is the first one after the item."""
+class CodeItem:
+    """A definition or another statement. Lines count from 0, and `stop` is the one after it."""
 
-    kind: Kind
+    kind: ItemKind
     """A `class` merges member by member. A `type` is replaced whole. A `section` is `public:`."""
     name: str
-    lead: int
+    comment_start: int
     """Where the comments above it start."""
     start: int
     opening: int
@@ -36,7 +36,7 @@ class Item:
     """The names that would be lost with it."""
     needs_class: bool = False
     shares_line: bool = False
-    children: tuple["Item", ...] = ()
+    children: tuple["CodeItem", ...] = ()
 
     @property
     def defines(self) -> bool:
@@ -44,9 +44,9 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Source:
+class ParsedCode:
     lines: Sequence[str]
-    items: tuple[Item, ...]
+    items: tuple[CodeItem, ...]
     literal: frozenset[int] = frozenset()
     """Lines inside strings, which must not be indented anew. Python finds its own."""
     broken: bool = False
@@ -56,14 +56,14 @@ class Source:
     def unit(self) -> str:
         return unit_of(self.lines)
 
-    def of(self, item: Item) -> Sequence[str]:
+    def of(self, item: CodeItem) -> Sequence[str]:
         return self.lines[item.start : item.stop]
 
-    def words(self, item: Item) -> set[str]:
+    def words(self, item: CodeItem) -> set[str]:
         return set(re.findall(r"\w+", "\n".join(self.of(item))))
 
-    def gist(self, item: Item) -> tuple[str, ...]:
-        """For telling whether the file has the item already."""
+    def stripped_lines(self, item: CodeItem) -> tuple[str, ...]:
+        """Return the item's lines without layout, to compare it with another."""
         return tuple(line.strip() for line in self.of(item) if line.strip())
 
 
@@ -74,15 +74,17 @@ class Splice:
     lines: Sequence[str]
 
 
-def nested(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
-    """Each member, at any depth, after what holds it."""
+def nested(items: Sequence[CodeItem]) -> Iterator[tuple[CodeItem, CodeItem]]:
+    """Yield each member, at any depth, as a pair of its parent and itself."""
     for parent in items:
         yield from ((parent, child) for child in parent.children)
         yield from nested(parent.children)
 
 
-def lead_of(lines: Sequence[str], start: int, floor: int, marks: tuple[str, ...]) -> int:
-    while start > floor and lines[start - 1].lstrip().startswith(marks):
+def start_of_comments(
+    lines: Sequence[str], start: int, earliest: int, marks: tuple[str, ...]
+) -> int:
+    while start > earliest and lines[start - 1].lstrip().startswith(marks):
         if _FILE_HEADER.match(lines[start - 1]):
             break
         start -= 1

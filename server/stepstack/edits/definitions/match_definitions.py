@@ -1,25 +1,25 @@
-"""Which of a file's definitions each of a reply's definitions means."""
+"""Matches each definition in a reply with the file's definition of the same name."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from stepstack.core.errors import InvalidReply
-from stepstack.edits.definitions.items import Item, Source, nested
+from stepstack.edits.definitions.items import CodeItem, ParsedCode, nested
 from stepstack.syntax.grammars import language_of
 
 
-class Namesakes:
-    def __init__(self, path: str, file: Source, snippet: Source) -> None:
+class DefinitionMatcher:
+    def __init__(self, path: str, file: ParsedCode, snippet: ParsedCode) -> None:
         self.path, self.file, self.snippet = path, file, snippet
         self.language = language_of(path)
-        self._indexes: dict[int, dict[str, list[Item]]] = {}
-        self._members: dict[str, list[tuple[Item, Item]]] = defaultdict(list)
+        self._indexes: dict[int, dict[str, list[CodeItem]]] = {}
+        self._members: dict[str, list[tuple[CodeItem, CodeItem]]] = defaultdict(list)
         for parent, member in nested(file.items):
             if parent.kind == "class" or (parent.kind != "loose" and member.defines):
                 self._members[member.name].append((parent, member))
 
-    def among(self, new: Item, siblings: Sequence[Item]) -> list[Item]:
+    def among(self, new: CodeItem, siblings: Sequence[CodeItem]) -> list[CodeItem]:
         if id(siblings) not in self._indexes:
             index = self._indexes[id(siblings)] = defaultdict(list)
             for old in _with_guarded(siblings):
@@ -34,18 +34,20 @@ class Namesakes:
             return alike
         return [old for old in found if old.kind in ("function", "class", "variable")]
 
-    def pick(self, new: Item, found: list[Item], beside: Sequence[Item]) -> Item | None:
-        """None for something new. `beside` are the reply's items next to this one."""
+    def pick(
+        self, new: CodeItem, found: list[CodeItem], beside: Sequence[CodeItem]
+    ) -> CodeItem | None:
+        """Return the definition that `new` replaces, if any. `beside` are the siblings of `new`."""
         if self.language in ("java", "cpp") and new.kind == "function":
             same = [old for old in found if old.signature == new.signature]
             has_overloads = sum(item.name == new.name for item in beside) > 1
             delegates = f"{new.name}(" in "".join(self.snippet.lines[new.body : new.stop])
             found = same or ([] if len(found) > 1 or has_overloads or delegates else found)
-        for likeness in (Source.gist, _heading):
+        for likeness in (ParsedCode.stripped_lines, _heading):
             if len(found) > 1:
                 wanted = likeness(self.snippet, new)
                 same = [old for old in found if likeness(self.file, old) == wanted]
-                found = (same[:1] if likeness is Source.gist else same) or found
+                found = (same[:1] if likeness is ParsedCode.stripped_lines else same) or found
         if len(found) > 1:
             lines = ", ".join(str(old.opening + 1) for old in found[:10])
             raise InvalidReply(
@@ -54,8 +56,8 @@ class Namesakes:
             )
         return found[0] if found else None
 
-    def owner_of(self, new: Item) -> Item | None:
-        """The class of a member that came without its class line. None if it is top-level."""
+    def owner_of(self, new: CodeItem) -> CodeItem | None:
+        """Return the class of a member that came without its class line, or None at top level."""
         if new.kind not in ("function", "variable", "class", "type"):
             return None
         top = self.among(new, self.file.items)
@@ -79,24 +81,24 @@ class Namesakes:
         )
 
     @cached_property
-    def _classes(self) -> list[Item]:
+    def _classes(self) -> list[CodeItem]:
         return [item for item in self.file.items if _holds_methods(item)]
 
     @cached_property
-    def _settled_owners(self) -> set[Item]:
+    def _settled_owners(self) -> set[CodeItem]:
         """The classes that the reply's other members can only belong to."""
         return {found[0] for item in self.snippet.items if len(found := self._owners(item)) == 1}
 
-    def _must_be_member(self, new: Item) -> bool:
+    def _must_be_member(self, new: CodeItem) -> bool:
         return new.needs_class or (new.kind == "variable" and bool(new.indent))
 
-    def _owners(self, new: Item) -> list[Item]:
+    def _owners(self, new: CodeItem) -> list[CodeItem]:
         fitting = [(p, m) for p, m in self._members.get(new.name, ()) if self._fits(new, p, m)]
         # A function that is nested in another counts only when no method has the name.
         owners = [parent for parent, _ in fitting if parent.kind != "function"]
         return list(dict.fromkeys(owners or (parent for parent, _ in fitting)))
 
-    def _fits(self, new: Item, parent: Item, member: Item) -> bool:
+    def _fits(self, new: CodeItem, parent: CodeItem, member: CodeItem) -> bool:
         if member.kind != new.kind:
             return False
         if new.indent or new.needs_class or new.signature == member.signature:
@@ -108,18 +110,18 @@ class Namesakes:
         return self.language == "cpp"
 
 
-def _holds_methods(item: Item) -> bool:
+def _holds_methods(item: CodeItem) -> bool:
     is_for_trait = item.role.startswith("impl") and item.role != "impl "
     return item.kind == "class" and not is_for_trait
 
 
-def _heading(source: Source, item: Item) -> tuple[str, ...]:
+def _heading(source: ParsedCode, item: CodeItem) -> tuple[str, ...]:
     stop = item.body if item.defines else item.opening
     return tuple(map(str.strip, source.lines[item.start : stop]))
 
 
-def _with_guarded(siblings: Sequence[Item]) -> Iterator[Item]:
-    """Definitions under `if` and `try` too."""
+def _with_guarded(siblings: Sequence[CodeItem]) -> Iterator[CodeItem]:
+    """Yield the items, including those under `if` and `try`."""
     for item in siblings:
         if item.kind == "loose":
             yield from _with_guarded(item.children)

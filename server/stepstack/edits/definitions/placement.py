@@ -1,20 +1,23 @@
-"""Where a new definition goes, and the blank lines around it."""
+"""Decides where a new definition goes, and which blank lines go around it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from stepstack.edits.definitions.items import Item, Source
+from stepstack.edits.definitions.items import CodeItem, ParsedCode
 
 
 def neighbour_above(
-    new: Item,
-    snippet: Source,
-    siblings: Sequence[Item],
-    after: Item | None,
-    before: Item | None,
+    new: CodeItem,
+    snippet: ParsedCode,
+    siblings: Sequence[CodeItem],
+    after: CodeItem | None,
+    before: CodeItem | None,
 ) -> int:
-    """An index into `siblings`, or -1. `after` and `before` are what the reply put it between."""
+    """Return the index of the sibling that `new` goes below, or -1 for the top.
+
+    `after` and `before` are the file's items between which the reply put it.
+    """
     if new.kind == "docstring":
         return -1
     if new.kind == "main":
@@ -47,22 +50,22 @@ def neighbour_above(
     return place
 
 
-def gap(above: Item, below: Item, siblings: Sequence[Item], usual: int) -> list[str]:
-    """`usual` applies between definitions where the file shows no habit of its own."""
+def gap(above: CodeItem, below: CodeItem, siblings: Sequence[CodeItem], usual: int) -> list[str]:
+    """Return the blank lines between two items: as many as the file uses, or else `usual`."""
     if not above.defines and not below.defines and below.kind != "main":
         return [] if above.kind == below.kind or above.kind == "section" else [""]
-    habits = (b.lead - a.stop for a, b in pairwise(siblings) if a.defines and b.defines)
+    habits = (b.comment_start - a.stop for a, b in pairwise(siblings) if a.defines and b.defines)
     return [""] * next((lines for lines in habits if 0 < lines < 3), usual)
 
 
-def _index(item: Item, siblings: Sequence[Item]) -> int:
-    """Of the item, or of the `if` that holds it."""
+def _index(item: CodeItem, siblings: Sequence[CodeItem]) -> int:
+    """Return the index of the item, or of the `if` that holds it."""
     return bisect_right(siblings, item.start, key=lambda sibling: sibling.start) - 1
 
 
-def _is_header(item: Item) -> bool:
+def _is_header(item: CodeItem) -> bool:
     return item.kind == "section" or item.signature.startswith(("package ", '"use ', "'use "))
 
 
-def _binds(item: Item) -> bool:
+def _binds(item: CodeItem) -> bool:
     return item.defines or item.kind == "variable"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import libcst
 
 from stepstack.core.errors import InvalidReply
-from stepstack.edits.definitions.items import Item, Source, Splice, nested
+from stepstack.edits.definitions.items import CodeItem, ParsedCode, Splice, nested
 from stepstack.edits.definitions.python_layout import PARSE_ERRORS
 from stepstack.syntax.python_errors import is_safe_for_libcst
 
@@ -28,7 +28,7 @@ class _Import:
 
     @property
     def group(self) -> int:
-        """The future, the standard library, packages, relative imports."""
+        """The sort group: `__future__`, the standard library, packages, or relative imports."""
         if self.source == "__future__":
             return 0
         if self.source.startswith("."):
@@ -36,7 +36,7 @@ class _Import:
         return 1 if self.source.partition(".")[0] in sys.stdlib_module_names else 2
 
 
-def merge_imports(file: Source, wanted: Sequence[Item]) -> list[Splice]:
+def merge_imports(file: ParsedCode, wanted: Sequence[CodeItem]) -> list[Splice]:
     known = [(item, _imports(item)) for item in file.items if item.kind == "import"]
     guarded = (c for p, c in nested(file.items) if c.kind == "import" and p.signature == "try:")
     present = {found for _, imports in known for found in imports}
@@ -54,10 +54,10 @@ def merge_imports(file: Source, wanted: Sequence[Item]) -> list[Splice]:
     splices = []
     for (module, alone), imports in sorted(missing.items(), key=lambda pair: pair[1][0].group):
         names = [found.name for found in imports]
-        homes = (item for item, has in leading if has[0].module == module and has[0].name != "*")
-        home = None if alone else next((item for item in homes if not item.shares_line), None)
-        if home and (extended := _extended(file.of(home), names)):
-            splices.append(Splice(home.start, home.stop, extended))
+        targets = (item for item, has in leading if has[0].module == module and has[0].name != "*")
+        target = None if alone else next((item for item in targets if not item.shares_line), None)
+        if target and (extended := _extended(file.of(target), names)):
+            splices.append(Splice(target.start, target.stop, extended))
         else:
             line = (f"from {module} " if module else "") + f"import {', '.join(names)}"
             splices.append(_insertion(file, leading, imports[0], line))
@@ -75,7 +75,7 @@ def _parse(code: str) -> libcst.SimpleStatementLine | None:
     return line if isinstance(line, libcst.SimpleStatementLine) else None
 
 
-def _imports(item: Item) -> list[_Import]:
+def _imports(item: CodeItem) -> list[_Import]:
     line = _parse(item.signature)
     parts = (part for part in line.body if isinstance(part, _Statement)) if line else ()
     return [found for part in parts for found in _names(part)]
@@ -95,7 +95,7 @@ def _names(statement: _Statement) -> Iterator[_Import]:
 
 
 def _extended(lines: Sequence[str], names: list[str]) -> list[str] | None:
-    """Adds names to a `from` import, in its own layout, and in order if it was in order."""
+    """Add names to a `from` import, in its own layout, and in order if it was in order."""
     line = _parse("\n".join(lines))
     statement = line.body[0] if line else None
     if not isinstance(statement, libcst.ImportFrom) or not isinstance(statement.names, Sequence):
@@ -116,7 +116,7 @@ def _extended(lines: Sequence[str], names: list[str]) -> list[str] | None:
 
 
 def _insertion(
-    file: Source, leading: list[tuple[Item, list[_Import]]], new: _Import, line: str
+    file: ParsedCode, leading: list[tuple[CodeItem, list[_Import]]], new: _Import, line: str
 ) -> Splice:
     def rank(found: _Import) -> tuple[int, bool, str]:
         return found.group, bool(found.module), found.source.lower()
@@ -129,17 +129,19 @@ def _insertion(
         return Splice(item.stop, item.stop, [""] * (neighbour.group != new.group) + [line])
     if later:
         item, neighbour = later[0]
-        start = item.lead or item.start
+        start = item.comment_start or item.start
         return Splice(start, start, [line] + [""] * (neighbour.group != new.group))
     return Splice(0, 0, [line])
 
 
-def _as_first_imports(file: Source, splices: list[Splice]) -> list[Splice]:
-    """Below the docstring and the header comments."""
+def _as_first_imports(file: ParsedCode, splices: list[Splice]) -> list[Splice]:
+    """Place a file's first imports below its docstring and its header comments."""
     lines = [line for splice in splices for line in splice.lines]
     first = file.items[0]
     if first.kind == "docstring":
         return [Splice(first.stop, first.stop, ["", *lines])]
-    is_header = not first.lead and re.search(r"copyright|licen[cs]e", file.lines[0], re.IGNORECASE)
-    start = first.start if is_header else first.lead
+    is_header = not first.comment_start and re.search(
+        r"copyright|licen[cs]e", file.lines[0], re.IGNORECASE
+    )
+    start = first.start if is_header else first.comment_start
     return [Splice(start, start, lines + [""] * (2 if first.defines else 1))]

@@ -1,10 +1,10 @@
-"""Python's items, found without a parser so that big or broken files cost nothing extra."""
+"""Reads Python's items without a parser, so that big or broken files cost nothing extra."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from stepstack.edits.definitions.indentation import indent_of
-from stepstack.edits.definitions.items import Item, Kind, Source, lead_of
+from stepstack.edits.definitions.items import CodeItem, ItemKind, ParsedCode, start_of_comments
 from stepstack.syntax.statements import Statement, statements
 
 _IMPORT = re.compile(r"import\s|from\s+[\w.]+\s*import\b")
@@ -16,22 +16,26 @@ _METHOD_DECORATOR = re.compile(r"@(?:staticmethod|classmethod|property)\b")
 _TARGETS = re.compile(r"(?:\w+(?:\s*,\s*\w+)*+\s*=(?!=)\s*)+")
 
 
-def read_python(lines: Sequence[str]) -> Source:
-    return Source(lines, _items(statements("\n".join(lines)), lines, 0, len(lines)))
+def read_python(lines: Sequence[str]) -> ParsedCode:
+    return ParsedCode(lines, _items(statements("\n".join(lines)), lines, 0, len(lines)))
 
 
 def _items(
-    body: list[Statement], lines: Sequence[str], floor: int, limit: int, in_function: bool = False
-) -> tuple[Item, ...]:
-    """Of a function's body, only its definitions and its start are worth the time."""
-    items: list[Item] = []
-    flat = list(_hoisted(body))
+    body: list[Statement],
+    lines: Sequence[str],
+    earliest: int,
+    limit: int,
+    in_function: bool = False,
+) -> tuple[CodeItem, ...]:
+    """Return the items of a body. In a function, read only the start and nested definitions."""
+    items: list[CodeItem] = []
+    flat = list(_flattened(body))
     for number, statement in enumerate(flat):
         opens_body = number == 0 or (number == 1 and items[0].kind == "docstring")
         if not in_function or opens_body or statement.keyword:
-            ceiling = flat[number + 1].first - 1 if number + 1 < len(flat) else limit
-            items.append(_item(statement, lines, floor, ceiling, not number, in_function))
-            floor = items[-1].stop
+            latest = flat[number + 1].first - 1 if number + 1 < len(flat) else limit
+            items.append(_item(statement, lines, earliest, latest, not number, in_function))
+            earliest = items[-1].stop
     return tuple(items)
 
 
@@ -39,22 +43,22 @@ def _opens_block(statement: Statement) -> bool:
     return bool(statement.keyword) or ":" in statement.code
 
 
-def _hoisted(body: list[Statement]) -> Iterator[Statement]:
-    """A reply may put an indented method right under an import."""
+def _flattened(body: list[Statement]) -> Iterator[Statement]:
+    """Yield the statements, lifting out a method that a reply indented under an import."""
     for statement in body:
         yield statement
         if statement.children and not _opens_block(statement):
-            yield from _hoisted(statement.children)
+            yield from _flattened(statement.children)
 
 
 def _item(
     statement: Statement,
     lines: Sequence[str],
-    floor: int,
+    earliest: int,
     limit: int,
     first: bool,
     in_function: bool,
-) -> Item:
+) -> CodeItem:
     kind = _kind(statement, first)
     start, opening, body = statement.first - 1, statement.opening - 1, statement.header
     has_block = bool(statement.children) and _opens_block(statement)
@@ -67,13 +71,13 @@ def _item(
         role = "".join((decorators + statement.code).split())
     targets = _TARGETS.match(statement.code) if kind == "variable" else None
     is_method = _TAKES_SELF.match(statement.code) or _METHOD_DECORATOR.search(decorators)
-    children: tuple[Item, ...] = ()
+    children: tuple[CodeItem, ...] = ()
     if has_block and (statement.keyword or not in_function):
         children = _items(statement.children, lines, body, stop, kind == "function")
-    return Item(
+    return CodeItem(
         kind,
         statement.name if kind in ("function", "class", "variable") else kind,
-        lead_of(lines, start, floor, ("#",)),
+        start_of_comments(lines, start, earliest, ("#",)),
         start,
         opening,
         body,
@@ -88,7 +92,7 @@ def _item(
     )
 
 
-def _kind(statement: Statement, first: bool) -> Kind:
+def _kind(statement: Statement, first: bool) -> ItemKind:
     if keyword := statement.keyword:
         return "function" if keyword == "def" else "class"
     if statement.name:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import libcst
 
-from stepstack.edits.definitions.indentation import indent_of, moved
+from stepstack.edits.definitions.indentation import indent_of, reindent
 from stepstack.edits.definitions.items import nested
 from stepstack.edits.definitions.python_items import read_python
 from stepstack.syntax.python_errors import is_safe_for_libcst
@@ -34,12 +34,12 @@ class _Reindenter(libcst.CSTTransformer):
         original_node: libcst.ParenthesizedWhitespace,
         updated_node: libcst.ParenthesizedWhitespace,
     ) -> libcst.ParenthesizedWhitespace:
-        hanging = indent_of(moved(updated_node.last_line.value + ".", "", "", self.units))
+        hanging = indent_of(reindent(updated_node.last_line.value + ".", "", "", self.units))
         return updated_node.with_changes(last_line=libcst.SimpleWhitespace(hanging))
 
 
 def reindented(lines: Sequence[str], indent: str, units: tuple[str, str]) -> list[str] | None:
-    """None if the lines do not parse."""
+    """Return the lines at that indentation, or None if they do not parse."""
     if not is_safe_for_libcst("\n".join(lines)):
         return None
     header = ["if True:"] if indent_of(lines[0]) else []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from stepstack.edits.definitions.indentation import indent_of
-from stepstack.edits.definitions.items import Item, Source, Splice
+from stepstack.edits.definitions.items import CodeItem, ParsedCode, Splice
 
 _BRACED = re.compile(r"([^{}]*)\{([^{}]*)\}([^{}]*)")
 _RUST_USE = re.compile(r"((?:pub )?use [\w:]+::)(\w+(?: as \w+)?);")
@@ -12,10 +12,12 @@ _GO_SPEC = re.compile(r"(?:(?!import\b)(?:\b\w+|\.) +)?\"[^\"]+\"")
 _PREAMBLE = re.compile(r"package\b|[\"']use \w+[\"']|#\s*pragma once|#!")
 
 
-def merge_imports(file: Source, snippet: Source, wanted: Sequence[Item]) -> list[Splice]:
+def merge_imports(
+    file: ParsedCode, snippet: ParsedCode, wanted: Sequence[CodeItem]
+) -> list[Splice]:
     known = [item for item in file.items if item.kind == "import"]
     present = {name for item in known for name in _names(item.signature)}
-    grown: dict[Item, list[str]] = {}
+    grown: dict[CodeItem, list[str]] = {}
     added: list[str] = []
     for item in wanted:
         names = _names(item.signature)
@@ -24,9 +26,9 @@ def merge_imports(file: Source, snippet: Source, wanted: Sequence[Item]) -> list
         if not missing:
             continue
         origin, fresh = missing[0][0], [name for _, name in missing]
-        home = next((old for old in known if _can_hold(old, origin)), None)
-        if home:
-            grown.setdefault(home, []).extend(fresh)
+        target = next((old for old in known if _can_hold(old, origin)), None)
+        if target:
+            grown.setdefault(target, []).extend(fresh)
         elif len(missing) == len(names):
             added += [line.removeprefix(item.indent) for line in snippet.of(item)]
         elif origin == "go":
@@ -44,7 +46,7 @@ def _plain(text: str) -> str:
 
 
 def _names(statement: str) -> list[tuple[str, str]]:
-    """Where each name comes from, and the name."""
+    """Return each imported name as a pair of its module and itself."""
     if (
         re.match(r"import ?\(|import (?:\S+ )?\"[^\"]+\"$", statement)
         and "from" not in statement.split()
@@ -57,7 +59,7 @@ def _names(statement: str) -> list[tuple[str, str]]:
     return [(_plain(single[1]), single[2]) if single else ("", _plain(statement))]
 
 
-def _can_hold(old: Item, origin: str) -> bool:
+def _can_hold(old: CodeItem, origin: str) -> bool:
     names = _names(old.signature)
     is_group = old.stop - old.start > 2 if origin == "go" else _BRACED.fullmatch(old.signature)
     return bool(origin and is_group and names and names[0][0] == origin and not old.shares_line)
@@ -80,10 +82,10 @@ def _extended(lines: Sequence[str], names: list[str]) -> list[str]:
     )
 
 
-def _insertion(file: Source, known: list[Item], lines: list[str]) -> Splice:
+def _insertion(file: ParsedCode, known: list[CodeItem], lines: list[str]) -> Splice:
     body = next((item for item in file.items if item.defines), file.items[-1])
     if leading := [item for item in known if item.start <= body.start]:
         return Splice(leading[-1].stop, leading[-1].stop, lines)
     if preamble := [item for item in file.items[:2] if _PREAMBLE.match(item.signature)]:
         return Splice(preamble[-1].stop, preamble[-1].stop, ["", *lines])
-    return Splice(file.items[0].lead, file.items[0].lead, [*lines, ""])
+    return Splice(file.items[0].comment_start, file.items[0].comment_start, [*lines, ""])

@@ -1,4 +1,4 @@
-"""Items in the languages that tree-sitter parses."""
+"""Reads the items of the languages that tree-sitter parses."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from stepstack.edits.definitions.indentation import indent_of
-from stepstack.edits.definitions.items import Item, Kind, Source, lead_of
+from stepstack.edits.definitions.items import CodeItem, ItemKind, ParsedCode, start_of_comments
 from stepstack.syntax.grammars import language_of, last_line, parse, text_of
 from stepstack.syntax.outline import Declared, declarations
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ItemKind] = {
     "function": "function",
     "method": "function",
     "class": "class",
@@ -34,43 +34,43 @@ _STRING = re.compile(r"template_string|(raw_)?string_literal|text_block|string")
 _COMMENT_MARKS = ("//", "/*", "* ", "*/", "**")
 
 
-def read_tree(path: str, lines: Sequence[str]) -> Source:
+def read_tree(path: str, lines: Sequence[str]) -> ParsedCode:
     root = parse(path, "\n".join(lines))
-    return Source(lines, _Reader(path, lines, 0).items(root, 0))
+    return ParsedCode(lines, _ItemReader(path, lines, 0).items(root, 0))
 
 
-def read_tree_snippet(path: str, lines: Sequence[str]) -> Source:
-    """Methods that come without their class parse only inside one."""
+def read_tree_snippet(path: str, lines: Sequence[str]) -> ParsedCode:
+    """Read a block of code. Methods without their class are parsed inside a dummy one."""
     code = "\n".join("" if line.strip() in ("...", "…") else line for line in lines)
     root, offset = parse(path, code), 0
     if root.has_error and language_of(path) in ("javascript", "typescript", "java", "cpp"):
         wrapped = parse(path, f"class _ {{\n{code}\n}};")
         if not wrapped.has_error and (body := wrapped.children[0].child_by_field_name("body")):
             root, offset = body, 1
-    items = _Reader(path, lines, offset).items(root, 0)
+    items = _ItemReader(path, lines, offset).items(root, 0)
     if offset:
         items = tuple(replace(item, needs_class=True) for item in items)
     literal = frozenset(row - offset for row in _rows_in_strings(root))
-    return Source(lines, items, literal, root.has_error)
+    return ParsedCode(lines, items, literal, root.has_error)
 
 
-class _Reader:
+class _ItemReader:
     def __init__(self, path: str, lines: Sequence[str], offset: int) -> None:
         self.language, self.lines, self.offset = language_of(path), lines, offset
 
     def items(
-        self, parent: "Node", floor: int, inside: str = "", depth: int = 0
-    ) -> tuple[Item, ...]:
-        items: list[Item] = []
+        self, parent: "Node", earliest: int, inside: str = "", depth: int = 0
+    ) -> tuple[CodeItem, ...]:
+        items: list[CodeItem] = []
         for declared in declarations(parent, inside, depth):
-            items.append(self._item(declared, items[-1].stop if items else floor, depth))
+            items.append(self._item(declared, items[-1].stop if items else earliest, depth))
         for number, (above, below) in enumerate(pairwise(list(items))):
             if below.start < above.stop:
                 items[number] = replace(items[number], shares_line=True)
                 items[number + 1] = replace(below, shares_line=True)
         return tuple(items)
 
-    def _item(self, declared: Declared, floor: int, depth: int) -> Item:
+    def _item(self, declared: Declared, earliest: int, depth: int) -> CodeItem:
         outer, node, body = declared.outer, declared.node, declared.body
         start = min(declared.first - 1 - self.offset, len(self.lines) - 1)
         stop = min(last_line(outer) - self.offset, len(self.lines))
@@ -83,16 +83,16 @@ class _Reader:
         )
         inner = (body or node).start_point[0] + 1 - self.offset
         kind, name = self._identity(declared, text)
-        children: tuple[Item, ...] = ()
+        children: tuple[CodeItem, ...] = ()
         if body and (kind == "class" or body.type == "enum_body"):
             children = self.items(body, inner, declared.kind, depth + 1)
         crowded = any(child.start < inner or child.stop == stop for child in children)
         if kind == "class" and (crowded or inner >= stop):
             children = tuple(replace(child, shares_line=True) for child in children)
-        return Item(
+        return CodeItem(
             kind,
             name,
-            self._lead(start, floor),
+            self._comment_start(start, earliest),
             start,
             opening,
             inner,
@@ -105,14 +105,16 @@ class _Reader:
             children=children,
         )
 
-    def _lead(self, start: int, floor: int) -> int:
-        lead = lead_of(self.lines, start, floor, _COMMENT_MARKS)
-        while lead > floor and self.lines[lead - 1].strip() == "*":
-            lead = lead_of(self.lines, lead - 1, floor, _COMMENT_MARKS)
+    def _comment_start(self, start: int, earliest: int) -> int:
+        comment_start = start_of_comments(self.lines, start, earliest, _COMMENT_MARKS)
+        while comment_start > earliest and self.lines[comment_start - 1].strip() == "*":
+            comment_start = start_of_comments(
+                self.lines, comment_start - 1, earliest, _COMMENT_MARKS
+            )
         # The end of a comment whose other lines have no mark belongs to nobody.
-        return lead if self.lines[lead].lstrip().startswith("/") else start
+        return comment_start if self.lines[comment_start].lstrip().startswith("/") else start
 
-    def _identity(self, declared: Declared, text: str) -> tuple[Kind, str]:
+    def _identity(self, declared: Declared, text: str) -> tuple[ItemKind, str]:
         if _IMPORT.fullmatch(declared.outer.type) or _REQUIRE.fullmatch(text):
             return "import", "import"
         if declared.name:
@@ -131,7 +133,7 @@ class _Reader:
         return self.language == "java" or bool(takes_self)
 
     def _signature(self, node: "Node", header: str) -> str:
-        """Where functions can be overloaded, the parameters' types."""
+        """Return the parameters' types where functions can be overloaded, or else the header."""
         if self.language not in ("java", "cpp"):
             return header
         holder: Node | None = node
@@ -155,7 +157,9 @@ class _Reader:
         return accessor[1] if accessor else ""
 
 
-def _held(declared: Declared, kind: Kind, text: str, children: Sequence[Item]) -> frozenset[str]:
+def _held(
+    declared: Declared, kind: ItemKind, text: str, children: Sequence[CodeItem]
+) -> frozenset[str]:
     if not declared.name:
         return frozenset(test[2] for test in _TEST.finditer(text) if kind == "type")
     if children:

@@ -1,4 +1,4 @@
-"""Unified diffs, and the patches that OpenAI's models write."""
+"""Reads unified diffs, and the patches that OpenAI's models write."""
 
 import codecs
 import re
@@ -25,7 +25,7 @@ def starts_diff(lines: Sequence[str], number: int) -> bool:
 
 
 def unfenced_end(lines: Sequence[str], start: int) -> int:
-    """Where a diff gives way to prose."""
+    """Return the line on which a diff gives way to prose."""
     for number in range(start, len(lines)):
         line = lines[number]
         if line and line[0] not in " +-@\\" and not _GIT_HEADER.match(line):
@@ -49,7 +49,7 @@ def read_diff(lines: Sequence[str], label: Label, *, ends_reply: bool = False) -
 
 
 def read_patch(lines: Sequence[str]) -> list[FileDiff]:
-    """The lines between `*** Begin Patch` and `*** End Patch`."""
+    """Read the lines between `*** Begin Patch` and `*** End Patch`."""
     headers = [(n, found) for n, line in enumerate(lines) if (found := _PATCH_FILE.match(line))]
     if not headers or any(line.strip() for line in lines[: headers[0][0]]):
         raise InvalidReply(
@@ -107,7 +107,7 @@ def _paths(old: str, new: str) -> tuple[str, str]:
 
 
 def _unquoted(name: str) -> str:
-    """Git quotes an unusual name, and writes its bytes in octal."""
+    """Undo Git's quoting of an unusual name, whose bytes it writes in octal."""
     name = name.strip()
     if not name.startswith('"'):
         return name

@@ -43,7 +43,7 @@ _COMMENT = re.compile(
 )
 _EMPTY_BODY = re.compile(rf".*[{{\[]\s*(?:/\*(.*)\*/|({_DOTS}))\s*[}}\]][;,]?")
 _IN_A_LIST = re.compile(r"[\w.: \[\]]+= *[\[{](?: *\.\.\. *,.*|[^\[\]]*, *\.\.\. *[\]}])")
-_PLAIN_ASIDE = re.compile(
+_PLAIN_GAP = re.compile(
     rf"(?:the )?rest of (?:\w+ ){{1,2}}{_THINGS} {_UNTOUCHED}\.*", re.IGNORECASE
 )
 _FUNCTION = re.compile(r"\bdef (\w+)")
@@ -67,10 +67,10 @@ def refuse_elisions(path: str, old: Sequence[str], new: Sequence[str]) -> None:
     lost = old if had - has else ()
     for line in Counter(_elisions(path, new, lost)) - Counter(_elisions(path, old, lost)):
         if line in added:
-            raise InvalidReply(elision_advice(path, line))
+            raise InvalidReply(elision_message(path, line))
 
 
-def elision_advice(path: str, line: str) -> str:
+def elision_message(path: str, line: str) -> str:
     return (
         f"The edit to {path} has `{line.strip()}` in place of real lines, which would be lost. "
         "Write every line of what you replace, or change only some lines with a search block."
@@ -82,15 +82,15 @@ def _is_dots(line: str) -> bool:
 
 
 def _is_suspect(line: str) -> bool:
-    return "..." in line or _is_dots(line) or is_elision_comment(line) or _is_aside(line)
+    return "..." in line or _is_dots(line) or is_elision_comment(line) or _is_bracketed_gap(line)
 
 
-def _is_aside(line: str) -> bool:
+def _is_bracketed_gap(line: str) -> bool:
     """In any kind of file: `[rest of the chapter unchanged]`."""
     if len(line) > _LONGEST:
         return False
     is_bracketed = _BRACKETED.fullmatch(line) and _stands_for_text(line, strict=True)
-    return bool(is_bracketed or _PLAIN_ASIDE.fullmatch(line))
+    return bool(is_bracketed or _PLAIN_GAP.fullmatch(line))
 
 
 def _stands_for_text(remark: str, strict: bool = False) -> bool:
@@ -117,7 +117,7 @@ def _elisions(path: str, lines: Sequence[str], replaced: Sequence[str]) -> Itera
     return (
         line
         for line in map(str.strip, lines)
-        if is_elision_comment(line) or _is_aside(line) or (dots_count and _is_dots(line))
+        if is_elision_comment(line) or _is_bracketed_gap(line) or (dots_count and _is_dots(line))
     )
 
 
@@ -154,5 +154,5 @@ def _in_prose(lines: Sequence[str], lost: bool) -> Iterator[str]:
         is_heading = line.startswith("#") and not re.search(_DOTS, line)
         is_comment = not is_heading and is_elision_comment(line)
         is_gap = lost and _is_dots(line.strip("[]()"))
-        if not in_sample and (is_comment or is_gap or _is_aside(line)):
+        if not in_sample and (is_comment or is_gap or _is_bracketed_gap(line)):
             yield line

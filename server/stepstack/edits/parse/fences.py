@@ -1,4 +1,4 @@
-"""Where a fenced block ends, although it may hold fences of its own."""
+"""Finds where a fenced block ends, although it may hold fences of its own."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def fence_in(line: str) -> Fence | None:
 
 
 def closing_line(lines: Sequence[str], start: int, fence: Fence, content: str) -> int | None:
-    """`content` is prose, diff, python or code. None if the block is never closed."""
+    """Return the closing fence's line, if any. `content` is prose, diff, python or code."""
     deepest = fence.indent + (0 if content in ("prose", "diff") else 3)
     nested = 0
     quote = ""
@@ -45,14 +45,14 @@ def closing_line(lines: Sequence[str], start: int, fence: Fence, content: str) -
 
 
 def unindented(lines: Sequence[str], fence: Fence) -> list[str]:
-    """A fence in a list item carries the item's indentation."""
+    """Remove the indentation that a fence in a list item gives its lines."""
     if any(line[: fence.indent].strip() for line in lines):
         return list(lines)
     return [line[fence.indent :] for line in lines]
 
 
 def _open_quote(line: str, quote: str) -> str:
-    """The triple quote that is still open after this line."""
+    """Return the triple quote that is still open after this line, if any."""
     position = 0
     while True:
         if quote:
@@ -66,7 +66,7 @@ def _open_quote(line: str, quote: str) -> str:
 
 
 def _opens_sample(lines: Sequence[str], number: int) -> bool:
-    """A bare fence in Markdown either opens a sample or ends the file. Its neighbours tell."""
+    """Judge by the lines around it whether a bare fence in Markdown opens a sample."""
     later = (n for n in range(number + 1, len(lines)) if fence_in(lines[n]))
     closer, further = next(later, None), next(later, None)
     if closer is None or further is None or lines[closer].strip(" \t`~"):

@@ -1,4 +1,4 @@
-"""The edits that a reply can hold, whichever form they were written in."""
+"""Defines the edits that a reply can hold, whichever form they were written in."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Label:
 
     @property
     def excerpt(self) -> bool:
-        """Prompts mark a part of a file so, and models copy the mark."""
+        """Whether the label has the mark that prompts put on a part of a file."""
         return "(excerpt)" in self.sentence
 
 

@@ -1,4 +1,4 @@
-"""Paths as models write them: decorated, in headings, in comments and in sentences."""
+"""Reads paths as models write them: decorated, in headings, in comments and in sentences."""
 
 import re
 
@@ -53,7 +53,7 @@ _RELATED = {"typescript": "javascript", "cpp": "c"}
 
 
 def label_in(line: str) -> Label:
-    """`path` is set only if the line names a file and says nothing else."""
+    """Read the line above a block. `path` is set only if it names a file and says no more."""
     line = line.strip()[-_LONGEST:]
     whole = bool(_WHOLE.search(line))
     text = _WHOLE.sub("", line)
@@ -83,7 +83,7 @@ def label_in_comment(line: str) -> Label:
 
 
 def read_info(info: str) -> tuple[str, Label]:
-    """A fence's language, and the path in `python:a.py`, `python title="a.py"` or `a.py`."""
+    """Return a fence's language, and the path in `python:a.py` or `python title="a.py"`."""
     whole = bool(_WHOLE.search(info))
     words = re.findall(r"[^\s:=\"'{},]+", _WHOLE.sub("", info[:_LONGEST]))
     path = next((word for word in words if _PATH.fullmatch(word) and suffix_of(word)), "")
@@ -100,7 +100,7 @@ def is_prose(path: str) -> bool:
 
 
 def sample_path(language: str) -> str:
-    """A file name that a block with this tag could have."""
+    """Return a file name that a block with this tag could have."""
     return f"block.{_TAG_SUFFIXES.get(language, language)}"
 
 
@@ -109,7 +109,7 @@ def is_transcript(language: str) -> bool:
 
 
 def fits(language: str, path: str) -> bool:
-    """Could a block with this tag be the file's content?"""
+    """Check whether a block with this tag could be the file's content."""
     sample = sample_path(language)
     ours, theirs = language_of(sample), language_of(path)
     if ours and theirs:

@@ -1,4 +1,4 @@
-"""The tags that models put around their reasoning."""
+"""Finds the tags that models put around their reasoning."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ CLOSING = re.compile(
 
 
 def end_of(opening: str, lines: Sequence[str], start: int) -> tuple[int, int] | None:
-    """The line and column after the closing tag. Reasoning may quote tags of other names."""
+    """Return the line and column after the matching closing tag, if there is one."""
     for number in range(start, len(lines)):
         for closing in CLOSING.finditer(lines[number]):
             if opening[1] == "|" or closing[0].replace("/", "").lower() == opening:
@@ -28,7 +28,7 @@ def end_of(opening: str, lines: Sequence[str], start: int) -> tuple[int, int] | 
 
 
 def ends_among(lines: Sequence[str], start: int, stop: int) -> int | None:
-    """The line of a closing tag inside a fence that reasoning left open."""
+    """Return the line of a closing tag inside a fence that reasoning left open."""
     for number in range(start, stop):
         if OPENING.search(lines[number]):
             return None

@@ -7,7 +7,7 @@ from itertools import pairwise
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import printable, with_lf
 from stepstack.edits.parse import diffs, labels, reasoning
-from stepstack.edits.parse.fenced import (
+from stepstack.edits.parse.fence_content import (
     REPLACE,
     SEARCH,
     blocks_in,
@@ -41,27 +41,27 @@ class Reply:
 def parse_reply(text: str) -> Reply:
     if len(text) > LARGEST_REPLY or len(text.encode("utf-8", "replace")) > LARGEST_REPLY:
         raise InvalidReply("The reply is over the limit of 2 MB. Send the change in smaller parts.")
-    return _Reader(printable(with_lf(text)).removeprefix("\ufeff")).read()
+    return _ReplyReader(printable(with_lf(text)).removeprefix("\ufeff")).read()
 
 
 def names_its_file(edit: Edit) -> bool:
     return bool(edit.label.path) or isinstance(edit, SearchBlock)
 
 
-class _Reader:
-    """Each `_read_` method takes what starts at the current line and moves past it."""
+class _ReplyReader:
+    """Reads a reply line by line. Each `_read_` method consumes what starts at the line."""
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.number = 0
         self.unclosed_tags: set[str] = set()
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.prose: list[str] = []
         self.edits: list[Edit] = []
         self.plans: list[str] = []
-        self.faults: list[str] = []
+        self.errors: list[str] = []
         """Held back until the end, since they may turn out to be in reasoning."""
         self.stray_replace = False
         self.recent: list[str] = []
@@ -74,8 +74,8 @@ class _Reader:
         while self.number < len(self.lines):
             try:
                 self._read_next()
-            except InvalidReply as refusal:
-                self.faults.append(str(refusal))
+            except InvalidReply as error:
+                self.errors.append(str(error))
         self._check_ending()
         plan = self.plans[-1] if self.plans else None
         # A model that is stuck in a loop sends one block over and over.
@@ -83,9 +83,9 @@ class _Reader:
         fresh = [*self.edits[:1], *later]
         edits = tuple(edit for edit in fresh if may_edit(edit, beside_plan=plan is not None))
         if self.stray_replace and not any(map(names_its_file, edits)):
-            self.faults.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")
-        if self.faults:
-            raise InvalidReply(self.faults[0])
+            self.errors.append(f"{_MISSING_SEARCH}. Send it again with all three markers.")
+        if self.errors:
+            raise InvalidReply(self.errors[0])
         notes = (f"{_MISSING_SEARCH}, so it was not applied.",) * self.stray_replace
         return Reply(re.sub(r"\n{3,}", "\n\n", "\n".join(self.prose)).strip(), plan, edits, notes)
 
@@ -119,7 +119,7 @@ class _Reader:
         )
         if strays:
             # Some servers put the opening tag in the prompt.
-            self._forget()
+            self._reset()
             self.lines[self.number] = line[strays[-1].end() :]
             return True
         if opening is None:
@@ -141,7 +141,7 @@ class _Reader:
         )
 
     def _label(self) -> Label:
-        """Uses up the recent prose."""
+        """Return the label that the recent prose gives the next block, and forget that prose."""
         recent, self.recent = self.recent[-_LABEL_REACH:], []
         label = labels.label_in(recent[-1]) if recent else Label()
         if label.path:
@@ -190,7 +190,7 @@ class _Reader:
         self.edits += diffs.read_patch(unindented(self.lines[start:stop], Fence(indent, "", "")))
 
     def _find(self, start: int, closer: re.Pattern[str], unless: re.Pattern[str]) -> int | None:
-        """Moves past the closing line, or to where the block broke off."""
+        """Return the closing line, if any, and move past it or to where the block broke off."""
         reasoning_ends = None
         for number in range(start, len(self.lines)):
             line = self.lines[number]
@@ -271,7 +271,7 @@ class _Reader:
         edited = {edit.label.path for edit in self.edits}
         starts_edit = len(self.recent) == 1 and last not in edited and language_of(last)
         if re.fullmatch(r"<{2,9} ?[A-Z]*|`{1,2}", last) or (starts_edit and " " not in last):
-            self.faults.append(f"The reply was cut off after `{last[:200]}`. Send all of it again.")
+            self.errors.append(f"The reply was cut off after `{last[:200]}`. Send all of it again.")
 
 
 def _candidates(label: Label) -> tuple[str, ...]:

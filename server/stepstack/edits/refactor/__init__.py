@@ -1,1 +1,1 @@
-"""Exact changes that need no model: renaming a symbol and moving a module."""
+"""Makes exact changes that need no model: renaming a symbol and moving a module."""

@@ -1,4 +1,4 @@
-"""The files that one refactoring reads and edits, and the places that it is unsure of."""
+"""Holds the files that one refactoring reads and edits, and the references it is unsure of."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents
 from stepstack.core.text import Decoded, decode, is_binary
 from stepstack.edits.refactor.modules import Modules
-from stepstack.edits.refactor.source import Source, has_word
+from stepstack.edits.refactor.python_file import PythonFile, has_word
 from stepstack.syntax.grammars import language_of
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
@@ -30,17 +30,17 @@ class Codebase:
         self.tree = tree
         self.modules = Modules(tree.paths)
         self._cancel = cancel or CancelToken()
-        self._sources: dict[str, Source | None] = {}
-        self._doubts: dict[tuple[str, int], str] = {}
+        self._sources: dict[str, PythonFile | None] = {}
+        self._uncertain: dict[tuple[str, int], str] = {}
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> PythonFile | None:
         self._cancel.check()
         if path not in self._sources:
             data = self.tree.read(path)
             try:
                 usable = data is not None and len(data) <= _LARGEST_FILE
                 self._sources[path] = (
-                    Source(path, self._decoded(path, data or b"")) if usable else None
+                    PythonFile(path, self._decoded(path, data or b"")) if usable else None
                 )
             except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
                 self._sources[path] = None
@@ -49,12 +49,12 @@ class Codebase:
     def _decoded(self, path: str, data: bytes) -> Decoded:
         return decode(data, path, declared_encoding(self.tree.root, path))
 
-    def module(self, location: str) -> Source | None:
+    def module(self, location: str) -> PythonFile | None:
         path = self.modules.files.get(location)
         return self.source(path) if path else None
 
-    def mentioning(self, word: str, elsewhere: re.Pattern[str]) -> Iterator[Source]:
-        """Parses only the Python files that hold the word. Other text is matched and reported."""
+    def mentioning(self, word: str, elsewhere: re.Pattern[str]) -> Iterator[PythonFile]:
+        """Yield the Python files that hold the word. Report other files that match `elsewhere`."""
         for path in sorted(self.tree.paths):
             self._cancel.check()
             data = self.tree.peek(path) or b""
@@ -65,32 +65,32 @@ class Codebase:
                 continue
             if language_of(path) != "python":
                 if found := elsewhere.search(text):
-                    self.doubt(path, text.count("\n", 0, found.start()) + 1)
+                    self.report_uncertain(path, text.count("\n", 0, found.start()) + 1)
             elif source := self.source(path):
                 yield source
             else:
-                self.doubt_unparsed(path)
+                self.report_unparsed(path)
 
-    def doubt_unparsed(self, path: str) -> None:
-        self._doubts[path, 1] = "this file cannot be parsed"
+    def report_unparsed(self, path: str) -> None:
+        self._uncertain[path, 1] = "this file cannot be parsed"
 
-    def doubt_node(self, source: Source, node: cst.CSTNode, lines_below: int = 0) -> None:
-        self.doubt(source.path, source.line(node) + lines_below)
+    def report_node(self, source: PythonFile, node: cst.CSTNode, lines_below: int = 0) -> None:
+        self.report_uncertain(source.path, source.line(node) + lines_below)
 
-    def doubt(self, path: str, line: int) -> None:
-        self._doubts.setdefault((path, line), "")
+    def report_uncertain(self, path: str, line: int) -> None:
+        self._uncertain.setdefault((path, line), "")
 
     def edits(self) -> dict[str, bytes | None]:
         parsed = (source for source in self._sources.values() if source)
         return {source.path: data for source in parsed if (data := source.edited()) is not None}
 
     def uncertain(self, moved: dict[str, str] | None = None) -> tuple[str, ...]:
-        """Code first."""
-        told, lines = [], dict[str, list[str]]()
-        for path, line in sorted(self._doubts, key=lambda at: (language_of(at[0]) is None, at)):
+        """Return the possible references that were left alone, those in code first."""
+        entries, lines = [], dict[str, list[str]]()
+        for path, line in sorted(self._uncertain, key=lambda at: (language_of(at[0]) is None, at)):
             if self.tree.visible(path):
                 if path not in lines:
                     lines[path] = self.tree.peek_text(path).split("\n")
-                text = self._doubts[path, line] or lines[path][line - 1].strip()[:120]
-                told.append(f"{(moved or {}).get(path, path)}:{line}: {text}")
-        return tuple(told)
+                text = self._uncertain[path, line] or lines[path][line - 1].strip()[:120]
+                entries.append(f"{(moved or {}).get(path, path)}:{line}: {text}")
+        return tuple(entries)

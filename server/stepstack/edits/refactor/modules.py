@@ -1,4 +1,4 @@
-"""Which file an import means.
+"""Finds the file that an import means, before and after a move.
 
 A module's location is its path without `.py` or `/__init__.py`. Unlike a dotted name, it does not
 depend on who imports it.
@@ -6,8 +6,9 @@ depend on who imports it.
 
 import posixpath
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from stepstack.core.errors import InvalidReply
 from stepstack.syntax.grammars import language_of
 
 _USUAL_ROOTS = ("", "src")
@@ -51,7 +52,7 @@ class Modules:
         return location in self.files or location in self._folders
 
     def locate(self, importer: str, dotted: str) -> str | None:
-        """`dotted` may start with dots. None for a module from outside the project."""
+        """Return the location of a module, which may be relative, or None outside the project."""
         name = dotted.lstrip(".")
         base = self.root_of(importer, name) if name == dotted else importer
         for _ in range(len(dotted) - len(name)):
@@ -64,7 +65,7 @@ class Modules:
         return location if location in self or not name else None
 
     def root_of(self, importer: str, dotted: str) -> str | None:
-        """The folder in which an absolute import finds its first name."""
+        """Return the folder in which an absolute import finds its first name."""
         first = dotted.partition(".")[0]
         near = [self._root_above(importer), *_USUAL_ROOTS]
         found = [root for root in near if joined(root, first) in self.files]
@@ -88,7 +89,7 @@ class Modules:
         return location.removeprefix(root).strip("/").replace("/", ".")
 
     def relative_name(self, importer: str, location: str, root: str) -> str | None:
-        """None if the two share no package below `root`."""
+        """Return a relative name for the module, or None if no package below `root` has both."""
         folder, dots = posixpath.dirname(importer), "."
         while not is_within(location, folder):
             folder, dots = posixpath.dirname(folder), dots + "."
@@ -105,3 +106,40 @@ class Modules:
         while folder in self._packages:
             folder = posixpath.dirname(folder)
         return folder
+
+
+class ModuleMove:
+    def __init__(
+        self, before: Modules, paths: Iterable[str], moved: Mapping[str, str], origin: str
+    ) -> None:
+        self.before = before
+        self.after = Modules(moved.get(path, path) for path in paths)
+        self._moved = moved
+        self._locations: dict[str, str] = {}
+        for old, new in moved.items():
+            if language_of(old) == "python":
+                self._locations[location_of(old)] = location_of(new)
+                while is_within(old := posixpath.dirname(old), origin):
+                    self._locations[old] = new = posixpath.dirname(new)
+
+    def location(self, old: str) -> str:
+        return self._locations.get(old, old)
+
+    def spelling(self, importer: str, written: str, location: str) -> str:
+        """Return `written` if it still reaches `location`, or else a name in the same style."""
+        importer_now = self._moved.get(importer, importer)
+        if self.after.locate(importer_now, written) == location:
+            return written
+        root = None
+        if written.startswith("."):
+            shared = self.before.import_root(location_of(importer))
+            name = self.after.relative_name(importer_now, location, shared)
+        else:
+            name, root = None, self.before.root_of(importer, written)
+        if name is None:
+            name = self.after.absolute_name(importer_now, location, root)
+        if not all(part.isidentifier() for part in name.split(".") if part):
+            raise InvalidReply(
+                f"{importer} could not import `{name}`. Choose a path of Python names."
+            )
+        return name

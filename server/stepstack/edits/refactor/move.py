@@ -1,4 +1,4 @@
-"""Moves a file or a folder, and mends the Python imports that the move would break."""
+"""Moves a file or a folder, and fixes the Python imports that the move would break."""
 
 import keyword
 import posixpath
@@ -7,9 +7,8 @@ import re
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase, Refactored
-from stepstack.edits.refactor.modules import is_within, joined, location_of
-from stepstack.edits.refactor.relocation import Relocation
-from stepstack.edits.refactor.rewiring import Rewiring
+from stepstack.edits.refactor.modules import ModuleMove, is_within, joined, location_of
+from stepstack.edits.refactor.update_imports import ImportUpdater
 from stepstack.syntax.grammars import language_of
 from stepstack.workspace.paths import writable_path
 from stepstack.workspace.snapshot import Snapshot
@@ -20,7 +19,7 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
     destination = writable_path(tree.root, to.rstrip("/")) if to.strip("./") else ""
     moved = _moved_files(tree, origin, destination, into=to.endswith("/") or not destination)
     codebase = Codebase(tree, cancel)
-    relocation = Relocation(codebase.modules, tree.paths, moved, origin)
+    module_move = ModuleMove(codebase.modules, tree.paths, moved, origin)
     is_python = language_of(origin) == "python"
     word = posixpath.basename(location_of(origin) if is_python else origin) or origin
     spellings = {origin, codebase.modules.absolute_name("", location_of(origin))}
@@ -32,10 +31,10 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
             if source := codebase.source(old):
                 sources[old] = source
             else:
-                codebase.doubt_unparsed(old)
+                codebase.report_unparsed(old)
     try:
         for source in sources.values():
-            Rewiring(codebase, relocation, source).apply(word)
+            ImportUpdater(codebase, module_move, source).apply(word)
     except RecursionError:
         raise InvalidReply(
             f"Code that uses {path} is nested too deeply. Edit it yourself."
@@ -73,7 +72,7 @@ def _moved_files(tree: Snapshot, origin: str, destination: str, *, into: bool) -
 
 
 def _new_packages(tree: Snapshot, moved: dict[str, str]) -> dict[str, bytes | None]:
-    """A new folder inside a package gets an `__init__.py`, or packaging would leave it out."""
+    """Give each new folder in a package an `__init__.py`, or packaging would leave it out."""
     folders = {posixpath.dirname(path) for path in tree.paths}
     added: dict[str, bytes | None] = {}
     for new in moved.values():

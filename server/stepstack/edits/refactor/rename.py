@@ -10,14 +10,20 @@ from libcst import metadata
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase, Refactored
-from stepstack.edits.refactor.resolver import FOREIGN, UNKNOWN, Resolver, Symbol, has_decorator
-from stepstack.edits.refactor.source import DOTTED, Source, dotted, has_word, last_name
-from stepstack.edits.refactor.targets import (
-    family_of,
+from stepstack.edits.refactor.python_file import DOTTED, PythonFile, dotted, has_word, last_name
+from stepstack.edits.refactor.rename_targets import (
     find_target,
     members_named,
     owner_of,
     parts_of,
+    with_overrides,
+)
+from stepstack.edits.refactor.resolver import (
+    FOREIGN,
+    UNKNOWN,
+    PythonSymbol,
+    Resolver,
+    has_decorator,
 )
 from stepstack.workspace.snapshot import Snapshot
 
@@ -59,15 +65,15 @@ class _Rename:
         self,
         codebase: Codebase,
         resolver: Resolver,
-        sources: Sequence[Source],
-        target: Symbol,
+        sources: Sequence[PythonFile],
+        target: PythonSymbol,
         new: str,
     ) -> None:
         self._codebase, self._resolver, self._sources = codebase, resolver, sources
         self._old, self._new = target.names[-1], new
         self._is_member = len(target.names) > 1
-        self._namesakes = members_named(resolver, sources, self._old)
-        self._family = family_of(resolver, target, self._namesakes)
+        self._same_named = members_named(resolver, sources, self._old)
+        self._renamed = with_overrides(resolver, target, self._same_named)
         self._is_fixture = any(has_decorator(n, "fixture") for n in resolver.definitions[target])
 
     def apply(self) -> None:
@@ -79,35 +85,35 @@ class _Rename:
                     self._name(source, node)
             for string, text, start in source.strings(self._old):
                 self._string(source, string, text, start)
-            self._doubt_built_names(source)
+            self._report_built_names(source)
 
-    def _doubt_built_names(self, source: Source) -> None:
-        """Such as `getattr(self, f"visit_{kind}")`."""
+    def _report_built_names(self, source: PythonFile) -> None:
+        """Report strings that may build the name, as in `getattr(self, f"visit_{kind}")`."""
         pieces = [(node, node.value) for node in source.every(cst.FormattedStringText)]
         for node, text in [*pieces, *((n, n.raw_value) for n in source.every(cst.SimpleString))]:
             prefix = re.split("[{%]", text)[0]
             if prefix.endswith("_") and prefix.strip("_") and self._old.startswith(prefix):
-                self._codebase.doubt_node(source, node)
+                self._codebase.report_node(source, node)
 
     def _check_classes(self) -> None:
-        resolver, owners = self._resolver, set(map(owner_of, self._family))
+        resolver, owners = self._resolver, set(map(owner_of, self._renamed))
         for source in self._sources:
             for node in source.every(cst.ClassDef):
                 each = resolver.class_of(source, node)
-                related = owners.intersection(resolver.lineage(each))
+                related = owners.intersection(resolver.with_ancestors(each))
                 if related and resolver.member(each, self._new) != {UNKNOWN}:
                     raise InvalidReply(
                         f"{node.name.value} already has a `{self._new}`. Choose another."
                     )
                 if each in owners and "Protocol" in (last_name(base.value) for base in node.bases):
-                    self._doubt_definitions(self._namesakes - self._family)
+                    self._report_definitions(self._same_named - self._renamed)
 
-    def _doubt_definitions(self, symbols: Iterable[Symbol]) -> None:
+    def _report_definitions(self, symbols: Iterable[PythonSymbol]) -> None:
         for symbol in symbols:
             for node, source in self._resolver.definitions[symbol].items():
-                self._codebase.doubt_node(source, node)
+                self._codebase.report_node(source, node)
 
-    def _name(self, source: Source, node: cst.Name) -> None:
+    def _name(self, source: PythonFile, node: cst.Name) -> None:
         parent = source.parent(node)
         if statement := source.enclosing(node, cst.Import, cst.ImportFrom):
             self._import(source, statement, node)
@@ -122,12 +128,12 @@ class _Rename:
                 source.replace(node, self._new)
         elif isinstance(parent, cst.Param) and parent.name is node:
             if self._is_fixture:
-                self._codebase.doubt_node(source, node)
+                self._codebase.report_node(source, node)
         elif self._is_our_variable(source, node):
             source.replace(node, self._new)
 
-    def _is_our_variable(self, source: Source, at: cst.CSTNode) -> bool:
-        if not self._resolver.name(source, at, self._old) & self._family:
+    def _is_our_variable(self, source: PythonFile, at: cst.CSTNode) -> bool:
+        if not self._resolver.name(source, at, self._old) & self._renamed:
             return False
         scope = source.scope(at)
         if self._is_member and isinstance(scope, metadata.ClassScope):
@@ -143,17 +149,17 @@ class _Rename:
             )
         return True
 
-    def _is_ours(self, source: Source, at: cst.CSTNode, owners: Iterable[Symbol]) -> bool:
-        """For an attribute of any of the owners. If that is not certain, it is reported."""
+    def _is_ours(self, source: PythonFile, at: cst.CSTNode, owners: Iterable[PythonSymbol]) -> bool:
+        """Check whether the owners' attribute is the renamed one. Report it if that is unsure."""
         meanings = [self._resolver.member(owner, self._old) for owner in owners]
-        ours = [bool(each & self._family) for each in meanings]
+        ours = [bool(each & self._renamed) for each in meanings]
         if ours and all(ours):
             return True
         if any(ours) or {UNKNOWN} in meanings:
-            self._codebase.doubt_node(source, at)
+            self._codebase.report_node(source, at)
         return False
 
-    def _import(self, source: Source, statement: cst.CSTNode, node: cst.Name) -> None:
+    def _import(self, source: PythonFile, statement: cst.CSTNode, node: cst.Name) -> None:
         alias = source.parent(node)
         if isinstance(alias, cst.AsName):
             if self._is_our_variable(source, node):
@@ -161,26 +167,26 @@ class _Rename:
         elif isinstance(alias, cst.ImportAlias) and isinstance(statement, cst.ImportFrom):
             meanings = self._resolver.imported(source, statement, alias)
             binds_ours = not alias.asname and self._is_our_variable(source, node)
-            if meanings & self._family:
+            if meanings & self._renamed:
                 source.replace(node, self._new)
             elif binds_ours:  # A fallback for the same variable, as under `except ImportError`.
                 source.replace(node, f"{self._old} as {self._new}")
             elif meanings == {UNKNOWN} and not self._is_member:
-                self._codebase.doubt_node(source, node)
+                self._codebase.report_node(source, node)
 
-    def _keyword(self, source: Source, node: cst.Name, function: cst.CSTNode | None) -> None:
-        """A dataclass takes its fields as keywords."""
+    def _keyword(self, source: PythonFile, node: cst.Name, function: cst.CSTNode | None) -> None:
+        """Rename a keyword argument that sets a renamed field of a dataclass."""
         if not self._is_member or function is None:
             return
         resolver = self._resolver
         owners = resolver.owners(source, function)
-        has_field = resolver.members(owners, self._old) & self._family
+        has_field = resolver.members(owners, self._old) & self._renamed
         if last_name(function) in ("replace", "_replace"):
-            self._codebase.doubt_node(source, node)
+            self._codebase.report_node(source, node)
         elif has_field and resolver.members(owners, "__init__") == {UNKNOWN}:
             source.replace(node, self._new)
 
-    def _string(self, source: Source, node: cst.SimpleString, text: str, start: int) -> None:
+    def _string(self, source: PythonFile, node: cst.SimpleString, text: str, start: int) -> None:
         annotation = source.enclosing(node, cst.Annotation)
         subscript = source.enclosing(node, cst.Subscript)
         if annotation and not (
@@ -196,10 +202,10 @@ class _Rename:
         else:
             for number, line in enumerate(text.split("\n")):
                 if ">>>" in line and has_word(line, self._old):
-                    self._codebase.doubt_node(source, node, number)
+                    self._codebase.report_node(source, node, number)
 
-    def _names_ours(self, source: Source, node: cst.SimpleString) -> bool:
-        """For a string that is just the name."""
+    def _names_ours(self, source: PythonFile, node: cst.SimpleString) -> bool:
+        """Check whether a string that is just the old name refers to the renamed symbol."""
         statement = source.enclosing(node, cst.SimpleStatementLine)
         head = source.module.code_for_node(statement.body[0]) if statement else ""
         if head.startswith(("__all__", "__slots__", "__match_args__")):
@@ -214,18 +220,18 @@ class _Rename:
                 )
         elif call and dotted(call.func).endswith(("TypeVar", "NewType", "namedtuple", "cast")):
             return call.args[0].value is node and self._is_our_variable(source, node)
-        self._codebase.doubt_node(source, node)
+        self._codebase.report_node(source, node)
         return False
 
-    def _in_our_class(self, source: Source, node: cst.CSTNode) -> bool:
+    def _in_our_class(self, source: PythonFile, node: cst.CSTNode) -> bool:
         around = source.enclosing(node, cst.ClassDef)
         owners = [self._resolver.class_of(source, around)] if around else []
-        return bool(self._resolver.members(owners, self._old) & self._family)
+        return bool(self._resolver.members(owners, self._old) & self._renamed)
 
     def _chain(
-        self, source: Source, node: cst.CSTNode, chain: str, start: int, *, is_code: bool
+        self, source: PythonFile, node: cst.CSTNode, chain: str, start: int, *, is_code: bool
     ) -> None:
-        """A quoted annotation, or a full name such as `mock.patch` takes."""
+        """Rename inside a quoted annotation, or a full name such as `mock.patch` takes."""
         resolver = self._resolver
         first, *rest = re.finditer(r"\w+", chain)
         if is_code and first[0] == self._old and self._is_our_variable(source, node):

@@ -1,4 +1,4 @@
-"""What a name or an attribute refers to, across the project.
+"""Finds what a name or an attribute refers to, across the project.
 
 An object's class is taken only from what the code states: `self`, an annotation, a constructor, a
 function's returns, a pytest fixture. Anything else is UNKNOWN.
@@ -13,8 +13,8 @@ from libcst import metadata
 
 from stepstack.edits.refactor.codebase import Codebase
 from stepstack.edits.refactor.modules import joined
-from stepstack.edits.refactor.source import (
-    Source,
+from stepstack.edits.refactor.python_file import (
+    PythonFile,
     aliases_of,
     bound_name,
     dotted,
@@ -24,14 +24,14 @@ from stepstack.edits.refactor.source import (
 
 
 @dataclass(frozen=True, order=True)
-class Symbol:
+class PythonSymbol:
     location: str
     names: tuple[str, ...] = ()
     """Empty for the module itself."""
 
 
-FOREIGN = Symbol("<foreign>", ("",))
-UNKNOWN = Symbol("<unknown>", ("",))
+FOREIGN = PythonSymbol("<foreign>", ("",))
+UNKNOWN = PythonSymbol("<unknown>", ("",))
 LOCAL = "<locals>"
 
 _LITERALS = (
@@ -45,17 +45,17 @@ _TRANSPARENT_TYPES = ("Optional", "Union", "type", "Type", "ClassVar", "Final")
 class Resolver:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
-        self.definitions: dict[Symbol, dict[cst.CSTNode, Source]] = {}
-        self._under_way: set[object] = set()
+        self.definitions: dict[PythonSymbol, dict[cst.CSTNode, PythonFile]] = {}
+        self._in_progress: set[object] = set()
 
-    def name(self, source: Source, at: cst.CSTNode, name: str) -> set[Symbol]:
-        """Everything that the variable `name` is bound to, as seen from the node."""
+    def name(self, source: PythonFile, at: cst.CSTNode, name: str) -> set[PythonSymbol]:
+        """Return everything that the variable `name` is bound to, as seen from the node."""
         scope = source.scope(at)
         assignments = set(scope[name])
         if isinstance(scope, metadata.ClassScope):  # In `size = size`, the two differ.
             reads = (access.referents for access in scope.accesses[name] if access.node is at)
             assignments = set(next(reads, ())) or assignments
-        found: set[Symbol] = set()
+        found: set[PythonSymbol] = set()
         for assignment in assignments:
             if not isinstance(assignment, metadata.Assignment):
                 continue
@@ -70,23 +70,23 @@ class Resolver:
         return found or self._starred(source, name) or {FOREIGN}
 
     def imported(
-        self, source: Source, statement: cst.Import | cst.ImportFrom, alias: cst.ImportAlias
-    ) -> set[Symbol]:
+        self, source: PythonFile, statement: cst.Import | cst.ImportFrom, alias: cst.ImportAlias
+    ) -> set[PythonSymbol]:
         if isinstance(statement, cst.ImportFrom):
             module = self.module(source, imported_from(statement))
             return self.member(module, alias.evaluated_name)
         return {self.module(source, alias.evaluated_name if alias.asname else bound_name(alias))}
 
-    def module(self, source: Source, name: str) -> Symbol:
+    def module(self, source: PythonFile, name: str) -> PythonSymbol:
         location = self._codebase.modules.locate(source.path, name)
         if location is not None:
-            return Symbol(location)
+            return PythonSymbol(location)
         # The project has such a module, in a folder that may be put on sys.path at run time.
         ending = "/" + name.lstrip(".").replace(".", "/")
         near = any(each.endswith(ending) for each in self._codebase.modules.files)
         return UNKNOWN if near else FOREIGN
 
-    def member(self, owner: Symbol, name: str) -> set[Symbol]:
+    def member(self, owner: PythonSymbol, name: str) -> set[PythonSymbol]:
         if owner in (FOREIGN, UNKNOWN):
             return {owner}
         for _ in self._once(("member", owner, name)):
@@ -95,9 +95,9 @@ class Resolver:
                 return found
         submodule = joined(owner.location, name)
         is_module = not owner.names and submodule in self._codebase.modules
-        return {Symbol(submodule) if is_module else UNKNOWN}
+        return {PythonSymbol(submodule) if is_module else UNKNOWN}
 
-    def meanings(self, source: Source, node: cst.CSTNode) -> set[Symbol]:
+    def meanings(self, source: PythonFile, node: cst.CSTNode) -> set[PythonSymbol]:
         match node:
             case cst.Name():
                 return self.name(source, node, node.value)
@@ -105,11 +105,11 @@ class Resolver:
                 return self.members(self.owners(source, node.value), node.attr.value)
         return {UNKNOWN}
 
-    def members(self, owners: Iterable[Symbol], name: str) -> set[Symbol]:
+    def members(self, owners: Iterable[PythonSymbol], name: str) -> set[PythonSymbol]:
         return {symbol for owner in owners for symbol in self.member(owner, name)}
 
-    def owners(self, source: Source, node: cst.CSTNode | None) -> set[Symbol]:
-        """The modules or classes in which this expression's attributes are looked up."""
+    def owners(self, source: PythonFile, node: cst.CSTNode | None) -> set[PythonSymbol]:
+        """Return the modules or classes in which this expression's attributes are looked up."""
         match node:
             case None | cst.Name(value="None"):
                 return set()
@@ -123,7 +123,7 @@ class Resolver:
                 return self.owners(source, one) | self.owners(source, other)
         return {FOREIGN if isinstance(node, _LITERALS) else UNKNOWN}
 
-    def namespaces(self, symbols: Iterable[Symbol]) -> set[Symbol]:
+    def namespaces(self, symbols: Iterable[PythonSymbol]) -> set[PythonSymbol]:
         found = set()
         for symbol in symbols:
             if symbol not in self.definitions or self._classes(symbol):
@@ -134,21 +134,21 @@ class Resolver:
                     found |= self._value(source, node)
         return found or {UNKNOWN}
 
-    def class_of(self, source: Source, node: cst.ClassDef) -> Symbol:
+    def class_of(self, source: PythonFile, node: cst.ClassDef) -> PythonSymbol:
         symbol = self._symbol(source, source.scope(node), node.name.value)
         self.definitions.setdefault(symbol, {})[node] = source
         return symbol
 
-    def lineage(self, symbol: Symbol) -> list[Symbol]:
-        """The class, then its ancestors within the project."""
+    def with_ancestors(self, symbol: PythonSymbol) -> list[PythonSymbol]:
+        """Return the class, then its ancestors within the project."""
         line = [symbol]
         for each in line:
             line += [base for base in self._bases(each) if base not in line]
         return line
 
-    def own_member(self, owner: Symbol, name: str) -> Symbol | None:
-        """Defined in the class's body, or assigned to `self` by its methods."""
-        symbol = Symbol(owner.location, (*owner.names, name))
+    def own_member(self, owner: PythonSymbol, name: str) -> PythonSymbol | None:
+        """Return the member if the class's body defines it, or its methods assign it to `self`."""
+        symbol = PythonSymbol(owner.location, (*owner.names, name))
         for definition, source in self._classes(owner):
             body = source.scope(definition.body.body[0])
             places = [a.node for a in body.assignments[name] if isinstance(a, metadata.Assignment)]
@@ -162,15 +162,15 @@ class Resolver:
         return symbol if symbol in self.definitions else None
 
     def _once(self, key: object) -> Iterator[None]:
-        """Skips a question that is already being answered, as circular imports ask."""
-        if key not in self._under_way:
-            self._under_way.add(key)
+        """Yield once, unless `key` is already being resolved, as happens with circular imports."""
+        if key not in self._in_progress:
+            self._in_progress.add(key)
             try:
                 yield
             finally:
-                self._under_way.discard(key)
+                self._in_progress.discard(key)
 
-    def _symbol(self, source: Source, scope: metadata.Scope, name: str) -> Symbol:
+    def _symbol(self, source: PythonFile, scope: metadata.Scope, name: str) -> PythonSymbol:
         names = [name]
         while scope is not scope.globals:
             if isinstance(scope, metadata.ClassScope):
@@ -178,9 +178,9 @@ class Resolver:
             elif isinstance(scope, metadata.FunctionScope | metadata.ComprehensionScope):
                 names[:0] = [str(id(scope)), LOCAL]
             scope = scope.parent
-        return Symbol(source.location, tuple(names))
+        return PythonSymbol(source.location, tuple(names))
 
-    def _global(self, module: Symbol, name: str) -> set[Symbol]:
+    def _global(self, module: PythonSymbol, name: str) -> set[PythonSymbol]:
         source = self._codebase.module(module.location)
         if source is None:
             return set()
@@ -188,18 +188,18 @@ class Resolver:
             return self.name(source, source.module, name)
         return self._starred(source, name)
 
-    def _starred(self, source: Source, name: str) -> set[Symbol]:
+    def _starred(self, source: PythonFile, name: str) -> set[PythonSymbol]:
         stars = (source.parent(star) for star in source.every(cst.ImportStar))
         modules = (imported_from(each) for each in stars if isinstance(each, cst.ImportFrom))
         found = self.members([self.module(source, each) for each in modules], name)
         return found - {FOREIGN, UNKNOWN}
 
-    def _classes(self, symbol: Symbol) -> list[tuple[cst.ClassDef, Source]]:
+    def _classes(self, symbol: PythonSymbol) -> list[tuple[cst.ClassDef, PythonFile]]:
         places = self.definitions.get(symbol, {}).items()
         return [(node, source) for node, source in places if isinstance(node, cst.ClassDef)]
 
-    def _bases(self, symbol: Symbol) -> list[Symbol]:
-        found: list[Symbol] = []
+    def _bases(self, symbol: PythonSymbol) -> list[PythonSymbol]:
+        found: list[PythonSymbol] = []
         for _ in self._once(("bases", symbol)):
             for node, source in self._classes(symbol):
                 for base in (each.value for each in node.bases):
@@ -207,19 +207,19 @@ class Resolver:
                     found += sorted(filter(self._classes, self.owners(source, plain)))
         return found
 
-    def _class_member(self, owner: Symbol, name: str) -> set[Symbol]:
-        members = (self.own_member(each, name) for each in self.lineage(owner))
+    def _class_member(self, owner: PythonSymbol, name: str) -> set[PythonSymbol]:
+        members = (self.own_member(each, name) for each in self.with_ancestors(owner))
         return next(({member} for member in members if member), set())
 
-    def _results(self, source: Source, call: cst.Call) -> set[Symbol]:
+    def _results(self, source: PythonFile, call: cst.Call) -> set[PythonSymbol]:
         if dotted(call.func) == "super" and (around := source.enclosing(call, cst.ClassDef)):
             return set(self._bases(self.class_of(source, around))) or {FOREIGN}
-        found: set[Symbol] = set()
+        found: set[PythonSymbol] = set()
         for symbol in self.meanings(source, call.func):
             places = list(self.definitions.get(symbol, {}).items())
             functions = [(n, s) for n, s in places if isinstance(n, cst.FunctionDef)]
-            for function, home in functions:
-                found |= self._returned(home, function)
+            for function, file in functions:
+                found |= self._returned(file, function)
             if symbol == FOREIGN:
                 name = last_name(call.func)
                 found.add(FOREIGN if name in _BUILT_IN_TYPES or name[:1].isupper() else UNKNOWN)
@@ -228,18 +228,18 @@ class Resolver:
                 found |= self.namespaces([symbol]) if is_class else {UNKNOWN}
         return found
 
-    def _returned(self, source: Source, function: cst.FunctionDef) -> set[Symbol]:
+    def _returned(self, source: PythonFile, function: cst.FunctionDef) -> set[PythonSymbol]:
         yields = _within(source, function, cst.Yield)
         if function.returns and not yields:
             return self._annotated(source, function.returns.annotation)
-        found: set[Symbol] = set()
+        found: set[PythonSymbol] = set()
         is_fixture = has_decorator(function, "fixture")
         for _ in self._once(function):
             for end in yields if is_fixture and yields else _within(source, function, cst.Return):
                 found |= self.owners(source, getattr(end, "value", None))
         return found or {UNKNOWN}
 
-    def _value(self, source: Source, node: cst.CSTNode) -> set[Symbol]:
+    def _value(self, source: PythonFile, node: cst.CSTNode) -> set[PythonSymbol]:
         match node:
             case cst.Param(annotation=cst.Annotation(annotation=annotation), star=""):
                 return self._annotated(source, annotation)
@@ -255,7 +255,7 @@ class Resolver:
                 return self.owners(source, value)
         return {UNKNOWN}
 
-    def _argument(self, source: Source, parameter: cst.Param) -> set[Symbol]:
+    def _argument(self, source: PythonFile, parameter: cst.Param) -> set[PythonSymbol]:
         function = source.parent(source.parent(parameter))
         if not isinstance(function, cst.FunctionDef):
             return {UNKNOWN}
@@ -268,22 +268,22 @@ class Resolver:
         ):
             return {self.class_of(source, around)}
         if function.name.value.startswith("test") or has_decorator(function, "fixture"):
-            for home in self._fixture_homes(source):
-                for fixture in home.every(cst.FunctionDef):
+            for file in self._fixture_files(source):
+                for fixture in file.every(cst.FunctionDef):
                     named = fixture.name.value == parameter.name.value and fixture is not function
                     if named and has_decorator(fixture, "fixture"):
-                        return self._returned(home, fixture)
+                        return self._returned(file, fixture)
         return {UNKNOWN}
 
-    def _fixture_homes(self, source: Source) -> Iterator[Source]:
+    def _fixture_files(self, source: PythonFile) -> Iterator[PythonFile]:
         yield source
         folder = source.path
         while folder:
             folder = posixpath.dirname(folder)
-            if home := self._codebase.module(joined(folder, "conftest")):
-                yield home
+            if file := self._codebase.module(joined(folder, "conftest")):
+                yield file
 
-    def _annotated(self, source: Source, node: cst.CSTNode) -> set[Symbol]:
+    def _annotated(self, source: PythonFile, node: cst.CSTNode) -> set[PythonSymbol]:
         match node:
             case cst.BinaryOperation():
                 return self._annotated(source, node.left) | self._annotated(source, node.right)
@@ -310,13 +310,13 @@ def has_decorator(function: cst.CSTNode, *names: str) -> bool:
 
 
 def _within(
-    source: Source, function: cst.FunctionDef, kind: type[cst.CSTNode]
+    source: PythonFile, function: cst.FunctionDef, kind: type[cst.CSTNode]
 ) -> list[cst.CSTNode]:
     return [n for n in source.every(kind) if source.enclosing(n, cst.FunctionDef) is function]
 
 
-def _assigned(source: Source, target: cst.CSTNode) -> cst.CSTNode | None:
-    """The annotation or the value, if the node is the plain target of an assignment."""
+def _assigned(source: PythonFile, target: cst.CSTNode) -> cst.CSTNode | None:
+    """Return the annotation or the value, if the node is the plain target of an assignment."""
     parent = source.parent(target)
     if isinstance(parent, cst.AnnAssign) and parent.target is target:
         return parent.annotation

@@ -8,7 +8,7 @@ from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
-from stepstack.edits.apply.edit_buffer import Draft
+from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.strategies.small.focused_fix.replace_clause import (
     code_blocks,
@@ -27,11 +27,11 @@ def replace_body(tree: Snapshot, span: Span, name: str, reply: str) -> Contents:
         lines, found = block.split("\n"), statements(block)
         function = next((each for each in _all(found) if _is_function(each, name)), None)
         if body := _code_of(function) if function else []:
-            draft = Draft(span.path, tree.read(span.path))
-            old = draft.lines[span.first - 1 : span.last]
+            buffer = EditBuffer(span.path, tree.read(span.path))
+            old = buffer.lines[span.first - 1 : span.last]
             new = _with_comments_above(lines, body)
-            contents = replace_lines(draft, span, indented(new, body[0].indent, like=old[0]))
-            return _with_needs(tree.with_changes(contents), draft, lines, found) or contents
+            contents = replace_lines(buffer, span, indented(new, body[0].indent, like=old[0]))
+            return _with_needs(tree.with_changes(contents), buffer, lines, found) or contents
     raise InvalidReply(f"The reply holds no body for {name}.")
 
 
@@ -67,12 +67,12 @@ def _with_comments_above(lines: Sequence[str], body: Sequence[Statement]) -> Seq
 
 
 def _with_needs(
-    tree: Snapshot, draft: Draft, lines: Sequence[str], found: Sequence[Statement]
+    tree: Snapshot, buffer: EditBuffer, lines: Sequence[str], found: Sequence[Statement]
 ) -> Contents:
     """Adds what the new body uses and the file lacks."""
     written = "\n".join(bare_lines("\n".join(lines)))
-    there = "\n".join(bare_lines(draft.original or ""))
-    used = set(re.findall(r"(?<![.\w])\w+", written)) & set(re.findall(r"\w+", draft.text))
+    there = "\n".join(bare_lines(buffer.original or ""))
+    used = set(re.findall(r"(?<![.\w])\w+", written)) & set(re.findall(r"\w+", buffer.text))
     new = used - set(re.findall(r"\w+", there))
     needs = [
         "\n".join(lines[each.first - 1 : each.last])
@@ -90,5 +90,5 @@ def _with_needs(
     if not needs and not modules:
         return {}
     block = "\n\n".join([*modules, *needs])
-    reply = parse_reply(f"{draft.path}\n````python\n{block}\n````\n")
-    return apply_reply(reply, tree, Scope([draft.path])).contents
+    reply = parse_reply(f"{buffer.path}\n````python\n{block}\n````\n")
+    return apply_reply(reply, tree, Scope([buffer.path])).contents

@@ -10,7 +10,7 @@ from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Span
 from stepstack.core.text import with_lf
-from stepstack.edits.apply.edit_buffer import Draft
+from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.parse.elision import refuse_elisions
 from stepstack.syntax.new_errors import new_syntax_errors
 from stepstack.syntax.statements import Statement, bare_lines, statements, without_comments
@@ -26,9 +26,9 @@ _DOES_NOTHING = re.compile(r"pass|\.\.\.|(if|while|assert) ?\(?(True|False|[01])
 
 def replace_clause(tree: Snapshot, span: Span, reply: str) -> Contents:
     """Takes what is new in the reply's code. A small model repeats the lines around it."""
-    draft = Draft(span.path, tree.read(span.path))
-    old = draft.lines[span.first - 1 : span.last]
-    nearby = draft.lines[max(span.first - 1 - _REACH, 0) : span.last + _REACH]
+    buffer = EditBuffer(span.path, tree.read(span.path))
+    old = buffer.lines[span.first - 1 : span.last]
+    nearby = buffer.lines[max(span.first - 1 - _REACH, 0) : span.last + _REACH]
     keyword = head_keyword(old)
     for block in code_blocks(reply):
         text = without_comments(re.sub(r"(?m)^(\s*)elif\b", r"\1if", block))
@@ -39,7 +39,7 @@ def replace_clause(tree: Snapshot, span: Span, reply: str) -> Contents:
         found = list(_new_statements(written, lines, known))
         new = _new_head(found, lines, keyword) if keyword else _new_body(found, lines)
         if new and not any(_DOES_NOTHING.fullmatch(each.code.strip()) for each in found[:1]):
-            return replace_lines(draft, span, _with_comments_of(old, indented(new, "", old[0])))
+            return replace_lines(buffer, span, _with_comments_of(old, indented(new, "", old[0])))
     raise InvalidReply("The reply holds no new version of the line.")
 
 
@@ -48,14 +48,14 @@ def code_blocks(reply: str) -> list[str]:
     return _BLOCK.findall(with_lf(reply))
 
 
-def replace_lines(draft: Draft, span: Span, lines: Sequence[str]) -> Contents:
-    draft.replace(span.first - 1, span.last, lines)
-    refuse_elisions(draft.path, draft.original_lines, draft.lines)
-    if new_syntax_errors(draft.path, draft.original, draft.text):
+def replace_lines(buffer: EditBuffer, span: Span, lines: Sequence[str]) -> Contents:
+    buffer.replace(span.first - 1, span.last, lines)
+    refuse_elisions(buffer.path, buffer.original_lines, buffer.lines)
+    if new_syntax_errors(buffer.path, buffer.original, buffer.text):
         raise InvalidReply("The new code does not parse in the place of the old.")
-    if tuple(draft.lines) == draft.original_lines:
+    if tuple(buffer.lines) == buffer.original_lines:
         raise InvalidReply("The new code is the same as the old.")
-    return {draft.path: draft.encode()}
+    return {buffer.path: buffer.encode()}
 
 
 def indented(lines: Sequence[str], indent: str, like: str) -> list[str]:

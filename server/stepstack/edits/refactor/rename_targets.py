@@ -1,4 +1,4 @@
-"""From the symbol that a plan names to the definitions that a rename must change together."""
+"""Finds the definitions that a rename must change together, from the symbol that it names."""
 
 import difflib
 import re
@@ -8,28 +8,28 @@ import libcst as cst
 
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase
-from stepstack.edits.refactor.resolver import LOCAL, Resolver, Symbol
-from stepstack.edits.refactor.source import Source
+from stepstack.edits.refactor.python_file import PythonFile
+from stepstack.edits.refactor.resolver import LOCAL, PythonSymbol, Resolver
 from stepstack.syntax.outline import definitions, walk
 
 _FILES_FOR_HINTS = 300
 
 
 def parts_of(symbol: str) -> list[str]:
-    """Of `shop.cart.total`, `shop/cart.py:total` or `shop/cart.py::Cart.add()`."""
+    """Split `shop.cart.total`, `shop/cart.py:total` or `shop/cart.py::Cart.add()` into names."""
     name = re.sub(r"(/__init__)?\.pyi?(?=:)", "", symbol.strip().removesuffix("()"))
     return [part for part in re.split(r"[./\\:]", name) if part]
 
 
 def find_target(
-    codebase: Codebase, resolver: Resolver, sources: Sequence[Source], symbol: str
-) -> Symbol:
+    codebase: Codebase, resolver: Resolver, sources: Sequence[PythonFile], symbol: str
+) -> PythonSymbol:
     parts = parts_of(symbol)
     name = parts[-1]
     found = {each for each in members_named(resolver, sources, name) if _ends_with(each, parts)}
     for source in sources:
         if source.scope(source.module).assignments[name]:
-            spelt_here = _ends_with(Symbol(source.location, (name,)), parts)
+            spelt_here = _ends_with(PythonSymbol(source.location, (name,)), parts)
             for each in resolver.name(source, source.module, name):
                 if spelt_here and each in resolver.definitions and each.names[-1] == name:
                     found.add(each)
@@ -42,7 +42,10 @@ def find_target(
         raise InvalidReply(
             f"`{symbol}` could mean {', '.join(names[:8])}. Give one of those in full."
         )
-    if any(_ends_with(Symbol(each), parts) for each in codebase.modules.files) or name == "py":
+    if (
+        any(_ends_with(PythonSymbol(each), parts) for each in codebase.modules.files)
+        or name == "py"
+    ):
         raise InvalidReply(f"`{symbol}` is a module. Use move(path, to).")
     raise InvalidReply(
         f"No Python function, class, method or module variable is named `{symbol}`."
@@ -50,31 +53,35 @@ def find_target(
     )
 
 
-def members_named(resolver: Resolver, sources: Sequence[Source], name: str) -> set[Symbol]:
+def members_named(
+    resolver: Resolver, sources: Sequence[PythonFile], name: str
+) -> set[PythonSymbol]:
     classes = [resolver.class_of(s, node) for s in sources for node in s.every(cst.ClassDef)]
     return {member for each in classes if (member := resolver.own_member(each, name))}
 
 
-def owner_of(member: Symbol) -> Symbol:
-    return Symbol(member.location, member.names[:-1])
+def owner_of(member: PythonSymbol) -> PythonSymbol:
+    return PythonSymbol(member.location, member.names[:-1])
 
 
-def family_of(resolver: Resolver, target: Symbol, namesakes: set[Symbol]) -> set[Symbol]:
-    """The member, with those that it overrides and those that override it."""
-    lines = [set(resolver.lineage(owner_of(member))) for member in namesakes]
-    groups = [{member for member in namesakes if owner_of(member) in line} for line in lines]
-    family = {target}
-    while joining := [group for group in groups if group & family and group - family]:
-        family = family.union(*joining)
-    return family
+def with_overrides(
+    resolver: Resolver, target: PythonSymbol, same_named: set[PythonSymbol]
+) -> set[PythonSymbol]:
+    """Return the member, with those that it overrides and those that override it."""
+    lines = [set(resolver.with_ancestors(owner_of(member))) for member in same_named]
+    groups = [{member for member in same_named if owner_of(member) in line} for line in lines]
+    related = {target}
+    while joining := [group for group in groups if group & related and group - related]:
+        related = related.union(*joining)
+    return related
 
 
-def _ends_with(symbol: Symbol, parts: list[str]) -> bool:
+def _ends_with(symbol: PythonSymbol, parts: list[str]) -> bool:
     whole = [*symbol.location.split("/"), *symbol.names]
     return LOCAL not in whole and whole[-len(parts) :] == parts
 
 
-def _full_name(codebase: Codebase, symbol: Symbol) -> str:
+def _full_name(codebase: Codebase, symbol: PythonSymbol) -> str:
     return f"{codebase.modules.files[symbol.location]}:{'.'.join(symbol.names)}"
 
 

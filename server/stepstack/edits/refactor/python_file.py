@@ -1,7 +1,4 @@
-"""A parsed Python file, and edits to spans of its text.
-
-LibCST finds the places. The edits go to the original text, so no other byte can change.
-"""
+"""Holds one parsed Python file, and the edits that a refactoring makes to its text."""
 
 import re
 from collections.abc import Iterator
@@ -21,9 +18,9 @@ Node = TypeVar("Node", bound=cst.CSTNode)
 DOTTED = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
 
 
-class Source:
+class PythonFile:
     def __init__(self, path: str, decoded: Decoded) -> None:
-        """Raises `cst.ParserSyntaxError`."""
+        """Parse the file, or raise `cst.ParserSyntaxError`."""
         self.path = path
         self.location = location_of(path)
         self.decoded = decoded
@@ -78,7 +75,7 @@ class Source:
         return any(start < last and first < end for start, end, _ in self._edits)
 
     def edited(self) -> bytes | None:
-        """None if there are no edits."""
+        """Return the file's new bytes, or None if there are no edits."""
         pieces, done = [], 0
         for start, end, text in sorted(self._edits):
             pieces += [self.text[done:start], text]
@@ -86,7 +83,7 @@ class Source:
         return self.decoded.encode("".join(pieces) + self.text[done:]) if pieces else None
 
     def strings(self, word: str) -> Iterator[tuple[cst.SimpleString, str, int]]:
-        """Those that hold the word: each with its text as written, and where that starts."""
+        """Yield each string that holds the word, with its text as written and where that starts."""
         for node in self.every(cst.SimpleString):
             if has_word(node.value, word):
                 start, end = self.span(node)
@@ -94,7 +91,7 @@ class Source:
                 yield node, self.text[start : end - len(node.quote)], start
 
     def call_around(self, node: cst.CSTNode) -> cst.Call | None:
-        """The call that takes this node as an argument."""
+        """Return the call that takes this node as an argument."""
         call = self.parent(argument := self.parent(node))
         return call if isinstance(argument, cst.Arg) and isinstance(call, cst.Call) else None
 

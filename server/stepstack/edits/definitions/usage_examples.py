@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from stepstack.edits.definitions.items import Item, Source
+from stepstack.edits.definitions.items import CodeItem, ParsedCode
 
 _EXAMPLE_COMMENT = re.compile(
     r"\s*(?:#|//)+\s*(?:examples?|(?:sample )?usage|demo|test(?:ing)? (?:the|it|cases?|code))\b",
@@ -11,22 +11,22 @@ _EXAMPLE_COMMENT = re.compile(
 )
 
 
-def is_constant(item: Item) -> bool:
+def is_constant(item: CodeItem) -> bool:
     return item.kind == "variable" and (item.name.isupper() or item.name.startswith("__"))
 
 
-def is_guarded_import(item: Item) -> bool:
-    """`if TYPE_CHECKING:`, or a `try` around an optional import."""
+def is_guarded_import(item: CodeItem) -> bool:
+    """Check for `if TYPE_CHECKING:`, or a `try` around an optional import."""
     return item.kind == "loose" and bool(item.children) and item.children[0].kind == "import"
 
 
-def example_items(snippet: Source, file: Source) -> set[Item]:
-    """Loose statements, and the assignments that only serve them."""
+def example_items(snippet: ParsedCode, file: ParsedCode) -> set[CodeItem]:
+    """Return the block's loose statements, and the assignments that only they use."""
     definitions = [item for item in snippet.items if item.defines]
     needed = {word for item in definitions for word in snippet.words(item)}
     defined = {item.name for item in definitions}
     existing = {item.name for item in file.items}
-    examples: set[Item] = set()
+    examples: set[CodeItem] = set()
     served: set[str] = set()
     under_comment = _announced(snippet)
     for item in reversed(snippet.items):
@@ -48,9 +48,9 @@ def example_items(snippet: Source, file: Source) -> set[Item]:
     return examples
 
 
-def _announced(snippet: Source) -> set[Item]:
-    """What follows a definition and an `# Example` comment, or holds such a comment."""
-    found: set[Item] = set()
+def _announced(snippet: ParsedCode) -> set[CodeItem]:
+    """Return the items that follow a definition and an `# Example` comment."""
+    found: set[CodeItem] = set()
     after_definition = announced = False
     for above, item in pairwise(snippet.items):
         after_definition |= above.defines

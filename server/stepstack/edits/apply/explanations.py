@@ -1,11 +1,11 @@
-"""What a refusal shows of a file, so that the next reply can land."""
+"""Explains why an edit did not match, with enough of the file for the next attempt to succeed."""
 
 import re
 from collections.abc import Sequence
 from itertools import accumulate
 
 from stepstack.edits.apply.invisible import invisible_difference
-from stepstack.edits.apply.matching import MOST_PLACES, Place, places_of
+from stepstack.edits.apply.matching import MOST_MATCHES, LineRange, find_lines
 from stepstack.edits.definitions.indentation import indent_of
 
 _WORD = re.compile(r"\w+")
@@ -25,7 +25,7 @@ def not_found(path: str, wanted: Sequence[str], new: Sequence[str], lines: Seque
     absent = next((line for line in map(str.strip, wanted) if line and line not in present), "")
     message = f"The lines to replace were not found in {path}"
     message += f": it has no line `{absent[:_WIDEST]}`." if absent else " in that order."
-    if any(map(str.strip, new)) and places_of(new, lines):
+    if any(map(str.strip, new)) and find_lines(new, lines):
         message += " The new lines are there already."
     return _with_closest(message, "Copy whole lines exactly.", wanted, lines)
 
@@ -45,7 +45,7 @@ def text_not_found(path: str, old: str, new: str, lines: Sequence[str]) -> str:
 
 def text_is_ambiguous(path: str, offsets: Sequence[int], text: str) -> str:
     """List the lines on which a text that must occur once starts."""
-    count = len(offsets) if len(offsets) < MOST_PLACES else "too many"
+    count = len(offsets) if len(offsets) < MOST_MATCHES else "too many"
     numbers = dict.fromkeys(str(text.count("\n", 0, at) + 1) for at in offsets[:_MOST_LINES])
     more = ", and later" if len(offsets) > _MOST_LINES else ""
     return (
@@ -67,8 +67,8 @@ def _with_closest(message: str, remedy: str, wanted: Sequence[str], lines: Seque
     )
 
 
-def ambiguous(path: str, places: Sequence[Place], lines: Sequence[str]) -> str:
-    count = len(places) if len(places) < MOST_PLACES else "too many"
+def ambiguous(path: str, places: Sequence[LineRange], lines: Sequence[str]) -> str:
+    count = len(places) if len(places) < MOST_MATCHES else "too many"
     parts = [
         f"The lines to replace match {count} places in {path}. "
         "Include enough of the lines around them to match only one."
@@ -86,7 +86,7 @@ def _under(number: int, lines: Sequence[str]) -> str:
     return f", under `{heading[:_WIDEST]}`" if heading else ""
 
 
-def _closest(wanted: Sequence[str], lines: Sequence[str]) -> Place | None:
+def _closest(wanted: Sequence[str], lines: Sequence[str]) -> LineRange | None:
     wanted = wanted[: _MOST_LINES - 4]
     exact = set(map(str.strip, wanted))
     words = set(_WORD.findall(" ".join(wanted)))
@@ -101,4 +101,4 @@ def _closest(wanted: Sequence[str], lines: Sequence[str]) -> Place | None:
     start = max(range(len(lines) - size + 1), key=lambda n: totals[n + size] - totals[n])
     if not lines or (not totals[-1] and len(lines) > _MOST_LINES):
         return None
-    return Place(max(start - 2, 0), min(start + size + 2, len(lines)))
+    return LineRange(max(start - 2, 0), min(start + size + 2, len(lines)))

@@ -1,4 +1,4 @@
-"""Mends one file's imports, and its other references to modules, after a move."""
+"""Fixes one file's imports, and its other references to modules, after a move."""
 
 import posixpath
 import re
@@ -7,11 +7,10 @@ import libcst as cst
 from libcst import metadata
 
 from stepstack.edits.refactor.codebase import Codebase
-from stepstack.edits.refactor.modules import is_package_file, joined
-from stepstack.edits.refactor.relocation import Relocation
-from stepstack.edits.refactor.source import (
+from stepstack.edits.refactor.modules import ModuleMove, is_package_file, joined
+from stepstack.edits.refactor.python_file import (
     DOTTED,
-    Source,
+    PythonFile,
     aliases_of,
     bound_name,
     dotted,
@@ -30,12 +29,12 @@ _TAKE_MODULE_NAMES = (
 )
 
 
-class Rewiring:
-    def __init__(self, codebase: Codebase, relocation: Relocation, source: Source) -> None:
-        self._codebase, self._relocation, self._source = codebase, relocation, source
+class ImportUpdater:
+    def __init__(self, codebase: Codebase, module_move: ModuleMove, source: PythonFile) -> None:
+        self._codebase, self._move, self._source = codebase, module_move, source
 
     def apply(self, word: str) -> None:
-        """`word` is the last name of what moved."""
+        """Update every reference. `word` is the last name of what moved."""
         source = self._source
         for statement in source.every(cst.ImportFrom):
             self._from_import(statement, word)
@@ -49,33 +48,33 @@ class Rewiring:
             self._string(node, text, start, word)
 
     def _locate(self, name: str) -> str | None:
-        return self._relocation.before.locate(self._source.path, name)
+        return self._move.before.locate(self._source.path, name)
 
     def _respelt(self, name: str) -> str:
-        """Respells the longest start of a dotted name that is a module of the project."""
+        """Respell the longest start of a dotted name that is a module of the project."""
         module = name
         while module and (location := self._locate(module)) is None:
             module = module.rpartition(".")[0]
         if not module or location is None:
             return name
-        now = self._relocation.location(location)
-        return self._relocation.spelling(self._source.path, module, now) + name[len(module) :]
+        now = self._move.location(location)
+        return self._move.spelling(self._source.path, module, now) + name[len(module) :]
 
     def _from_import(self, statement: cst.ImportFrom, word: str) -> None:
-        source, relocation, written = self._source, self._relocation, imported_from(statement)
+        source, module_move, written = self._source, self._move, imported_from(statement)
         base = self._locate(written)
         if base is None:
-            self._doubt_stray(statement, written, word)
+            self._report_unresolved(statement, written, word)
             return
         leaving = {}
         for alias in aliases_of(statement):
             old = joined(base, alias.evaluated_name)
-            stays = joined(relocation.location(base), alias.evaluated_name)
-            leaves = old in relocation.before and relocation.location(old) != stays
+            stays = joined(module_move.location(base), alias.evaluated_name)
+            leaves = old in module_move.before and module_move.location(old) != stays
             if leaves and not self._is_shadowed(base, alias.evaluated_name):
-                leaving[alias] = self._submodule_import(written, alias, relocation.location(old))
+                leaving[alias] = self._submodule_import(written, alias, module_move.location(old))
         start, end = source.span(statement)
-        module = relocation.spelling(source.path, written, relocation.location(base))
+        module = module_move.spelling(source.path, written, module_move.location(base))
         if leaving and len(leaving) == len(aliases_of(statement)) == 1:
             [(module, clause)] = leaving.values()
             if not module:
@@ -92,23 +91,23 @@ class Rewiring:
             source.replace_span(source.span(parts[0])[0], source.span(parts[-1])[1], module)
 
     def _is_shadowed(self, package: str, name: str) -> bool:
-        """`from .cart import cart` in a package hides the module behind the function."""
+        """Check whether the package hides its module, as `from .cart import cart` does."""
         init = self._codebase.module(package)
         for each in init.scope(init.module).assignments[name] if init else ():
             node = getattr(each, "node", None)
             if not isinstance(node, cst.ImportFrom):
                 return not isinstance(node, cst.Import)
             origin = imported_from(node)
-            if self._relocation.before.locate(joined(package, "__init__.py"), origin) != package:
+            if self._move.before.locate(joined(package, "__init__.py"), origin) != package:
                 return True
         return False
 
     def _submodule_import(self, written: str, alias: cst.ImportAlias, now: str) -> tuple[str, str]:
-        """The package to import it from, which is empty at the top level, and the clause."""
+        """Return the package to import a moved module from (empty at the top), and the clause."""
         whole = written + ("" if written.endswith(".") else ".") + alias.evaluated_name
-        spelt = self._relocation.spelling(self._source.path, whole, now)
+        spelt = self._move.spelling(self._source.path, whole, now)
         if spelt.endswith("."):  # The importer now lies inside that module.
-            spelt = self._relocation.after.absolute_name(self._source.path, now)
+            spelt = self._move.after.absolute_name(self._source.path, now)
         name = spelt.rpartition(".")[2]
         package = spelt.removesuffix(name)
         package = package[:-1] if package.strip(".") else package
@@ -118,7 +117,7 @@ class Rewiring:
         return package, name if name == bound and not alias.asname else f"{name} as {bound}"
 
     def _rename_uses(self, alias: cst.ImportAlias, new: str) -> bool:
-        """False where the old name must stay: it is exported or rebound, or `new` is taken."""
+        """Rename an alias's uses. Return False if it is exported or rebound, or `new` is taken."""
         source, old = self._source, bound_name(alias)
         assignments = source.scope(alias).assignments[old]
         uses = [access.node for each in assignments for access in each.references]
@@ -137,7 +136,7 @@ class Rewiring:
     def _plain_import(self, alias: cst.ImportAlias, word: str) -> None:
         source, written = self._source, alias.evaluated_name
         if self._locate(written) is None:
-            self._doubt_stray(alias, written, word)
+            self._report_unresolved(alias, written, word)
             return
         new = self._respelt(written)
         if new == written:
@@ -168,13 +167,13 @@ class Rewiring:
             respelt = self._respelt(dotted(chain))
             still_used |= respelt.partition(".")[0] == top and chain is use
             if use in hidden and respelt != dotted(chain):
-                self._codebase.doubt_node(source, use)
+                self._codebase.report_node(source, use)
             elif respelt != dotted(chain):
                 source.replace(chain, respelt)
         source.replace(alias.name, f"{top}, {new}" if still_used and new_top != top else new)
 
     def _plainly_imported(self, name: cst.Name) -> str | None:
-        """The name, if this is a use of a variable that `import name` or `import name.x` bound."""
+        """Return the name if it uses a variable that `import name` or `import name.x` bound."""
         source, parent = self._source, self._source.parent(name)
         is_label = name is getattr(parent, "attr", None) or name is getattr(parent, "keyword", None)
         if is_label or source.enclosing(name, cst.Import, cst.ImportFrom):
@@ -191,7 +190,7 @@ class Rewiring:
         return chain
 
     def _attribute(self, attribute: cst.Attribute) -> None:
-        """`shop.cart.total` after a mere `import shop`, or through an alias of the package."""
+        """Update `shop.cart.total` after a mere `import shop`, or through a package's alias."""
         source = self._source
         if source.enclosing(attribute, cst.Import, cst.ImportFrom):
             return
@@ -202,7 +201,7 @@ class Rewiring:
                 continue
             for alias in (each for each in aliases_of(statement) if bound_name(each) == first):
                 old = joined(self._bound_module(statement, alias) or "?", *rest)
-                now = self._relocation.location(old)
+                now = self._move.location(old)
                 if now == old or source.is_edited(attribute):
                     continue
                 if self._is_shadowed(posixpath.dirname(old), attribute.attr.value):
@@ -210,7 +209,7 @@ class Rewiring:
                 if posixpath.dirname(now) == posixpath.dirname(old):
                     source.replace(attribute.attr, posixpath.basename(now))
                 else:
-                    self._codebase.doubt_node(source, attribute)
+                    self._codebase.report_node(source, attribute)
 
     def _bound_module(
         self, statement: cst.Import | cst.ImportFrom, alias: cst.ImportAlias
@@ -231,16 +230,16 @@ class Rewiring:
             if (takes_names and is_first) or not name.startswith(word):
                 source.replace_span(start, start + len(name), self._respelt(name))
             elif "." in text:
-                self._codebase.doubt_node(source, node)
+                self._codebase.report_node(source, node)
         elif takes_names or (not re.search(r"\s", text) and re.search("[./]", text)):
-            self._codebase.doubt_node(source, node)
+            self._codebase.report_node(source, node)
 
-    def _doubt_stray(self, node: cst.CSTNode, written: str, word: str) -> None:
-        """An import that we cannot place may still reach the module through sys.path."""
+    def _report_unresolved(self, node: cst.CSTNode, written: str, word: str) -> None:
+        """Report an import that we cannot resolve, but that may work through sys.path."""
         ending = "/" + written.lstrip(".").replace(".", "/")
-        old = (each for each in self._relocation.before.files if each.endswith(ending))
-        if has_word(written, word) and any(self._relocation.location(each) != each for each in old):
-            self._codebase.doubt_node(self._source, node)
+        old = (each for each in self._move.before.files if each.endswith(ending))
+        if has_word(written, word) and any(self._move.location(each) != each for each in old):
+            self._codebase.report_node(self._source, node)
 
     def _alias_span(self, alias: cst.ImportAlias) -> tuple[int, int]:
         last = alias.asname.name if alias.asname else alias.name

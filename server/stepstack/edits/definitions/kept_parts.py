@@ -1,11 +1,11 @@
-"""What a replaced definition keeps when the reply leaves it out."""
+"""Keeps the comments, docstring and decorators that a new version of a definition leaves out."""
 
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import takewhile
 
-from stepstack.edits.definitions.items import Item, Source
+from stepstack.edits.definitions.items import CodeItem, ParsedCode
 from stepstack.edits.parse.elision import is_elision_comment
 from stepstack.edits.parse.labels import label_in_comment
 from stepstack.syntax.statements import bare_lines
@@ -15,16 +15,16 @@ _BINDING = re.compile(r"\s*@(?:staticmethod|classmethod)\b")
 _EXPORT = re.compile(r"export (?:default )?|pub(?:\(\w+\))? ")
 
 
-def comments_above(snippet: Source, item: Item, indent: str) -> list[str]:
+def comments_above(snippet: ParsedCode, item: CodeItem, indent: str) -> list[str]:
     return [
         indent + line.removeprefix(item.indent)
-        for line in snippet.lines[item.lead : item.start]
+        for line in snippet.lines[item.comment_start : item.start]
         if not is_elision_comment(line) and not label_in_comment(line).path
     ]
 
 
 def merged_comments(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """A reworded line replaces its original, and a new documentation block the old one."""
+    """Merge two comments. A reworded line, or a new documentation block, replaces the old."""
     if new and old and new[0].strip()[:3] == old[0].strip()[:3] in ("/**", "///"):
         return list(new)
     if any("/*" in line for line in (*old, *new)):
@@ -41,8 +41,10 @@ def merged_comments(old: Sequence[str], new: Sequence[str]) -> list[str]:
     return merged
 
 
-def carried_over(file: Source, old: Item, new: Item, lines: list[str]) -> tuple[list[str], str]:
-    """`lines` are the new item's. Returns them completed, and what was kept that may surprise."""
+def with_kept_parts(
+    file: ParsedCode, old: CodeItem, new: CodeItem, lines: list[str]
+) -> tuple[list[str], str]:
+    """Add what the new lines lack. Also return the kept part that the model should hear of."""
     lines, kept = list(lines), ""
     opening, body = new.opening - new.start, new.body - new.start
     old_docstring, new_first = next(iter(old.children), None), next(iter(new.children), None)
@@ -64,8 +66,8 @@ def carried_over(file: Source, old: Item, new: Item, lines: list[str]) -> tuple[
     return lines, kept
 
 
-def class_header(file: Source, old: Item, snippet: Source, new: Item) -> list[str]:
-    """A bare `class Name` line only says where the members go, so the old one stays."""
+def class_header(file: ParsedCode, old: CodeItem, snippet: ParsedCode, new: CodeItem) -> list[str]:
+    """Return a class's opening lines. A bare `class Name` leaves the old ones as they are."""
     sent = [
         old.indent + line.removeprefix(new.indent) for line in snippet.lines[new.start : new.body]
     ]
@@ -82,18 +84,18 @@ def class_header(file: Source, old: Item, snippet: Source, new: Item) -> list[st
 
 
 def _comments_below(lines: Sequence[str]) -> Sequence[str]:
-    """Indented like the body, but set apart from it by a blank line."""
+    """Return the comments that end a body and are set apart from it by a blank line."""
     tail = list(takewhile(lambda line: line.strip()[:1] in "#", reversed(lines)))[::-1]
     return tail if tail and not tail[0].strip() else ()
 
 
-def _with_gap(function: Item) -> int:
-    """The docstring's end, with a blank line after it if there was one."""
+def _with_gap(function: CodeItem) -> int:
+    """Return the line after the docstring, and after the blank line below it if there is one."""
     docstring, *rest = function.children
-    return min(docstring.stop + 1, rest[0].lead) if rest else docstring.stop
+    return min(docstring.stop + 1, rest[0].comment_start) if rest else docstring.stop
 
 
-def _decorators(file: Source, old: Item, new: Item) -> list[str]:
+def _decorators(file: ParsedCode, old: CodeItem, new: CodeItem) -> list[str]:
     takes_self = re.search(r"\(\s*self\b", new.signature)
     lines = file.lines[old.start : old.opening]
     return [line for line in lines if not (takes_self and _BINDING.match(line))]

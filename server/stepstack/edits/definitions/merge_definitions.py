@@ -1,16 +1,16 @@
-"""Merges a block of definitions into a file: each replaces its namesake or is added."""
+"""Merges a block of definitions into a file. Each replaces the one of its name, or is added."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from stepstack.core.errors import InvalidReply
-from stepstack.edits.apply.edit_buffer import Draft
-from stepstack.edits.definitions import carry_over, languages, placement
-from stepstack.edits.definitions.examples import example_items
-from stepstack.edits.definitions.items import Item, Source, Splice
-from stepstack.edits.definitions.match_definitions import Namesakes
-from stepstack.edits.parse.elision import elision_advice, is_elision_comment, refuse_elisions
+from stepstack.edits.apply.edit_buffer import EditBuffer
+from stepstack.edits.definitions import kept_parts, languages, placement
+from stepstack.edits.definitions.items import CodeItem, ParsedCode, Splice
+from stepstack.edits.definitions.match_definitions import DefinitionMatcher
+from stepstack.edits.definitions.usage_examples import example_items
+from stepstack.edits.parse.elision import elision_message, is_elision_comment, refuse_elisions
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.new_errors import new_syntax_errors
 
@@ -18,34 +18,34 @@ _FRAGMENT = re.compile(r"(?:return|yield|break|continue|elif|else|except)\b|(?:s
 _FILLER = ("pass", "...")
 
 
-def splice_definitions(draft: Draft, file: Source, snippet: Source) -> list[str]:
-    """Returns notes for the model."""
+def merge_definitions(buffer: EditBuffer, file: ParsedCode, snippet: ParsedCode) -> list[str]:
+    """Apply the block's definitions to the buffer, and return notes for the model."""
     if snippet.broken:
-        for error in new_syntax_errors(draft.path, draft.text, "\n".join(snippet.lines)):
+        for error in new_syntax_errors(buffer.path, buffer.text, "\n".join(snippet.lines)):
             raise InvalidReply(
-                f"The block for {draft.path} has a syntax error on its line {error.line}: "
+                f"The block for {buffer.path} has a syntax error on its line {error.line}: "
                 f"{error.message}. Send complete definitions, or use a search block."
             )
-    merge = _Merge(draft.path, file, snippet)
+    merge = _Merge(buffer.path, file, snippet)
     merge.run()
     # From the bottom up, so that line numbers hold. The sort is stable.
     ordered = sorted(merge.splices.values(), key=lambda splice: (splice.start, splice.stop))
     for splice in reversed(ordered):
-        draft.replace(splice.start, splice.stop, splice.lines)
+        buffer.replace(splice.start, splice.stop, splice.lines)
     return merge.notes
 
 
 class _Merge:
-    def __init__(self, path: str, file: Source, snippet: Source) -> None:
+    def __init__(self, path: str, file: ParsedCode, snippet: ParsedCode) -> None:
         self.path, self.file, self.snippet = path, file, snippet
         self.is_python = language_of(path) == "python"
-        self.namesakes = Namesakes(path, file, snippet)
+        self.matcher = DefinitionMatcher(path, file, snippet)
         self.splices: dict[object, Splice] = {}
         """By what they change, so that the last of two versions wins."""
         self.notes: list[str] = []
         self.sent: set[int] = set()
         self.elided = ""
-        self._last_added: tuple[int, Item | None, str] | None = None
+        self._last_added: tuple[int, CodeItem | None, str] | None = None
 
     def run(self) -> None:
         examples = example_items(self.snippet, self.file)
@@ -54,28 +54,28 @@ class _Merge:
         imports = [item for item in items if item.kind == "import"]
         splices = languages.import_splices(self.path, self.file, self.snippet, imports)
         self.splices.update(enumerate(splices))
-        by_owner: dict[Item | None, list[Item]] = defaultdict(list)
+        by_owner: dict[CodeItem | None, list[CodeItem]] = defaultdict(list)
         for item in items:
             if item.kind != "import":
-                by_owner[self.namesakes.owner_of(item)].append(item)
+                by_owner[self.matcher.owner_of(item)].append(item)
         for owner, members in by_owner.items():
             self._merge(members, owner.children if owner else self.file.items, owner)
         changed = (s for s in self.splices.values() if s.lines != self.file.lines[s.start : s.stop])
         if self.elided and not any(changed):
-            raise InvalidReply(elision_advice(self.path, self.elided))
+            raise InvalidReply(elision_message(self.path, self.elided))
         self._note_kept(self.file.items, bool(imports))
 
-    def _drop(self, loose: list[Item]) -> None:
+    def _drop(self, loose: list[CodeItem]) -> None:
         present = set(map(str.strip, self.file.lines)) if loose else set()
         filler = {*present, *_FILLER, ";"}
-        fresh = [item for item in loose if not filler.issuperset(self.snippet.gist(item))]
+        fresh = [item for item in loose if not filler.issuperset(self.snippet.stripped_lines(item))]
         if not fresh:
             return
         first = self.snippet.lines[fresh[0].start].strip()[:100]
         names = {item.name for item in self.file.items if item.kind in ("variable", "main")}
         anchored = any(item.defines or item.name in names for item in self.snippet.items)
-        strayed = [item for item in loose if _FRAGMENT.match(item.signature)]
-        if strayed or not anchored:
+        misplaced = [item for item in loose if _FRAGMENT.match(item.signature)]
+        if misplaced or not anchored:
             raise InvalidReply(
                 f"The block for {self.path} has `{first}` outside any definition, so its place is "
                 "unknown. Send the complete function, or use a search block."
@@ -85,9 +85,11 @@ class _Merge:
             "If they belong in the file, add them with a search block."
         )
 
-    def _merge(self, items: Sequence[Item], siblings: Sequence[Item], owner: Item | None) -> None:
+    def _merge(
+        self, items: Sequence[CodeItem], siblings: Sequence[CodeItem], owner: CodeItem | None
+    ) -> None:
         matches = [self._match(item, items, siblings) for item in items]
-        following: list[Item | None] = []
+        following: list[CodeItem | None] = []
         for old in reversed(matches):
             following.append(old if old and old.defines else next(reversed(following), None))
         previous = previous_definition = None
@@ -102,13 +104,15 @@ class _Merge:
                 previous = old
             if old.defines or old.kind == "section":
                 previous_definition = old
-            if self.snippet.gist(new) != self.file.gist(old) or self._reindents(new, old):
+            if self.snippet.stripped_lines(new) != self.file.stripped_lines(old) or self._reindents(
+                new, old
+            ):
                 self._update(new, old, siblings)
-            elif new.kind != "class" and new.lead < new.start:
+            elif new.kind != "class" and new.comment_start < new.start:
                 self._replace(new, old, list(self.file.of(old)))
 
-    def _reindents(self, new: Item, old: Item) -> bool:
-        """The same lines, but nested otherwise or spaced otherwise."""
+    def _reindents(self, new: CodeItem, old: CodeItem) -> bool:
+        """Check whether the same lines are nested or spaced differently."""
 
         def shape(lines: Sequence[str]) -> list[int]:
             depths = [len(line) - len(line.lstrip()) if line.strip() else -1 for line in lines]
@@ -116,24 +120,26 @@ class _Merge:
 
         return shape(self.snippet.of(new)) != shape(self.file.of(old))
 
-    def _match(self, new: Item, beside: Sequence[Item], siblings: Sequence[Item]) -> Item | None:
+    def _match(
+        self, new: CodeItem, beside: Sequence[CodeItem], siblings: Sequence[CodeItem]
+    ) -> CodeItem | None:
         if new.kind in ("loose", "import"):
             return next((old for old in siblings if _opening(old) == _opening(new)), None)
-        found = self.namesakes.among(new, siblings)
+        found = self.matcher.among(new, siblings)
         if found and (new.kind == "section" or (new.kind == "class" and not self.is_python)):
             names = {member.name for member in new.children}
             return max(found, key=lambda old: len(names & old.holds))
-        return self.namesakes.pick(new, found, beside)
+        return self.matcher.pick(new, found, beside)
 
-    def _update(self, new: Item, old: Item, siblings: Sequence[Item]) -> None:
+    def _update(self, new: CodeItem, old: CodeItem, siblings: Sequence[CodeItem]) -> None:
         has_room = old.body < old.stop and not any(
             m.shares_line for m in (*old.children, *new.children)
         )
         if new.kind == old.kind == "class" and has_room and not _is_empty(old):
-            header = carry_over.class_header(self.file, old, self.snippet, new)
+            header = kept_parts.class_header(self.file, old, self.snippet, new)
             self.splices["header", old.start] = Splice(old.start, old.body, header)
             # Rust spreads one type's methods over several blocks.
-            parts = [old] if self.is_python else self.namesakes.among(new, siblings)
+            parts = [old] if self.is_python else self.matcher.among(new, siblings)
             members = old.children if len(parts) == 1 else [m for p in parts for m in p.children]
             self._merge([m for m in new.children if m.signature not in _FILLER], members, old)
             self._note_kept(old.children, False)
@@ -145,9 +151,9 @@ class _Merge:
             self._check_replaceable(new, old)
             lines = languages.indented(self.path, self.snippet, new, old.indent, self.file)
             refuse_elisions(self.path, self.file.of(old), lines)
-            lines, kept = carry_over.carried_over(self.file, old, new, lines)
+            lines, kept = kept_parts.with_kept_parts(self.file, old, new, lines)
             if new.kind == old.kind == "class" and has_room and new.children:
-                header = carry_over.class_header(self.file, old, self.snippet, new)
+                header = kept_parts.class_header(self.file, old, self.snippet, new)
                 lines = header + lines[len(lines) - (new.stop - new.body) :]
             self._replace(new, old, lines)
             if kept:
@@ -155,8 +161,8 @@ class _Merge:
                     f"{self.path}: `{old.name}` keeps its {kept}. A search block can remove that."
                 )
 
-    def _stub_marker(self, new: Item, old: Item) -> str:
-        """The line by which a function says only that it stays as it is."""
+    def _stub_marker(self, new: CodeItem, old: CodeItem) -> str:
+        """Return the line by which a function says only that it is unchanged, if it has one."""
         if new.kind != "function" or new.signature.removesuffix(" ...") != old.signature:
             return ""
         skipped = (
@@ -169,7 +175,7 @@ class _Merge:
         is_stub = body and all(line == "..." or is_elision_comment(line) for line in body)
         return body[0] if is_stub else ""
 
-    def _check_replaceable(self, new: Item, old: Item) -> None:
+    def _check_replaceable(self, new: CodeItem, old: CodeItem) -> None:
         lost = sorted(old.holds - new.holds - {new.name})
         if old.kind == "class" and not _is_empty(old):
             kept = {member.name for member in new.children}
@@ -180,20 +186,20 @@ class _Merge:
                 f"Replacing `{new.name}` in {self.path} {cause}. Use a search block."
             )
 
-    def _replace(self, new: Item, old: Item, lines: list[str]) -> None:
-        comments = carry_over.merged_comments(
-            self.file.lines[old.lead : old.start],
-            carry_over.comments_above(self.snippet, new, old.indent),
+    def _replace(self, new: CodeItem, old: CodeItem, lines: list[str]) -> None:
+        comments = kept_parts.merged_comments(
+            self.file.lines[old.comment_start : old.start],
+            kept_parts.comments_above(self.snippet, new, old.indent),
         )
-        self.splices["replace", old.start] = Splice(old.lead, old.stop, comments + lines)
+        self.splices["replace", old.start] = Splice(old.comment_start, old.stop, comments + lines)
 
     def _add(
         self,
-        new: Item,
-        siblings: Sequence[Item],
-        owner: Item | None,
-        after: Item | None,
-        before: Item | None,
+        new: CodeItem,
+        siblings: Sequence[CodeItem],
+        owner: CodeItem | None,
+        after: CodeItem | None,
+        before: CodeItem | None,
     ) -> None:
         if not siblings:
             raise InvalidReply(
@@ -204,12 +210,15 @@ class _Merge:
         if new.shares_line or (neighbour.shares_line and not self.is_python):
             raise InvalidReply(f"`{new.name}` shares a line in {self.path}. Use a search block.")
         indent = self._indent_in(owner, new)
-        lines = carry_over.comments_above(self.snippet, new, indent)
+        lines = kept_parts.comments_above(self.snippet, new, indent)
         lines += languages.indented(self.path, self.snippet, new, indent, self.file)
         refuse_elisions(self.path, (), lines)
         usual = 2 if self.is_python and owner is None else 1
         if place < 0:
-            start, lines = neighbour.lead, lines + placement.gap(new, neighbour, siblings, usual)
+            start, lines = (
+                neighbour.comment_start,
+                lines + placement.gap(new, neighbour, siblings, usual),
+            )
         else:
             follows_its_kind = new.kind == "variable" and self._last_added == (
                 place,
@@ -224,14 +233,14 @@ class _Merge:
         key = owner and owner.start, new.name, new.kind, new.role, overload, repeats and new.start
         self.splices[key] = Splice(start, start, lines)
 
-    def _indent_in(self, owner: Item | None, new: Item) -> str:
+    def _indent_in(self, owner: CodeItem | None, new: CodeItem) -> str:
         if owner is None or new.kind == "section":
             return owner.indent if owner else ""
         indents = (member.indent for member in owner.children if member.kind != "section")
         return next(indents, owner.indent + self.file.unit)
 
-    def _note_kept(self, siblings: Sequence[Item], has_imports: bool) -> None:
-        """A block that repeats most of its surroundings was probably meant to replace them."""
+    def _note_kept(self, siblings: Sequence[CodeItem], has_imports: bool) -> None:
+        """Note which definitions stayed, if the block seemed meant to replace them all."""
         defined = [item for item in siblings if item.defines]
         kept = [item.name for item in defined if item.start not in self.sent]
         repeated = len(defined) - len(kept)
@@ -243,11 +252,11 @@ class _Merge:
             )
 
 
-def _is_empty(container: Item) -> bool:
+def _is_empty(container: CodeItem) -> bool:
     return all(member.signature in _FILLER for member in container.children)
 
 
-def _opening(item: Item) -> str:
-    """Identifies a statement that has no name. Every `try` starts alike, so look inside."""
+def _opening(item: CodeItem) -> str:
+    """Return a key for a statement without a name. A `try` is known by its first statement."""
     inner = item.children[:1] if item.signature == "try:" else ()
     return " ".join(part.signature for part in (item, *inner))

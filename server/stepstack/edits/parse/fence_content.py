@@ -1,4 +1,4 @@
-"""What a fence holds, as far as the reply alone can tell."""
+"""Decides what a fence holds, as far as the reply alone can tell."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _DEFINITION = re.compile(r"\s*(?:(?:async|export|pub) +)*(?:def|class|function|f
 
 
 def wraps_edits(lines: Sequence[str], start: int, path: str) -> bool:
-    """Is the fence only decoration, around edits that have markers or fences of their own?"""
+    """Check whether the fence only wraps edits that have markers or fences of their own."""
     text_lines = paths = 0
     quotes_markers = False
     for number in range(start, len(lines)):
@@ -40,7 +40,7 @@ def content_kind(language: str, label: Label) -> str:
 
 
 def blocks_in(label: Label, language: str, lines: list[str]) -> list[Block]:
-    """One fence may hold several files, each under a comment that names it."""
+    """Split a fence into blocks. It may hold several files, each under a comment that names it."""
     first = next((n for n, line in enumerate(lines) if line.strip()), None)
     if first is None:
         return [Block(label, language, ())]
