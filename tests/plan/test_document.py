@@ -75,3 +75,60 @@ def test_a_finished_plan_is_refused():
 def test_any_words_survive_the_document(text):
     document = render_document(text, [], parse_plan(f"do({text!r})"))
     assert [call.text for call in calls_of(document)] == [text]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *["**2. Test it**", "**2.** Test it", "**2**. Test it", "__2. Test it__", "*2. Test it*"],
+        *["***2) Test it***", "**Step 2: Test it**", "**Step 2** Test it", "**2: Test it**"],
+        *["**Step 2:** Test it", "Step 2 — Test it", "Step 2:Test it", "## **2. Test it**"],
+        *["## 2: Test it", "### Step 2 Test it", "-[ ] Test it", "-[ ]Test it", "- [ ]Test it"],
+        *["*[] Test it", "2.[ ] Test it", "[ ]Test it", "☐ Test it", "•Test it", "● Test it"],
+        *["2、Test it", "２．Test it", "（2）Test it", "② Test it", "2️⃣ Test it", "2.) Test it"],
+        *["2\\. Test it", "\\- Test it", "\u200b2. Test it", "<!-- new --> 2. Test it"],
+    ],
+)
+@pytest.mark.parametrize("first", ["1. Add the flag\n\n", "- [x] Old\n", "# Plan\n"])
+def test_every_common_mark_starts_a_step(first, line):
+    steps = outline_of(parse_plan(f"{first}{line}\n"))
+    assert steps == ["Add the flag"] * ("flag" in first) + ["Test it"]
+
+
+@pytest.mark.parametrize(
+    ("document", "steps"),
+    [
+        ("**1. A**\n- B\n\n**2. C**\n", [("A", ["B"]), "C"]),
+        ("**1. A**\n1. B\n2. C\n\n**2. D**\n\nMore.\n", [("A", ["B", "C"]), "D\n\nMore."]),
+        ("1. A\n**2. B**\n3. C\n4. D\n", ["A", "B", "C", "D"]),
+        ("## 1. A\n**1. B**\n- C\n## 2. D\n", [("A", [("B", ["C"])]), "D"]),
+        ("-[x] A\n☑ B\n-[ ] C\n- [x](link) D\n", ["C", "[x](link) D"]),
+        ("## Phase 1: One\n- A\n\n## Phase 2: Two\nSome words.\n- B\n", ["A", "B"]),
+        (
+            "> Do this:\n> 1. First\n\n- A\n  -Werror too\n\n[1] https://example.com",
+            ["A -Werror too"],
+        ),
+        ("# Issue 12: a crash\n\nError 5: it stops.\n\n- A\n\n## Notes\n\n3 tests fail.", ["A"]),
+    ],
+)
+def test_bold_steps_are_titles_and_prose_is_no_step(document, steps):
+    plan = parse_plan(document)
+    assert outline_of(plan) == outline_of(parse_plan(plan.source)) == steps
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *["2 - Test it", "2: Test it", "[2] Test it", "#2 Test it", "-Test it", "→ Test it"],
+        *["| 2 | Test it |", "> 2. Test it", "TODO: Test it", "Step two: Test it", "## 2 Test it"],
+        *["## Phase 2: Test it", "**Task 2:** Test it", "Schritt 2: Test it", "**B. Test it**"],
+        *["<!-- never closed\n2. Test it", "---\n```\n2. Test it\n```"],
+    ],
+)
+@pytest.mark.parametrize("first", ["1. Add the flag\n\n", "1. Add the flag\n- [x] Old\n"])
+def test_a_line_that_looks_like_a_step_is_never_left_out_in_silence(first, rest):
+    document = f"{first}{rest}\n"
+    number = document.count("\n", 0, document.index("Test it")) + 1
+    with pytest.raises(InvalidReply, match=f"Line {number} of the plan looks like a step.*Test it"):
+        parse_plan(document)
+    assert step_lines(document) == [1]

@@ -84,7 +84,9 @@ def parse_plan(source: str) -> Plan:
             f"The plan is in version {version[1]} of the language, and this Stepstack knows "
             f"version {LANGUAGE_VERSION}. Upgrade Stepstack."
         )
-    entries = [] if _is_program(source) else markdown.Outline(source).entries
+    outline = markdown.Outline("" if _is_program(source) else source)
+    outline.require_all_read()
+    entries = outline.entries
     if entries and all(entry.finished for entry in entries):
         raise InvalidReply("Every step of the plan is ticked. Untick a step, or add one.")
     if entries or not _CALL.search(source):

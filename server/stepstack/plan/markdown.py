@@ -14,19 +14,17 @@ from itertools import groupby
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import with_lf
 from stepstack.plan.grammar import parse_program
+from stepstack.plan.markers import (
+    MarkedLine,
+    looks_like_a_numbered_title,
+    looks_like_a_step,
+    marked_line,
+)
 from stepstack.plan.primitives import PRIMITIVES
 from stepstack.plan.tree import ListStep, Statement, outer_call, variables_read
 
 _DEEPEST = 20
-_BOX = r"\[(?P<box>[ xX✓✔]?)\](?:\s+|$)"
-_ITEM = re.compile(
-    r"(?P<heading>#{1,6}\s+(?=\d+[.):]|step\s+\d))?"
-    r"(?:(?P<outline>\d+(?:\.\d+)+)\.?\s+"
-    r"|(?:[-*+•◦▪‣·–—]|\(?(?:\d{1,5}|[a-z]|[ivx]{2,4})[.)]|\**step\s+\d+\s*[:.)-]\**)(?:\s+|$)"
-    r"|\d{1,5}[.)](?=[a-z`])|(?=\[[ xX]\]\s))"
-    rf"(?:{_BOX})?(?P<text>.*)",
-    re.IGNORECASE,
-)
+_HEADING_INDENT, _BOLD_INDENT = -4, -2
 _FENCE = re.compile(r"(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _RULE = re.compile(r"([-*_=])(?:\s*\1){2,}")
 _HEADING = re.compile(r"#{1,6}\s")
@@ -43,6 +41,7 @@ class OutlineEntry:
     text: str
     ticked: bool = False
     is_code: bool = False
+    number: int | None = None
     children: list["OutlineEntry"] = field(default_factory=list)
 
     @property
@@ -59,6 +58,8 @@ class _Block:
     text: str
     tag: str | None = None
     code: str = ""
+    is_hidden: bool = False
+    """It follows a `<!--` that is never closed."""
 
 
 class Outline:
@@ -67,42 +68,96 @@ class Outline:
     def __init__(self, document: str) -> None:
         self.entries: list[OutlineEntry] = []
         self.preamble: list[str] = []
+        self._unread: list[_Block] = []
+        self._title: _Block | None = None
+        """A line such as `Phase 2: Build` that no step has followed yet."""
         self._open: list[OutlineEntry] = []
         self._gap = ""
         blocks = list(_blocks(normalised(document).split("\n")))
         for block in blocks:
             self._add(block)
+        self._end_section()
         if not self.entries:
+            self._unread.clear()
             untagged = (block for block in blocks if block.tag in ("", "python", "py"))
             self.entries = [
                 OutlineEntry(each.line, 0, each.code, is_code=True) for each in untagged
             ]
 
+    def require_all_read(self) -> None:
+        """Refuse a document in which a line that looks like a step would be left out."""
+        if not self._unread:
+            return
+        block = min(self._unread, key=lambda each: each.line)
+        if block.is_hidden:
+            advice = "Close the comment before it with `-->`."
+        else:
+            advice = "Start it with `- ` to make it one, or put it between `<!--` and `-->`."
+        raise InvalidReply(
+            f"Line {block.line} of the plan looks like a step, but would be left out: "
+            f"`{block.text:.80}`. {advice}"
+        )
+
     def _add(self, block: _Block) -> None:
-        if block.tag == "plan":
+        if block.is_hidden:
+            self._unread += [block] if looks_like_a_step(block.text) else []
+        elif block.tag == "plan":
             self._nest(OutlineEntry(block.line, block.indent, block.code, is_code=True))
             self._open.pop()
             self._gap = "\n\n"
         elif _RULE.fullmatch(block.text):
             self._open.clear()
-        elif block.tag is None and (item := _ITEM.fullmatch(block.text)):
-            indent = -2 if item["heading"] else block.indent
-            if item["outline"] and not indent:
-                indent = 2 * item["outline"].count(".")
-            self._nest(
-                OutlineEntry(block.line, indent, item["text"], bool((item["box"] or "").strip()))
-            )
-            self._gap = "\n\n" if item["heading"] else " "
+        elif block.tag is None and (marked := marked_line(block.text)):
+            self._add_step(block, marked)
         elif not self.entries:
             self.preamble.append(block.text)
+            if block.tag is None and not block.text.startswith(">"):
+                self._leave_out(block)
         elif not block.text:
             self._gap = "\n\n"
         elif _HEADING.match(block.text) and not block.indent:
             self._open.clear()
+            self._end_section()
+            self._leave_out(block)
         else:
             self._continue_item(block)
 
+    def _add_step(self, block: _Block, marked: MarkedLine) -> None:
+        indent = block.indent or 2 * marked.outline_depth
+        if marked.is_heading:
+            indent = _HEADING_INDENT
+        elif not indent and (marked.is_bold or self._continues_bold_list(marked)):
+            indent = _BOLD_INDENT
+        self._nest(
+            OutlineEntry(block.line, indent, marked.text, marked.ticked, number=marked.number)
+        )
+        self._gap = "\n\n" if marked.is_heading or marked.is_bold else " "
+
+    def _continues_bold_list(self, marked: MarkedLine) -> bool:
+        """Tell whether this is the `3.` after `**2. Text**`, and so no sub-step of it."""
+        bold = next((each for each in self._open if each.indent == _BOLD_INDENT), None)
+        if bold is None or bold.number is None or marked.number != bold.number + 1:
+            return False
+        return not bold.children or bold.children[-1].number != bold.number
+
+    def _leave_out(self, block: _Block) -> None:
+        """Ignore a line that belongs to no step, and remember it if it looks like one."""
+        if block.tag in ("", "md", "markdown", "text"):
+            lines = enumerate(map(str.strip, block.code.split("\n")), block.line + 1)
+            self._unread += [_Block(number, 0, line) for number, line in lines if marked_line(line)]
+        elif looks_like_a_numbered_title(block.text):
+            if self.entries:
+                self._end_section()
+            self._title = block
+        elif looks_like_a_step(block.text):
+            self._unread.append(block)
+
+    def _end_section(self) -> None:
+        self._unread += [self._title] if self._title else []
+        self._title = None
+
     def _nest(self, entry: OutlineEntry) -> None:
+        self._title = None
         self._close_from(entry.indent)
         del self._open[_DEEPEST:]
         (self._open[-1].children if self._open else self.entries).append(entry)
@@ -117,6 +172,10 @@ class Outline:
         fenced = block.tag is not None
         if self._gap != " " and not (fenced and not block.indent):
             self._close_from(block.indent)
+        # Under a ticked step it is skipped, which is meant only if it is indented as part of it.
+        under = self._open[-1] if self._open else None
+        if under is None or (under.ticked and not fenced and block.indent <= max(0, under.indent)):
+            self._leave_out(block)
         if self._open:
             entry = self._open[-1]
             entry.text = (entry.text + ("\n\n" if fenced else self._gap) + block.text).lstrip()
@@ -133,8 +192,14 @@ def _blocks(lines: Sequence[str]) -> Iterator[_Block]:
         text = line.strip()
         indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
         if text.startswith("<!--"):
-            while "-->" not in line:
-                _, line = next(numbered, (0, "-->"))
+            hidden = []
+            while "-->" not in line and (following := next(numbered, None)):
+                number, line = following
+                hidden.append(_Block(number, 0, line.strip(), is_hidden=True))
+            if "-->" not in line:
+                yield from hidden
+            elif marked_line(after := line.rpartition("-->")[2].strip()):
+                yield _Block(number, indent, after)
         elif fence := _FENCE.fullmatch(text):
             inside = []
             for _, line in numbered:
@@ -151,7 +216,7 @@ def starts_with_item(source: str) -> bool:
     """Tell whether the first line that is no heading or comment is a list item."""
     lines = (line.strip() for line in source.split("\n"))
     first = next((line for line in lines if line and not line.startswith("#")), "")
-    return _ITEM.fullmatch(first) is not None
+    return marked_line(first) is not None
 
 
 def statements_of(entries: Iterable[OutlineEntry]) -> Iterator[Statement]:
@@ -162,7 +227,9 @@ def statements_of(entries: Iterable[OutlineEntry]) -> Iterator[Statement]:
         if not entry.is_code:
             yield from _item(entry)
         elif starts_with_item(entry.text) and "```" not in entry.text and "~~~" not in entry.text:
-            yield from statements_of(Outline(entry.text).entries)
+            inner = Outline(entry.text)
+            inner.require_all_read()
+            yield from statements_of(inner.entries)
         else:
             yield from parse_program(entry.text)
 
