@@ -4,7 +4,7 @@ from stepstack.checks.checker import Checker
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Folders, Settings
 from stepstack.sandbox.sandbox import Sandbox
-from stepstack.scripts.check.script_checker import check_script
+from stepstack.scripts.check.script_checker import check_script_file
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 
@@ -25,7 +25,7 @@ class Bench:
         chosen = Settings(Folders(home / "config", home / "state", home / "cache"), **settings)
         self.workspace = Workspace(self.root)
         self.sandbox = Sandbox(self.root, chosen)
-        self.checker = Checker(chosen, self.sandbox, check_script)
+        self.checker = Checker(chosen, self.sandbox, check_script_file)
         self.cancel = CancelToken()
 
     def tree(self, changes):

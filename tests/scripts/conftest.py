@@ -20,6 +20,33 @@ args = parser.parse_args()
 pathlib.Path("weights.txt").write_text("trained")
 print(f"{args.dataset} with {args.num_stacks} stacks: {args.title}")
 """
+HYDRA_FILES = {
+    "fit.py": """\
+import hydra
+
+
+@hydra.main(config_path="conf", config_name="config", version_base=None)
+def main(cfg):
+    print(cfg.optim.learning_rate, cfg.get("seed"), dict(**cfg.trainer))
+
+
+if __name__ == "__main__":
+    main()
+""",
+    "conf/config.yaml": """\
+defaults:
+  - db: mysql
+  - paths
+  - _self_
+optim: {learning_rate: 0.1}
+trainer: {epochs: 1}
+layers: [1, 2]
+""",
+    "conf/paths.yaml": "out: runs\n",
+    "conf/db/mysql.yaml": "port: 3306\n",
+    "conf/db/sqlite.yaml": "file: a.db\n",
+    "conf/experiment/quick.yaml": "# @package _global_\nquick: true\n",
+}
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from stepstack.core.changes import FileChange
 from stepstack.core.errors import InvalidReply, SetupError, UsageError
 from stepstack.core.events import Event
 from stepstack.core.findings import Finding
-from stepstack.core.text import is_binary, readable
+from stepstack.core.text import is_binary
 from stepstack.sandbox.interpreter import find_python
 from stepstack.scripts.write.report import Language, ScriptReport
 from stepstack.workspace.delivery import deliver_to_disk
@@ -101,7 +101,7 @@ def check_script(project: "Project", path: str, text: str | None = None) -> list
             raise UsageError(f"Cannot read {path}: {error.strerror}. Name a script.") from error
         if is_binary(data):
             raise UsageError(f"{path} is not text. Name a shell or Python script.")
-        text = readable(data, name)
+        return script_checker.check_script_file(tree, name, data)
     return script_checker.check_script(tree, name, text)
 
 

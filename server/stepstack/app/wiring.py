@@ -81,8 +81,8 @@ class Wiring:
             return cast(Service, self._made[name])
 
 
-def _script_errors(tree: "Snapshot", path: str, text: str) -> list["Finding"]:
+def _script_errors(tree: "Snapshot", path: str, data: bytes) -> list["Finding"]:
     """Check a shell script. The script checker is imported only when one has changed."""
-    from stepstack.scripts.check.script_checker import check_script
+    from stepstack.scripts.check.script_checker import check_script_file
 
-    return check_script(tree, path, text)
+    return check_script_file(tree, path, data)

@@ -13,8 +13,8 @@ from stepstack.syntax.grammars import language_of
 from stepstack.syntax.new_errors import new_syntax_errors
 from stepstack.workspace.snapshot import Snapshot
 
-FindScriptErrors = Callable[[Snapshot, str, str], list[Finding]]
-"""Takes a tree, a script's path and its text."""
+FindScriptErrors = Callable[[Snapshot, str, bytes], list[Finding]]
+"""Takes a tree, a script's path and its bytes."""
 
 # Each step of a run is checked with all the files that earlier steps changed.
 _cached_syntax_errors = lru_cache(maxsize=256)(new_syntax_errors)
@@ -56,9 +56,10 @@ class ScriptCheck:
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
         result = CheckResult()
-        for path, old, new in _changed_texts(tree, request):
-            if self._is_script(path, new):
-                found = self.find_errors(tree, path, new)
+        for path, origin in _changed_text_files(tree, request):
+            if self._is_script(path, tree.peek_text(path)):
+                found = self.find_errors(tree, path, tree.peek(path) or b"")
+                old = origin and tree.base.peek(origin)
                 before = self.find_errors(tree.base, path, old) if old and found else []
                 known = {(finding.code, finding.message) for finding in before}
                 result.add(
@@ -72,12 +73,17 @@ class ScriptCheck:
 
 def _changed_texts(tree: Snapshot, request: CheckRequest) -> Iterator[tuple[str, str | None, str]]:
     """Yield each changed text file's path, its old text if it had one, and its new text."""
+    for path, origin in _changed_text_files(tree, request):
+        yield path, origin and tree.base.peek_text(origin), tree.peek_text(path)
+
+
+def _changed_text_files(tree: Snapshot, request: CheckRequest) -> Iterator[tuple[str, str | None]]:
+    """Yield each changed text file's path, and its path before the change if it had one."""
     base = tree.base
     origins = {request.renaming.path(path): path for path in tree.overlay if path in base.paths}
     for path, data in sorted(tree.overlay.items()):
         if data is not None and not is_binary(data):
-            origin = path if path in base.paths else origins.get(path)
-            yield path, origin and base.peek_text(origin), tree.peek_text(path)
+            yield path, path if path in base.paths else origins.get(path)
 
 
 def _with_source_line(error: Finding, text: str) -> Finding:

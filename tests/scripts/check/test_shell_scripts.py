@@ -1,6 +1,9 @@
+from contextlib import closing
+
 import pytest
 
 from stepstack.scripts.check.script_checker import check_script
+from tests.checks.bench import Bench
 from tests.scripts.conftest import TRAIN
 
 FILES = {
@@ -27,7 +30,7 @@ WAYS_TO_RUN = [
     "accelerate launch --config_file a.yaml examples/arma.py {}",
     "srun -p gpu --gres=gpu:1 python examples/arma.py {}",
     "PYTHON=${{PYTHON:-python}}\n$PYTHON examples/arma.py \\\n  {}",
-    "python examples/arma.py \\\r\n  {}\r\n",
+    "python examples/arma.py \\\n  {}\n",
     'ARGS="{}"\npython examples/arma.py $ARGS',
     'ARGS=(-v)\nARGS+=({})\npython examples/arma.py "${{ARGS[@]}}"',
     "for n in 1 2; do\n  python examples/arma.py --num-stacks $n {}\ndone",
@@ -96,3 +99,53 @@ def test_checking_runs_nothing(errors_in, tmp_path):
     script = f'python examples/arma.py --dataset "$(touch {mark})" --title `touch {mark}`'
     assert errors_in(FILES, script) == []
     assert not (tmp_path / "ran").exists()
+
+
+WRONG = "python train.py --dataset Cora --stacks 2"
+
+
+def findings_in(tree_of, script):
+    found = check_script(tree_of({"train.py": TRAIN}), "run.sh", script)
+    return [(each.line, each.code) for each in found]
+
+
+@pytest.mark.parametrize("joint", [" | ", " && ", " || ", "; ", " |\n"])
+def test_the_end_of_a_long_chain_is_checked(tree_of, joint):
+    script = joint.join(["cat é"] * 1500 + [f"{WRONG} > log"])
+    [finding] = check_script(tree_of({"train.py": TRAIN}), "run.sh", script)
+    assert finding.column == script.rpartition("\n")[2].index("--stacks") + 1
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["true\n" * 5001, "cat |\n" * 50_000, "( " * 2000 + "true" + " )" * 2000 + "\n"],
+    ids=["long", "pipeline", "deep"],
+)
+def test_a_script_past_the_limits_says_what_was_not_checked(tree_of, start):
+    codes = [code for _, code in findings_in(tree_of, f"{WRONG}\n{start}")]
+    assert sorted(codes) == ["not-checked", "unknown-option"]
+
+
+@pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        (f"#!/bin/bash\r\n{WRONG}\r\n", 1),
+        (f"# A comment\r\n{WRONG}\r\n", 2),
+        (f"#!/bin/bash\r{WRONG}\r", 1),
+        (f"\ufeff#!/bin/bash\n{WRONG}\n", 1),
+        (f"# Only this comment has one\r\n{WRONG}\n", None),
+    ],
+)
+def test_line_ends_and_marks_that_a_shell_cannot_read(tree_of, script, line):
+    expected = [(line, "file-format")] * bool(line) + [(2, "unknown-option")]
+    assert findings_in(tree_of, script) == expected
+
+
+def test_python_may_have_any_line_ends(errors_in):
+    assert errors_in({}, "\ufeffimport os\r\nprint(os.sep)\r\n", "run.py") == []
+
+
+def test_a_run_may_keep_crlf_but_not_bring_it(tmp_path):
+    with closing(Bench(tmp_path, {"old.sh": "true\r\n"})) as bench:
+        verdict = bench.judge({"old.sh": "false\r\n", "new.sh": "true\r\n"}, full=False)
+    assert [each.path for each in verdict.findings if not each.old] == ["new.sh"]

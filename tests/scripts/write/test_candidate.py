@@ -21,6 +21,7 @@ def test_a_blank_copied_from_the_docs_is_an_error(tree_of):
         ("```bash\nimport a\n```", ("#!/usr/bin/env python\nimport a\n", "python")),
         ("ls -l", ("#!/usr/bin/env bash\nls -l\n", "bash")),
         ("```bash\npython\nimport a\n```", ("#!/usr/bin/env python\nimport a\n", "python")),
+        ("```bash\r\nls\r\npwd\r\n```\r\n", ("#!/usr/bin/env bash\nls\npwd\n", "bash")),
         ("You could list the files.", None),
         ("```bash\nls", None),
         ("```\nCANNOT\n```", None),

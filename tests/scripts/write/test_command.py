@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from stepstack.cli.main import stepstack
 from stepstack.sandbox.sandbox import Sandbox
-from tests.scripts.conftest import TRAIN
+from tests.scripts.conftest import HYDRA_FILES, TRAIN
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.projects import read_project, write_project
 from tests.support.tools import require
@@ -159,6 +159,28 @@ def test_nothing_runs_unconfined_without_consent(script, monkeypatch):
     status, report, _ = script([bash(RIGHT)], REQUEST)
     assert (status, report["outcome"], report["trial_output"]) == (1, "not-run", "")
     assert "--yes" in report["reason"]
+
+
+def test_a_missing_launcher_blocks_the_script_and_costs_no_retry(script):
+    reply = bash("PATH=/nowhere " + RIGHT.replace("python", "torchrun --nproc_per_node 2"))
+    _, report, _ = script([reply], REQUEST, "--yes")
+    assert (report["outcome"], report["needs"]) == ("blocked", "the program torchrun")
+
+
+def test_hydras_keys_are_shown_and_an_invented_one_is_sent_back(script, root):
+    write_project(root, HYDRA_FILES)
+    replies = [bash("python fit.py +lr=0.01"), bash("python fit.py optim.learning_rate=0.01")]
+    status, _, prompts = script(replies, "Run fit with a learning rate of 0.01", "--no-run")
+    assert "optim.learning_rate=FLOAT: (default 0.1)" in prompts[0]
+    assert "db={mysql,sqlite}" in prompts[0]
+    assert status == 0 and "never reads lr" in prompts[1]
+    assert script(replies[:1], "Run fit with +lr=0.01", "--no-run")[0] == 0
+
+
+def test_check_reports_crlf(script, root):
+    (root / "dos.sh").write_bytes(f"#!/bin/bash\r\n{RIGHT}\r\n".encode())
+    [finding] = script([], "--check", "dos.sh")[1]["findings"]
+    assert "CRLF" in finding["message"]
 
 
 def test_check_reports_findings(script, root):

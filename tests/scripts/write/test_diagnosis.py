@@ -19,6 +19,11 @@ from tests.scripts.write.samples import FILES
         ("[Errno 2] No such file or directory: 'made/up.bin'", "a --data made/up.bin", ""),
         ("[Errno 2] No such file or directory: 'out/mine.txt'", "a -o out/mine.txt", ""),
         ("a.sh: line 3: --with=torch: command not found", "a\n--with=torch", ""),
+        ("./a.sh: line 2: torchrun: command not found", "torchrun a.py", "the program torchrun"),
+        ("env: ‘deepspeed’: No such file or directory", "env deepspeed", "the program deepspeed"),
+        ("nohup: failed to run command 'uv': No such file", "nohup uv run", "the program uv"),
+        ("nohup: failed to run command 'trainer': No such file", "nohup trainer", ""),
+        ("No module named 'accelerate')", "python -m accelerate.x", "the package accelerate"),
         ("ZeroDivisionError: division by zero", "", ""),
     ],
 )

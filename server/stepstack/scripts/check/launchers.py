@@ -20,6 +20,10 @@ _LAUNCHER_MODULES = frozenset(
     {"torch.distributed.launch", "torch.distributed.run", "accelerate.commands.launch"}
     | {"paddle.distributed.launch", "cProfile", "pdb", "coverage"}
 )
+KNOWN_LAUNCHERS = frozenset(
+    {*_WRAPPERS, *_RUNNERS, *_LAUNCHERS, *(name.partition(".")[0] for name in _LAUNCHER_MODULES)}
+)
+"""The programs and packages above. They are real, whether or not they are installed."""
 _CHANGES_FOLDER = ("--chdir", "--directory", "--cwd", "--project", "-C")
 
 

@@ -3,12 +3,14 @@
 import functools
 import posixpath
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from stepstack.core.findings import Finding
+from stepstack.core.findings import Finding, Severity
+from stepstack.core.text import decode, printable, with_lf
 from stepstack.scripts.check.command_line import CommandLineCheck
+from stepstack.scripts.check.hydra_overrides import check_overrides
 from stepstack.scripts.check.launchers import Launch, launch_of
 from stepstack.scripts.check.python import PythonCheck
 from stepstack.scripts.check.shell_commands import ShellCommand, commands_in, locate
@@ -24,6 +26,8 @@ _SHELL_SHEBANG = re.compile(r"#!.*\b(?:ba|da|z|k)?sh\b")
 _PYTHON_SHEBANG = re.compile(r"#!.*\bpython")
 _EXAMPLE_PATH = re.compile(r"path[/_]to|\b(?:your|my)[_-]?[a-z]|^(?:script|foo|xxx)\.", re.I)
 _MAKES_ANY_FILE = re.compile(r"git|tar|unzip|7z|rsync|cp|mv|ln|make|cmake|svn|gsutil|aws|protoc")
+# A CR at the end of a comment does no harm, and one inside a line may be meant.
+_CR_LINE_END = re.compile(r"(?m)^(?:\A#!|(?![ \t]*#)).*\r$|\A[^\r\n]*+\r[^\n]*+\Z")
 _NPM_BUILT_IN = ("env", "start", "restart")
 
 
@@ -43,6 +47,21 @@ class Inspection:
     commands: list[ShellCommand] = field(default_factory=list)
     calls: list[ProjectCall] = field(default_factory=list)
     imports_project: bool = False
+    _makes_any_file: bool = False
+    _words_for_files: str = ""
+
+    def add_command(self, command: ShellCommand) -> None:
+        self.commands.append(command)
+        program = command.words[0].text
+        self._makes_any_file |= bool(_MAKES_ANY_FILE.fullmatch(program))
+        first = 1 if program in ("mkdir", "wget", "touch", "tee") else 2
+        words = (*command.words[first:], *command.redirects)
+        self._words_for_files += "".join(f"{word.text}\n" for word in words)
+
+    def may_have_made(self, path: str) -> bool:
+        """Tell whether a command so far names the path, or unpacks or copies unknown files."""
+        name = posixpath.basename(path.rstrip("/"))
+        return self._makes_any_file or (bool(name) and name in self._words_for_files)
 
 
 def is_shell_script(path: str, text: str) -> bool:
@@ -53,10 +72,17 @@ def is_python_script(path: str, text: str) -> bool:
     return path.endswith(".py") or bool(_PYTHON_SHEBANG.match(text))
 
 
+def check_script_file(tree: Snapshot, path: str, data: bytes) -> list[Finding]:
+    """Return the findings for a script as it is saved, with its line ends and byte order mark."""
+    decoded = decode(data, path)
+    return check_script(tree, path, "\ufeff" * bool(decoded.bom) + decoded.text)
+
+
 def check_script(tree: Snapshot, path: str, text: str) -> list[Finding]:
     """Return the findings for a script.
 
-    `path` says where the script lives and, with a shebang, whether it is Python or shell.
+    `path` says where the script lives and, with a shebang, whether it is Python or shell. `text`
+    should have the file's own line ends and byte order mark, since a shell trips over both.
     """
     return ScriptChecker(Sources(tree)).inspect(path, text).findings
 
@@ -71,17 +97,27 @@ class ScriptChecker:
 
     def inspect(self, path: str, text: str) -> Inspection:
         seen = Inspection()
-        # Nesting too deep to walk is left unchecked, like anything else that cannot be known.
-        with suppress(RecursionError):
-            if is_python_script(path, text):
-                self._python(seen, Word(text, 1, 1), posixpath.dirname(path), path)
+        clean = printable(with_lf(text.removeprefix("\ufeff")))
+        try:
+            if is_python_script(path, clean):
+                self._python(seen, Word(clean, 1, 1), posixpath.dirname(path), path)
             else:
-                for command in commands_in(self._sources, path, text):
-                    self._command(seen, command)
-                    seen.commands.append(command)
+                seen.findings += _format_findings(text)
+                self._shell(seen, path, clean)
+        except RecursionError:
+            seen.findings.append(_partly_checked(0, "it is nested too deeply"))
         named = (replace(each, path=path, source="script") for each in seen.findings)
         seen.findings = sorted(dict.fromkeys(named), key=lambda each: (each.line, each.column))
         return seen
+
+    def _shell(self, seen: Inspection, path: str, text: str) -> None:
+        commands, why_cut = commands_in(self._sources, path, text)
+        for command in commands:
+            self._command(seen, command)
+            seen.add_command(command)
+        if why_cut:
+            line = commands[-1].words[0].line if commands else 0
+            seen.findings.append(_partly_checked(line, why_cut))
 
     def _python(self, seen: Inspection, code: Word, folder: str, path: str = "") -> None:
         check = PythonCheck(self._sources, self._sources.roots(folder), path)
@@ -132,7 +168,7 @@ class ScriptChecker:
             self._arguments(seen, command, launch, [self._read(path, roots)])
             return
         top = sources.find(name.partition(".")[0], roots)
-        if top and sources.file_of(top) and command.folders and not _may_be_made(seen, name):
+        if top and sources.file_of(top) and command.folders and not seen.may_have_made(name):
             runnable = (each.command for each in catalog.entry_points(sources))
             modules = [each.split()[-1] for each in runnable if each.startswith("python -m ")]
             problem = (
@@ -208,7 +244,9 @@ class ScriptChecker:
         readings = []
         for interface in candidates:
             found = []
-            if interface:
+            if interface and interface.style == "hydra":
+                found = list(check_overrides(interface, program, launch.arguments))
+            elif interface:
                 reading = CommandLineCheck(interface, program, launch.target, is_missing)
                 found = reading.read(launch.arguments)
             if launch.adds_arguments:
@@ -223,10 +261,10 @@ class ScriptChecker:
     def _is_missing(self, seen: Inspection, command: ShellCommand, text: str) -> bool:
         places = locate(self._sources, command.folders, text)
         absent = bool(places) and not any(map(self._sources.exists, places))
-        return absent and not _may_be_made(seen, text)
+        return absent and not seen.may_have_made(text)
 
     def _missing(self, seen: Inspection, command: ShellCommand, target: Word, path: str) -> None:
-        if _may_be_made(seen, path):
+        if seen.may_have_made(path):
             return
         suffix = posixpath.splitext(path)[1]
         others = [each for each in self._sources.tree.paths if each.endswith(suffix)]
@@ -243,15 +281,18 @@ class ScriptChecker:
         )
 
 
-def _may_be_made(seen: Inspection, path: str) -> bool:
-    """Tell whether an earlier command may create the path: it names it, or unpacks or copies."""
-    name = posixpath.basename(path.rstrip("/"))
-    return any(
-        _MAKES_ANY_FILE.fullmatch(command.words[0].text)
-        or any(name in word.text for word in (*command.words[2:], *command.redirects))
-        or (
-            command.words[0].text in ("mkdir", "wget", "touch", "tee")
-            and name in str(command.words)
-        )
-        for command in seen.commands
-    )
+def _partly_checked(line: int, reason: str) -> Finding:
+    message = f"The rest of the script was not checked, because {reason}."
+    return Finding("", line, "not-checked", message, "warning")
+
+
+def _format_findings(text: str) -> Iterator[Finding]:
+    """Report a byte order mark or CR line ends, which a shell takes for parts of commands."""
+    # Git checks scripts out with CRLF on Windows, where that need not be how they are shipped.
+    severity: Severity = "warning" if sys.platform == "win32" else "error"
+    if text.startswith("\ufeff"):
+        message = "A shell cannot read the byte order mark. Save the script as UTF-8 without one."
+        yield Finding("", 1, "file-format", message, severity)
+    if found := _CR_LINE_END.search(text):
+        message = "A shell cannot read CRLF or CR line ends. Save the script with LF line ends."
+        yield Finding("", text.count("\n", 0, found.start()) + 1, "file-format", message, severity)

@@ -3,12 +3,13 @@
 import functools
 import posixpath
 import re
+from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from stepstack.core.text import printable, with_lf
 from stepstack.scripts.check.shell_words import ROOT, UNKNOWN_TEXT, Word, expand, joined
 from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.syntax.grammars import text_of
@@ -21,6 +22,12 @@ _ANGLED = re.compile(
 )
 _MOST_TURNS = 8
 _MOST_COMMANDS = 5_000
+_MOST_PIPES = 2_000
+"""In one pipeline. The grammar takes quadratic time and memory on one that has a syntax error."""
+_MOST_VARIABLES = 500
+"""Further ones count as unknown, since each branch copies them all."""
+_ASSIGNED = re.compile(rb"\b(\w++)\+?=")
+_CHANGES_FOLDER = re.compile(rb"\b(?:cd|pushd)\b")
 _BRANCHES = ("if_statement", "case_statement", "while_statement", "c_style_for_statement")
 _ALTERNATIVES = ("elif_clause", "else_clause", "case_item")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
@@ -39,15 +46,31 @@ class ShellCommand:
     """It runs only under some condition."""
 
 
-def commands_in(sources: Sources, path: str, text: str) -> list[ShellCommand]:
+def commands_in(sources: Sources, path: str, text: str) -> tuple[list[ShellCommand], str]:
+    """Return a script's commands, and the reason if only the first ones could be read."""
     from tree_sitter import Parser
 
     # Instructions write `<file>` for a value of the reader's, which would parse as redirections.
-    text = _ANGLED.sub(lambda found: found[1] or "*" * len(found[0]), printable(with_lf(text)))
-    source = text.encode() + b"\n"
+    text = _ANGLED.sub(lambda found: found[1] or "*" * len(found[0]), text)
+    end = _start_of_overlong_pipeline(text)
+    source = text[:end].encode() + b"\n"
     walker = _Walker(sources, path, source)
-    walker.visit(Parser(_bash()).parse(source).root_node)
-    return walker.commands
+    try:
+        walker.visit(Parser(_bash()).parse(source).root_node)
+    except RecursionError:
+        return walker.commands, "it is nested too deeply"
+    except _TooManyCommands:
+        return walker.commands, f"it has over {_MOST_COMMANDS:,} commands"
+    return walker.commands, "" if end is None else f"a pipeline has over {_MOST_PIPES:,} commands"
+
+
+def _start_of_overlong_pipeline(text: str) -> int | None:
+    start = pipes = 0
+    for found in re.finditer(r"\|\||(\|)\s*|\\\n|(\n)", text):
+        start, pipes = (found.end(), 0) if found[2] else (start, pipes + bool(found[1]))
+        if pipes > _MOST_PIPES:
+            return start
+    return None
 
 
 def locate(sources: Sources, folders: Sequence[str], path: str) -> list[str]:
@@ -60,6 +83,28 @@ def locate(sources: Sources, folders: Sequence[str], path: str) -> list[str]:
         return []
     found = (posixpath.normpath(posixpath.join(folder, path)) for folder in folders)
     return ["" if each == "." else each for each in found if not each.startswith("..")]
+
+
+class _TooManyCommands(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    """What a command needs to know of the nodes around it.
+
+    The walker hands this down, because finding a node's parent or sibling takes time in
+    proportion to the length of the pipeline or script that holds it.
+    """
+
+    redirected: "Node | None" = None
+    """The statement whose redirections it gets. The grammar attaches the last command's to the
+    whole list or pipeline."""
+    before_error: bool = False
+    """A syntax error follows on the same line, so some of its words may be missing."""
+
+
+_PLAIN = _Surroundings()
 
 
 class _Walker:
@@ -79,12 +124,18 @@ class _Walker:
         self._functions: dict[str, Node] = {}
         self._clones: set[str] = set()
         self._guards = 0
+        self._last_assigned = {
+            each[1].decode(): each.start() for each in _ASSIGNED.finditer(source)
+        }
+        self._last_cd = max((each.start() for each in _CHANGES_FOLDER.finditer(source)), default=-1)
+        starts_character = (byte & 0xC0 != 0x80 for byte in source)
+        self._characters_before = array("L", accumulate(starts_character, initial=0))
 
-    def visit(self, node: "Node") -> None:
-        if node.is_error or len(self.commands) > _MOST_COMMANDS:
+    def visit(self, node: "Node", around: _Surroundings = _PLAIN) -> None:
+        if node.is_error:
             self._forget(node)
         elif node.type == "command":
-            self._command(node)
+            self._command(node, around)
         elif node.type == "variable_assignment":
             self._assign(node)
         elif node.type == "for_statement":
@@ -100,23 +151,34 @@ class _Walker:
         elif node.type in _BRANCHES:
             self._branches(node)
         elif node.type == "list":
-            self._list(node)
+            self._list(node, around)
+        elif node.type == "pipeline":
+            self._children(node.named_children, around)
+        elif node.type == "redirected_statement":
+            body, *redirects = node.named_children
+            self.visit(body, replace(around, redirected=node))
+            self._children(redirects)
         else:
             self._children(node.named_children)
 
-    def _children(self, nodes: Sequence["Node"]) -> None:
-        for node in nodes:
-            self.visit(node)
+    def _children(self, nodes: Sequence["Node"], around_last: _Surroundings = _PLAIN) -> None:
+        for node, following in pairwise(nodes):
+            is_cut = following.is_error and following.start_point[0] == node.end_point[0]
+            self.visit(node, _Surroundings(before_error=is_cut))
+        if nodes:
+            self.visit(nodes[-1], around_last)
 
-    def _list(self, node: "Node") -> None:
-        first, *rest = node.named_children
+    def _list(self, node: "Node", around: _Surroundings) -> None:
+        """Visit `a && b || c`. The grammar nests it to the left, too deeply for recursion."""
+        links = [node]
+        while (first := links[-1].named_children[0]).type == "list":
+            links.append(first)
         self.visit(first)
-        is_test = text_of(first).startswith(("[", "test "))
-        if is_test or any(child.type == "||" for child in node.children):
-            with self._maybe():
-                self._children(rest)
-        else:
-            self._children(rest)
+        is_test = self._source.startswith((b"[", b"test "), first.start_byte)
+        for link in reversed(links):
+            is_optional = is_test or any(child.type == "||" for child in link.children)
+            with self._maybe() if is_optional else nullcontext():
+                self._children(link.named_children[1:], around if link is node else _PLAIN)
 
     def _branches(self, node: "Node") -> None:
         if node.type != "if_statement":
@@ -140,10 +202,9 @@ class _Walker:
 
     def _forget(self, node: "Node", *, folders: bool = True) -> None:
         """Forget the variables, and the folder, that the code in `node` may change."""
-        source = text_of(node)
-        for name in re.findall(r"(\w+)\+?=", source):
-            self._variables.pop(name, None)
-        if folders and re.search(r"\b(cd|pushd)\b", source):
+        for name in _ASSIGNED.findall(self._source, node.start_byte, node.end_byte):
+            self._variables.pop(name.decode(), None)
+        if folders and _CHANGES_FOLDER.search(self._source, node.start_byte, node.end_byte):
             self._folders = ()
 
     def _loop(self, node: "Node") -> None:
@@ -162,10 +223,10 @@ class _Walker:
     def _function(self, node: "Node") -> None:
         self._functions[text_of(node.child_by_field_name("name"))] = node
         outer = self._folders, dict(self._variables)
-        elsewhere = self._source[node.end_byte :].decode()
-        for name in re.findall(r"(\w+)\+?=", elsewhere):
-            self._variables.pop(name, None)
-        if re.search(r"\b(cd|pushd)\b", elsewhere):
+        # The function runs later, so what the rest of the script changes is unknown in it.
+        end, assigned = node.end_byte, self._last_assigned
+        self._variables = {k: v for k, v in outer[1].items() if assigned.get(k, -1) < end}
+        if self._last_cd >= end:
             self._folders = ()
         with self._maybe():
             self._children(node.named_children[1:])
@@ -187,6 +248,8 @@ class _Walker:
             # A bare `NAME=` is often left for the reader to fill in.
             text = joined(value, self._variables, self._folder) if value else UNKNOWN_TEXT
             self._variables[name] = [" ".join(old) * adds + text]
+        if len(self._variables) > _MOST_VARIABLES:
+            self._variables.pop(name, None)
 
     @property
     def _folder(self) -> str | None:
@@ -197,17 +260,21 @@ class _Walker:
 
     def _words(self, node: "Node") -> list[Word]:
         row, offset = node.start_point
-        before = self._source[node.start_byte - offset : node.start_byte]
-        column = len(before.decode("utf-8", "replace")) + 1
+        before = self._characters_before
+        column = before[node.start_byte] - before[node.start_byte - offset] + 1
         return [Word(text, row + 1, column) for text in self._expand(node)]
 
-    def _command(self, node: "Node") -> None:
+    def _command(self, node: "Node", around: _Surroundings) -> None:
+        if len(self.commands) >= _MOST_COMMANDS:
+            raise _TooManyCommands
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         self._children(parts)
         words = [word for part in parts for word in self._words(part)]
         if not words:
             return
-        statement, redirects = _redirects_of(node)
+        redirects = node.children_by_field_name("redirect")
+        if around.redirected:
+            redirects += around.redirected.children_by_field_name("redirect")
         command = ShellCommand((), self._folders, guarded=self._guards > 0)
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":
@@ -217,7 +284,7 @@ class _Walker:
             targets = [word for part in after for word in self._words(part)]
             command = replace(command, redirects=(*command.redirects, *targets[:1]))
             words += targets[1:]
-        if statement.has_error or _is_followed_by_error(statement):
+        if (around.redirected or node).has_error or around.before_error:
             words = [*words[:2], replace(words[0], text=UNKNOWN_TEXT)]
         if function := self._functions.get(words[0].text):
             self._forget(function)
@@ -255,25 +322,6 @@ class _Walker:
             folders, target = ("",), rest or "."
         found = locate(self._sources, folders, target)
         return tuple(folder for folder in found if folder in self._sources.folders)
-
-
-def _redirects_of(command: "Node") -> tuple["Node", list["Node"]]:
-    """Return the statement that holds a command's redirections, and those redirections.
-
-    The grammar attaches the last command's redirections to the whole list or pipeline.
-    """
-    node = command
-    while node.parent and node.parent.type in ("list", "pipeline") and not node.next_named_sibling:
-        node = node.parent
-    own = command.children_by_field_name("redirect")
-    if node.parent and node.parent.type == "redirected_statement":
-        return node.parent, own + node.parent.children_by_field_name("redirect")
-    return command, own
-
-
-def _is_followed_by_error(node: "Node") -> bool:
-    following = node.next_sibling
-    return bool(following and following.is_error and following.start_point[0] == node.end_point[0])
 
 
 def _document(redirect: "Node") -> Word | None:

@@ -23,7 +23,7 @@ _LONGEST_VALUE = 10_000
 Variables = Mapping[str, Sequence[str]]
 
 _EXPANSION = re.compile(r"\$\{?(\w+|@)(\[[@*0]\])?(?:(:?[-=])([^{}$]+)|(%/\*))?\}?")
-_PATTERN = re.compile(r"(?<!\\)(?:[*?]|^~|\{.*(?:,|\.\.).*\})")
+_PATTERN = re.compile(r"(?<!\\)[*?]|^~|^(?>.*?(?<!\\)\{)(?>.*?(?:,|\.\.)).*\}")
 _PLACEHOLDER = re.compile(r"^\[[^\d\"']|[^\d\"'\]]\]+$|\.\.\.|…|^\{\{?\w+\}?\}$|^<.+>$")
 
 
@@ -44,6 +44,8 @@ class Word:
 def expand(node: "Node", variables: Variables, folder: str | None) -> list[str]:
     """Return the words that `node` expands to. `folder` is the working directory, if known."""
     source = text_of(node)
+    if len(source) > _LONGEST_VALUE:
+        return [UNKNOWN_TEXT]
     bare = re.sub(r"\$\{[^}]*\}|\$\(.*\)|'[^']*'|\"[^\"]*\"", "x", source)
     if _PATTERN.search(bare) or _PLACEHOLDER.search(bare):
         option = re.match(r"--?\w[\w-]*=", source)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Style = Literal["argparse", "optparse", "click", "absl", "fire"]
+Style = Literal["argparse", "optparse", "click", "absl", "fire", "hydra"]
 
 
 @dataclass
 class Option:
     flags: tuple[str, ...]
-    """Empty for a positional argument."""
+    """Empty for a positional argument. A key of Hydra's ends with `=`."""
     name: str
     least: int = 1
     most: int | None = 1
@@ -36,6 +36,24 @@ class Option:
         return max(self.flags, key=len) if self.flags else self.name
 
 
+@dataclass
+class HydraConfig:
+    """What a Hydra program's overrides are checked against. Keys are dotted."""
+
+    keys: set[str] = field(default_factory=set)
+    """All that it may have, whichever members of its groups are chosen."""
+    default_keys: set[str] = field(default_factory=set)
+    open_keys: set[str] = field(default_factory=set)
+    """Keys whose value is a list, empty or computed, so that anything may lie below them."""
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    selected: dict[str, set[str]] = field(default_factory=dict)
+    """The groups that a `defaults` list names, each with the prefixes that its keys get."""
+    passed_whole: set[str] = field(default_factory=set)
+    """Names of sections whose keys are all used, as in `Trainer(**cfg.trainer)`."""
+    code: str = ""
+    """The source and the interpolations that may read a key."""
+
+
 @dataclass(eq=False)
 class Interface:
     style: Style
@@ -55,6 +73,7 @@ class Interface:
     """Other packages may add flags, so only a near miss of a listed one is known to be wrong."""
     tolerated: set[str] = field(default_factory=set)
     """Options that work but are not worth showing. A final `*` stands for any ending."""
+    hydra: HydraConfig | None = None
 
     @property
     def positionals(self) -> list[Option]:

@@ -36,8 +36,10 @@ _MOST_CHARACTERS = 350_000
 _MOST_UNRELATED = 120_000
 _SMALL = 3_000
 _AFTER_PREVIEW = 60_000
-_ABOUT_COMMAND_LINES = re.compile(r"argparse|optparse|[pP]arser|click|typer|\.command\(|Fire\(")
-_DECORATES_COMMANDS = re.compile(r"click|typer|\.(?:command|group|callback)\b")
+_ABOUT_COMMAND_LINES = re.compile(
+    r"argparse|optparse|[pP]arser|click|typer|\.command\(|Fire\(|hydra"
+)
+_DECORATES_COMMANDS = re.compile(r"click|typer|hydra|\.(?:command|group|callback)\b")
 
 
 class CommandLineFound(Exception):

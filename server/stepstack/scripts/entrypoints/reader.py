@@ -20,6 +20,7 @@ from stepstack.scripts.entrypoints.abstract_values import (
 from stepstack.scripts.entrypoints.argparse_reader import Parser, new_parser
 from stepstack.scripts.entrypoints.click_reader import UNCHANGED, call_click
 from stepstack.scripts.entrypoints.fire_reader import fire_interface
+from stepstack.scripts.entrypoints.hydra_reader import call_hydra_main
 from stepstack.scripts.entrypoints.interface import Interface
 from stepstack.scripts.entrypoints.operators import builtin
 from stepstack.scripts.entrypoints.program import CommandLineFound, Program, ProgramTooLong
@@ -114,6 +115,8 @@ class _InterfaceReader(Program):
             return call_click(self, last, arguments)
         if package == "typer":
             return call_typer(self, last, arguments)
+        if name == "hydra.main":
+            return call_hydra_main(self, scope.path, arguments)
         if name == "fire.Fire":
             component = arguments.get("component", 0)
             if component is None:

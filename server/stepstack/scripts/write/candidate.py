@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from stepstack.core.findings import Finding
 from stepstack.core.messages import WITHHELD
+from stepstack.core.text import with_lf
 from stepstack.scripts.check.script_checker import Inspection, ScriptChecker
 from stepstack.scripts.entrypoints.project_sources import Sources, parse_python
 from stepstack.scripts.write.named_values import has_shell_syntax, missing_values
@@ -60,6 +61,7 @@ class Candidate:
 
 def script_in(reply: str) -> tuple[str, Language] | None:
     """Return the script in a reply, with a shebang, and its language. None if there is none."""
+    reply = with_lf(reply)
     blocks = [(tag.lower(), body) for _, tag, body in _BLOCK.findall(reply)]
     bare = re.sub(r"\A`([^`]+)`\Z", r"\1", reply.strip())
     if "```" not in reply and _LOOKS_LIKE_CODE.match(bare):
@@ -100,7 +102,8 @@ def examine(
     path = output or f"stepstack_script{suffix}"
     # A shell script is run from the root wherever it is kept, and Python imports from beside it.
     seen = checker.inspect(path if path.endswith(".py") else f"stepstack_script{suffix}", script)
-    findings = [*seen.findings, *missing_values(request, script, language, seen)]
+    findings = [each for each in seen.findings if not _is_requested_key(each, request)]
+    findings += missing_values(request, script, language, seen)
     findings += _unasked_outputs(request, script)
     for blank in _BLANK.findall(script) if language == "bash" else ():
         if blank and blank not in request:
@@ -112,6 +115,12 @@ def examine(
         findings.append(Finding("", 0, "bad-value", f"{output} cannot hold a {language} script."))
     named = tuple(replace(finding, path=output or "") for finding in findings)
     return Candidate(script, language, path, named, _uses_project(script, seen, sources))
+
+
+def _is_requested_key(finding: Finding, request: str) -> bool:
+    """Tell whether a finding objects to a Hydra `+key` that the user asked for in those words."""
+    asked = re.findall(r"\+([\w.]+)=", request)
+    return finding.code == "unused-key" and any(f" {key}," in finding.message for key in asked)
 
 
 def _unasked_outputs(request: str, script: str) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 
+from stepstack.scripts.check.launchers import KNOWN_LAUNCHERS
 from stepstack.scripts.entrypoints.catalog import console_commands
 from stepstack.scripts.entrypoints.project_sources import Sources
 
@@ -17,7 +18,16 @@ _GPU = re.compile(
     r"|(?:needs|requires) (?:a GPU|CUDA)"
 )
 _MODULE = re.compile(r"No module named '?([\w.]+)")
-_PROGRAM = re.compile(r"(?:^|: )([A-Za-z][\w.+-]*): (?:command )?not found$", re.MULTILINE)
+_PROGRAM = re.compile(
+    r"(?:^|: )([A-Za-z][\w.+-]*): (?:command )?not found$"
+    r"|^(?:\S*env:|\S+: failed to \w+(?: command)?) \W?([A-Za-z][\w.+-]*)\W?: No such file",
+    re.MULTILINE,
+)
+_COMMON_PROGRAMS = frozenset(
+    {"make", "cmake", "npm", "npx", "node", "pnpm", "yarn", "python", "python3", "cargo", "go"}
+    | {"java", "mvn", "gradle", "docker", "git", "curl", "wget", "jq", "unzip", "ffmpeg"}
+    | {"pytest", "tox", "jupyter", "tensorboard", "sbatch", "nvidia-smi"}
+)
 _DATA = re.compile(
     r"No such file or directory: '([^']+)'|([^\s:'\"]+)'?: No such file or directory"
     r"|([^\s:'\"]+[./][^\s:'\"]+)['\"]? (?:does not exist|not found)"
@@ -36,7 +46,7 @@ def missing_requirement(output: str, script: str, request: str, sources: Sources
         invented = _names(script, name) and not _is_known(name, request, sources)
         return "" if is_own or invented or "." in module[1] else f"the package {name}"
     if program := _PROGRAM.search(last_lines):
-        name = program[1]
+        name = program[1] or program[2]
         if name in console_commands(sources):
             return f"the project's own command {name}, which is not installed"
         invented = _names(script, name) and not _is_known(name, request, sources)
@@ -60,11 +70,11 @@ def _names(text: str, name: str) -> bool:
 
 
 def _is_known(name: str, request: str, sources: Sources) -> bool:
-    """Tell whether the request or the project mentions a name, so the model did not invent it."""
+    """Tell whether a name is real: a common tool, or one that the request or project mentions."""
     declaring = (
         r"(?i)(readme|requirements|pyproject|setup\.|environment|makefile|package\.json)[^/]*"
     )
     texts = (sources.text(path) for path in sources.tree.paths if re.fullmatch(declaring, path))
-    return name in ("make", "npm", "python") or any(
+    return name in _COMMON_PROGRAMS | KNOWN_LAUNCHERS or any(
         _names(text, name) for text in (request, *texts)
     )

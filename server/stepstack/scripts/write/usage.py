@@ -40,8 +40,9 @@ def usage(command: str, interface: Interface, request: str, budget: int) -> str:
     needed = [_spelt(each) for each in options if each.flags and each.required]
     needed += [_placed(each) for each in options if not each.flags]
     has_optional = any(each.flags and not each.required for each in options)
+    optional = "[KEY=VALUE ...]" if interface.style == "hydra" else "[options]"
     # Options go last, where one that takes a list cannot swallow the other arguments.
-    head = [" ".join([command, *needed, *["[options]"] * has_optional])]
+    head = [" ".join([command, *needed, *[optional] * has_optional])]
     head += [f"  {shortened(interface.description, 25)}"] if interface.description else []
     budget -= estimate_tokens("\n".join(head))
     texts = [" ".join((each.name, each.name, each.help, *each.choices)) for each in options]
@@ -79,16 +80,17 @@ def _placed(option: Option) -> str:
 
 def _spelt(option: Option, request: str = "") -> str:
     name = option.label if option.flags else option.name.upper()
+    gap = "" if name.endswith("=") else " "
     if option.choices:
         named = [each for each in option.choices if each.lower() in request.lower()]
         shown = option.choices
         if len(shown) > _CHOICES_SHOWN:
             shown = (*list(dict.fromkeys([*named, *shown]))[:_CHOICES_SHOWN], "...")
-        return f"{name} {{{','.join(shown)}}}"
+        return f"{name}{gap}{{{','.join(shown)}}}"
     if option.most == 0 or not option.flags:
         return name
     value = option.placeholder or option.kind.upper() or "VALUE"
-    return f"{name} {value}..." if option.most is None else name + f" {value}" * option.most
+    return f"{name} {value}..." if option.most is None else name + f"{gap}{value}" * option.most
 
 
 def _described(option: Option, request: str) -> str:
