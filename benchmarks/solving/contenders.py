@@ -25,8 +25,8 @@ from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
-from stepstack.engine.attempt import is_runaway
 from stepstack.model.profile import SMALL
+from stepstack.strategies.small.strategy import is_runaway
 from stepstack.workspace.delivery import deliver_to_disk
 from tests.support.projects import read_project
 

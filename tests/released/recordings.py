@@ -11,6 +11,8 @@ FOR_PEOPLE = {"reason", "notes", "note", "approvals", "message", "printed"}
 """Fields whose words may change from "mend" or "cure" to "fix", and which may say more."""
 EXACT = {"prompts", "messages", "files"}
 """Fields to which nothing may be added."""
+CORRECTED = {"Changed calc.py. Changed calc.py.": "Changed calc.py."}
+"""Wrong results of the release. It repeated the note of a request that was checked twice."""
 _WIDTH = 160
 _SHARED_FROM = 120
 
@@ -39,7 +41,9 @@ def differences(released, now, place=()):
             yield f"{where} had {len(released)} items and has {len(now)}: {str(now)[:600]}"
     elif isinstance(released, str) and isinstance(now, str):
         loose = not exact and released and FOR_PEOPLE.intersection(place)
-        if released != now and not (loose and _still_says(released, now)):
+        if now not in (released, CORRECTED.get(released)) and not (
+            loose and _still_says(released, now)
+        ):
             lines = difflib.unified_diff(released.split("\n"), now.split("\n"), "released", "now")
             yield "\n".join([where, *(line.removesuffix("\n") for line in lines)])
     elif released != now or isinstance(released, bool) != isinstance(now, bool):

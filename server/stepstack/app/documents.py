@@ -4,8 +4,9 @@ from stepstack.core.changes import unified_diff
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import STEP_MARKS, counted, headline
 from stepstack.core.runs import RunReport
-from stepstack.engine.stack import replayed
+from stepstack.engine.stack import replay_plan
 from stepstack.journal.journal import Journal
+from stepstack.journal.progress import Progress
 from stepstack.plan.document import render_document
 
 
@@ -14,8 +15,9 @@ def plan_document(journal: Journal, report: RunReport) -> str:
     remaining = None
     with journal.transaction():
         roots = [step for step in journal.steps(report.run, "running") if step.parent is None]
-        if roots and roots[0].plan:
-            plan = replayed(roots[0], journal.results(report.run, roots[0].id))
+        progress = journal.log(report.run, roots[0].id).view(Progress) if roots else Progress()
+        if progress.plan:
+            plan = replay_plan(roots[0], progress)
             remaining = plan.execution.remaining() if plan.call else None
     done = [step for step in report.steps if step.depth and step.state == "done"]
     unfinished = {step.id for step in report.steps if step.depth and step.state != "done"}

@@ -13,8 +13,8 @@ from filelock import BaseFileLock
 from stepstack.app import documents, trust
 from stepstack.app.job import Job, UndoJob
 from stepstack.app.requests import check_plan, checked_request
+from stepstack.app.services import ProjectServices
 from stepstack.app.settings import load_settings
-from stepstack.app.wiring import Wiring
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.events import Event, Front
@@ -24,9 +24,11 @@ from stepstack.core.runs import Question, Request, RunReport
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
 from stepstack.engine.delivery import undo
-from stepstack.engine.run import Orders, Run
+from stepstack.engine.run import Run, RunOptions
+from stepstack.journal.export import training_examples
 from stepstack.journal.records import RunRecord
-from stepstack.journal.reports import report_of, training_examples
+from stepstack.journal.reports import report_of
+from stepstack.journal.verification import is_verified
 from stepstack.workspace.delivery import recover
 from stepstack.workspace.workspace import Workspace
 
@@ -54,7 +56,7 @@ class Project:
         self._overrides = dict(overrides or {})
         self._loaded = load_settings(self.root, self._overrides)
         self.workspace = Workspace(self.root, watch=watch, only=only)
-        self.services = Wiring(self.workspace, self._loaded, None)
+        self.services = ProjectServices(self.workspace, self._loaded, None)
         self.state_folder = self.services.state_folder
 
     @property
@@ -83,12 +85,16 @@ class Project:
         loaded = load_settings(self.root, wanted)
         self._overrides = wanted
         if loaded != self._loaded:
-            self.services, self._loaded = Wiring(self.workspace, loaded, self.services), loaded
+            self.services, self._loaded = (
+                ProjectServices(self.workspace, loaded, self.services),
+                loaded,
+            )
 
     def warm(self) -> None:
         with suppress(StepstackError):
             self.index.refresh(self.workspace.snapshot(), CancelToken())
-            import stepstack.engine.lifecycle  # noqa: F401
+            import stepstack.app.implementations
+            import stepstack.engine.execute  # noqa: F401
 
             self.model.warm()
 
@@ -98,7 +104,7 @@ class Project:
 
     def recover(self) -> str | None:
         """Tidies up after killed processes. Says what it did to the files, if anything."""
-        mended = recover(self.root, self.state_folder)
+        recovered = recover(self.root, self.state_folder)
         journal = self.services.journal
         for run in journal.running():
             if claim := journal.claim(run):
@@ -106,7 +112,7 @@ class Project:
                     self._settle_killed(run)
                 finally:
                     claim.release()
-        return mended
+        return recovered
 
     def start(self, request: Request) -> Job:
         self.configure()
@@ -114,7 +120,7 @@ class Project:
         pasted = request.reply is not None
         if not (pasted or request.plan):
             self.model.warm()
-        return self._new_run(request, [], Orders(repair=not pasted))
+        return self._new_run(request, [], RunOptions(repair=not pasted))
 
     def resume(
         self,
@@ -132,9 +138,9 @@ class Project:
             plan = None
         if plan is not None:
             check_plan(plan)
-        orders = Orders(steps=1 if one_step else None, plan=plan, answer=answer)
+        options = RunOptions(steps=1 if one_step else None, plan=plan, answer=answer)
         return self._go_on(
-            record.id, orders, **{"max_calls": None, "checks": True, **request_changes}
+            record.id, options, **{"max_calls": None, "checks": True, **request_changes}
         )
 
     def revise(
@@ -147,23 +153,23 @@ class Project:
         if record.resumable or self.services.journal.changes(record.id).batches("work"):
             changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
             review = review or record.request.review
-            return self._go_on(record.id, Orders(), request.text, review=review, **changes)
+            return self._go_on(record.id, RunOptions(), request.text, review=review, **changes)
         files = self._report(record).changed[:8]
         earlier = [*record.earlier_requests, record.request.text][-3:]
-        return self._new_run(replace(request, files=files), earlier, Orders())
+        return self._new_run(replace(request, files=files), earlier, RunOptions())
 
     def accept(self, run: str | None, unverified: bool = False) -> Job:
         record = self._record(run)
         journal = self.services.journal
         if not journal.changes(record.id).batches("work"):
             raise StepstackError(f"Run {record.id} has no work that waits to be delivered.")
-        passed = record.verified and journal.last_root(record.id).state == "done"
+        passed = is_verified(record) and journal.last_root(record.id).state == "done"
         if not (passed or unverified):
             raise StepstackError(
                 f"The work of run {record.id} is unfinished or did not pass the checks. Resume it, "
                 "or take it as it is with accept --unverified."
             )
-        return self._go_on(record.id, Orders(accept=True, unverified=not passed, repair=False))
+        return self._go_on(record.id, RunOptions(accept=True, unverified=not passed, repair=False))
 
     def reject(self, run: str | None) -> RunReport:
         journal = self.services.journal
@@ -174,7 +180,8 @@ class Project:
             with journal.transaction():
                 journal.changes(record.id).drop("work")
                 _reopen(record)
-                record.status, record.reason, record.verified = "cancelled", "Rejected.", ""
+                record.status, record.reason = "cancelled", "Rejected."
+                record.last_batch += 1
                 journal.save_run(record)
         finally:
             claim.release()
@@ -245,17 +252,17 @@ class Project:
             raise StepstackError(f"Run {run} is under way. Wait for it, or cancel it.")
         return self._record(run), claim
 
-    def _new_run(self, request: Request, earlier: list[str], orders: Orders) -> Job:
+    def _new_run(self, request: Request, earlier: list[str], options: RunOptions) -> Job:
         self.recover()
         journal = self.services.journal
         record = RunRecord(secrets.token_hex(4), request, time.time(), earlier)
         claim = journal.claim(record.id)
         assert claim is not None
         journal.prune()
-        return self._job(record, claim, orders)
+        return self._job(record, claim, options)
 
     def _go_on(
-        self, run: str, orders: Orders, follow_up: str | None = None, **request_changes: Any
+        self, run: str, options: RunOptions, follow_up: str | None = None, **request_changes: Any
     ) -> Job:
         self.configure()
         self.recover()
@@ -263,18 +270,17 @@ class Project:
         record.request = replace(record.request, **request_changes)
         if follow_up:
             record.follow_up = "\n".join(filter(None, [record.follow_up, follow_up]))
-            record.verified = ""
         _reopen(record)
-        return self._job(record, claim, orders)
+        return self._job(record, claim, options)
 
-    def _job(self, record: RunRecord, claim: BaseFileLock, orders: Orders) -> Job:
+    def _job(self, record: RunRecord, claim: BaseFileLock, options: RunOptions) -> Job:
         services = self.services
         services.journal.save_run(record)
 
         def task(record: RunRecord, front: Front, cancel: CancelToken) -> str:
-            from stepstack.engine.lifecycle import carry_out
+            from stepstack.engine.execute import execute_run
 
-            return carry_out(Run(services, record, orders, front, cancel))
+            return execute_run(Run(services, record, options, front, cancel))
 
         return Job(services.journal, record, claim, task)
 

@@ -20,6 +20,7 @@ def question_for(root: Path, state: Path, commands: Sequence[str]) -> Question |
     return Question(
         f"{opening} {root.name}? Stepstack runs this folder's tests and tools.{will_run}",
         (TRUST, DISTRUST),
+        "trust",
     )
 
 

@@ -64,7 +64,40 @@ class TextRetracted:
     """The pieces since the last `Spent` event are void, because the call starts again."""
 
 
-Event = StepChanged | Activity | Notice | Spent | Checked | TextDelta | TextRetracted
+@dataclass(frozen=True)
+class ToolCalled:
+    """The model called a tool, which is about to run."""
+
+    id: str
+    name: str
+    label: str
+    """The call in a few words, such as `read calc.py`."""
+    arguments: str
+    """As the model wrote them, which is normally a JSON object."""
+
+
+@dataclass(frozen=True)
+class ToolReturned:
+    """The call with this id has its result."""
+
+    id: str
+    name: str
+    label: str
+    result: str
+    failed: bool
+
+
+Event = (
+    StepChanged
+    | Activity
+    | Notice
+    | Spent
+    | Checked
+    | TextDelta
+    | TextRetracted
+    | ToolCalled
+    | ToolReturned
+)
 
 
 class Front(Protocol):

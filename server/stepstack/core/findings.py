@@ -40,6 +40,11 @@ class Finding:
     old: bool = False
     """The baseline has it too."""
 
+    @property
+    def key(self) -> str:
+        """Its identity, which stays when its line moves or a test's message changes."""
+        return self.test or f"{self.path}:{self.code}:{self.message}"
+
 
 @dataclass(frozen=True)
 class Verdict:

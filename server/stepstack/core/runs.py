@@ -10,6 +10,8 @@ from stepstack.core.messages import Usage
 Status = Literal["running", "waiting", "done", "failed", "cancelled"]
 StopCode = Literal["checks", "budget", "approval", "conflict", "endpoint", "setup"]
 WaitingFor = Literal["review", "plan", "step", "question"]
+QuestionKind = Literal["open", "command", "test-change", "trust"]
+Mode = Literal["run", "ask", "chat"]
 StepState = Literal["pending", "running", "done", "failed"]
 
 
@@ -21,7 +23,7 @@ class Request:
     """The cursor or the selection."""
     goals: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
-    """Other tools' diagnostics to mend."""
+    """Other tools' diagnostics to fix."""
     plan: str | None = None
     """A Markdown plan to run instead of asking the model for one."""
     reply: str | None = None
@@ -36,13 +38,19 @@ class Request:
     allow_test_changes: bool = False
     allow_unconfined: bool = False
     max_calls: int | None = None
+    mode: Mode = "run"
+    """`run` must change something or call `answer`; `ask` changes nothing; `chat` may do either."""
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
     choices: tuple[str, ...] = ()
-    """Empty for a free answer."""
+    """Empty for a free answer. Otherwise the first one gives consent."""
+    kind: QuestionKind = "open"
+
+    def is_consent(self, choice: str) -> bool:
+        return self.choices[:1] == (choice,)
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,10 @@ class RunReport:
     set_aside: str = ""
     """The diff of work that conflicted with the user's, until it has been made again."""
     delivered: tuple[FileChange, ...] = ()
+    message: str = ""
+    """The model's last words to the user, whole."""
+    conversation: str = ""
+    """The id that a run shares with its follow-ups."""
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

@@ -2,13 +2,14 @@
 
 import time
 
-from stepstack.core.messages import Usage
+from stepstack.core.messages import Completion
 from stepstack.core.phrases import counted
 from stepstack.core.settings import Settings
 from stepstack.core.stops import RunStopped
 from stepstack.journal.records import RunRecord
 
 BASE_CALLS = 50
+BASE_CALLS_WITH_TOOLS = 250
 CALLS_PER_APPROVED_STEP = 5
 
 
@@ -25,18 +26,16 @@ class Budget:
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
-    def charge(self, usage: Usage) -> None:
+    def charge(self, completion: Completion) -> None:
         self._record.calls += 1
-        self._record.usage += usage
-        self._record.cost += (
-            usage.prompt_tokens * self._settings.price_input
-            + usage.completion_tokens * self._settings.price_output
-        ) / 1e6
+        self._record.usage += completion.usage
+        self._record.cost += completion.cost
 
     def require_call(self) -> None:
-        """Stops the run unless another model call is allowed."""
+        """Stop the run unless another model call is allowed."""
         settings, record = self._settings, self._record
-        default = BASE_CALLS + CALLS_PER_APPROVED_STEP * record.approved_steps
+        base = BASE_CALLS_WITH_TOOLS if record.used_tools else BASE_CALLS
+        default = base + CALLS_PER_APPROVED_STEP * record.approved_steps
         calls = record.request.max_calls or settings.max_calls or default
         if record.calls - self._calls_before >= calls:
             raise _spent(counted(calls, "model call"), "max_calls")

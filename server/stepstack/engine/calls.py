@@ -1,47 +1,117 @@
-"""A model call: allowed by the budget, charged and recorded before its reply is read."""
+"""Calls the model. Each call is allowed by the budget, then charged and stored with its reply."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from stepstack.core.events import Spent
-from stepstack.core.messages import Completion, Message, ModelRequest
-from stepstack.engine.run import Run
-from stepstack.journal.records import CallRecord, StepRecord
+from stepstack.core.errors import ToolsUnsupported, WindowOverflow
+from stepstack.core.events import Activity, Notice, Spent
+from stepstack.core.messages import Completion, Message, ModelRequest, Text, ToolCall, ToolResult
+from stepstack.engine import notes
+from stepstack.engine.run import Run, Step
+from stepstack.journal.entries import Replied
+from stepstack.journal.records import CallRecord
 from stepstack.model.prefill import with_prefill
+
+MOST_REFITS = 5
+
+
+def ask_model(run: Run, step: Step) -> None:
+    """Send the strategy's request and log the reply. A request that is refused is built again."""
+    run.budget.require_call()
+    for tries_left in reversed(range(MOST_REFITS)):
+        try:
+            _summarise_notes(run, step)
+            return _ask(run, step)
+        except WindowOverflow:
+            if not tries_left:
+                raise
+            window = run.services.model.window
+            run.emit(Notice(f"The prompt was too long. Fitting it to {window:,} tokens."))
+        except ToolsUnsupported:
+            if not tries_left or run.settings.protocol == "tools":
+                raise
+            run.emit(Notice("The endpoint does not take tools, so edits are written as text."))
+    return None
 
 
 @contextmanager
-def model_call(
-    run: Run,
-    step: StepRecord,
-    messages: Sequence[Message],
-    *,
-    max_tokens: int,
-    temperature: float,
-    stop: Callable[[str], bool] | None = None,
-) -> Iterator[Completion]:
-    """What the block stores is saved together with the call, so a resume never pays twice."""
-    model, redactor, record = run.services.model, run.services.redactor, run.record
-    opening = messages[-1].text if messages[-1].role == "assistant" else ""
+def model_call(run: Run, step: int, request: ModelRequest) -> Iterator[Completion]:
+    """Call the model. The block's writes are saved with the call, so a resume never pays twice."""
+    model, record = run.services.model, run.record
     run.budget.require_call()
-    redactor.learn(run.work.tree)
-    whole = (lambda text: stop(with_prefill(opening, text))) if stop else None
-    request = ModelRequest(messages, max_tokens, temperature, stop=whole)
-    completion = model.complete(request, run.front.emit, run.cancel)
-    completion = replace(
-        completion, message=Message.of("assistant", with_prefill(opening, completion.text))
+    run.services.redactor.learn(run.work.tree)
+    if request.messages[-1].role == "assistant":
+        completion = _complete_prefill(run, request)
+        request = replace(request, messages=request.messages[:-1])
+    else:
+        completion = model.complete(request, run.emit, run.cancel)
+    call = CallRecord(
+        record.calls + 1,
+        step,
+        tuple(request.messages),
+        completion.message,
+        completion.usage,
+        model.name,
+        request.temperature,
+        tuple(request.tools),
     )
-    asked = messages[:-1] if opening else messages
-    sent = [Message.of(message.role, redactor.scrub(message.text)) for message in asked]
-    reply = redactor.scrub(completion.text)
-    with run.saving(step):
-        run.budget.charge(completion.usage)
-        run.journal.add_call(
-            record.id,
-            CallRecord(
-                record.calls, step.id, sent, reply, completion.usage, model.name, temperature
-            ),
-        )
+    stored = _for_the_journal(call, run.last_calls.get(step), run.services.redactor.scrub)
+    with run.transaction():
+        run.budget.charge(completion)
+        run.journal.add_call(record.id, stored)
         yield completion
-    run.front.emit(Spent(record.calls, record.usage, record.cost))
+    run.last_calls[step] = call
+    run.emit(Spent(record.calls, record.usage, record.cost))
+
+
+def _ask(run: Run, step: Step) -> None:
+    strategy, context = run.strategy(step), run.context(step)
+    if entries := strategy.prepare(context):
+        with run.transaction():
+            step.log.append(*entries)
+    prompt = strategy.request(context)
+    with model_call(run, step.record.id, prompt.request) as reply:
+        shown = (prompt.shown, prompt.whole)
+        step.log.append(Replied(run.record.calls, reply.message, reply.truncated, *shown))
+
+
+def _summarise_notes(run: Run, step: Step) -> None:
+    """Have the model shorten the notes, if they have outgrown their share of the window."""
+    window = run.services.model.window
+    if request := notes.summary_request(run.record, run.services.domain, window):
+        run.emit(Activity("Summarising the notes"))
+        with model_call(run, step.record.id, request) as completion:
+            notes.replace_with_summary(run.record, completion.text, window)
+
+
+def _complete_prefill(run: Run, request: ModelRequest) -> Completion:
+    """Return the whole reply to a request whose last message is the reply's opening."""
+    prefill, stop = request.messages[-1].text, request.stop
+    if stop:
+        request = replace(request, stop=lambda text: stop(with_prefill(prefill, text)))
+    completion = run.services.model.complete(request, run.emit, run.cancel)
+    whole = Message.of("assistant", with_prefill(prefill, completion.text))
+    return replace(completion, message=whole)
+
+
+def _for_the_journal(
+    call: CallRecord, previous: CallRecord | None, scrub: Callable[[str], str]
+) -> CallRecord:
+    """Return the call without secrets, and without the part that repeats the previous call."""
+    shared = len(previous.messages) if previous else 0
+    if previous and call.tools == previous.tools and call.messages[:shared] == previous.messages:
+        call = replace(call, messages=call.messages[shared:], tools=(), continues=previous.number)
+
+    def scrubbed(message: Message) -> Message:
+        parts = (
+            replace(part, text=scrub(part.text))
+            if isinstance(part, Text | ToolResult)
+            else replace(part, arguments=scrub(part.arguments))
+            if isinstance(part, ToolCall)
+            else part
+            for part in message.parts
+        )
+        return replace(message, parts=tuple(parts))
+
+    return replace(call, messages=tuple(map(scrubbed, call.messages)), reply=scrubbed(call.reply))

@@ -1,4 +1,4 @@
-"""Handing verified work to the user's files, and taking it back."""
+"""Delivers verified work to the user's files, and undoes it."""
 
 from collections.abc import Sequence
 
@@ -18,29 +18,29 @@ MOST_MERGES = 5
 
 
 def deliver(run: Run, attempt: int = 1) -> bool:
-    """False if the user's files moved on, so that the merged tree must be checked first."""
-    request, orders = run.record.request, run.orders
+    """Deliver the work, or return False if a merge with the user's edits must be checked first."""
+    request, options = run.record.request, run.options
     fresh = run.services.workspace.snapshot()
     if moved := fresh.differing(run.work.tree.base):
         checked_again = run.merges > 0
         merge(run, fresh)
-        if not (checked_again or orders.unverified):
-            run.front.emit(Notice("Your files changed meanwhile. Checking the merged result."))
+        if not (checked_again or options.unverified):
+            run.emit(Notice("Your files changed meanwhile. Checking the merged result."))
             return False
-        if not orders.accept:
+        if not options.accept:
             raise RunPaused(
                 "review",
                 f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
                 "checks just before the latest edits; accept it when you are ready.",
             )
-    if request.review and not orders.accept:
-        if concern := concern_of(run):
+    if request.review and not options.accept:
+        if concern := pending_approval(run):
             raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
         passed = run.record.verdict.reason if run.record.verdict else ""
         raise RunPaused("review", f"{passed} The change is ready for review.".strip())
     require_approval(run)
     try:
-        _hand_over(run, run.work.tree.changes())
+        write_to_user(run, run.work.tree.changes())
     except StaleDelivery as stale:
         if attempt > MOST_MERGES:
             raise RunStopped(
@@ -55,7 +55,7 @@ def merge(run: Run, fresh: Snapshot) -> None:
     merged = run.work.merged_with(fresh)
     if merged.conflicts:
         raise conflict(merged.conflicts)
-    with run.saving():
+    with run.transaction():
         run.work.move_to(merged.tree)
     run.merges += 1
 
@@ -68,31 +68,33 @@ def conflict(paths: Sequence[str]) -> RunStopped:
     )
 
 
-def concern_of(run: Run) -> str:
-    """What the user has yet to approve, if anything."""
+def pending_approval(run: Run) -> str:
+    """Describe what the user has yet to approve, or return nothing."""
     verdict, allowed = run.record.verdict, run.record.request.allow_test_changes
-    if allowed or run.orders.accept or not (verdict and verdict.approvals):
+    if allowed or run.options.accept or not (verdict and verdict.approvals):
         return ""
     return "The change weakens the checks. " + " ".join(verdict.approvals)
 
 
 def require_approval(run: Run) -> None:
-    if not (concern := concern_of(run)):
+    if not (concern := pending_approval(run)):
         return
-    choice = run.front.ask(Question(f"{concern} Apply it?", ("Apply", "Not now")), run.cancel)
+    question = Question(f"{concern} Apply it?", ("Apply", "Not now"), "test-change")
+    choice = run.front.ask(question, run.cancel)
     if choice is None:
         raise RunStopped(
             "approval", f"{concern} If that is right, accept it or use --allow-test-changes."
         )
-    if choice != "Apply":
+    if not question.is_consent(choice):
         raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
 
 
-def _hand_over(run: Run, changes: Sequence[FileChange]) -> None:
+def write_to_user(run: Run, changes: Sequence[FileChange]) -> None:
+    """Have the front end apply the changes, and record them as delivered."""
     log = run.work.log
     run.cancel.check()
     if changes:
-        run.front.emit(Activity("Delivering"))
+        run.emit(Activity("Delivering"))
         # Stored first: after a kill, the files tell whether it happened.
         log.add("delivering", len(log.batches("delivered")), changes)
         try:
@@ -100,14 +102,14 @@ def _hand_over(run: Run, changes: Sequence[FileChange]) -> None:
         except StepstackError:
             log.drop("delivering")
             raise
-    with run.saving():
+    with run.transaction():
         log.confirm_delivery()
         run.record.refactorings = []
     run.work.tree = run.services.workspace.snapshot()
 
 
 def undo(services: Services, record: RunRecord, front: Front) -> tuple[FileChange, ...]:
-    """Reverses a run's deliveries, last first, around whatever the user has changed since."""
+    """Reverse a run's deliveries, last first, around whatever the user has changed since."""
     log, tree = services.journal.changes(record.id), services.workspace.snapshot()
     for batch in reversed(log.batches("delivered")):
         changes = log.net("delivered", after=batch - 1, through=batch)

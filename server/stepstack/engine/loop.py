@@ -1,292 +1,156 @@
-"""The machine. Each turn makes one move on the top step and stores it, so a kill loses no work.
+"""The loop. Each turn makes one move on the top step, as the step's log calls for.
 
-ask -> apply -> check -> done
- ^       |        ^ |
- |       v        | |
- |      plan -----' |      a plan pushes its steps as it reaches them
- '------------------'      the ladder: repair, ask afresh, split, give up
+    ask    The strategy turns the log into a request, and the model replies.
+    read   The strategy turns the reply into edits, a plan or tool calls, or rejects it.
+    call   The next tool call is made. After the last one the step asks again.
+    plan   The plan's next call is made, or its next step is pushed.
+    check  The checks run. Green pops the step; red goes into the log, and the step asks again.
+
+Every move ends by storing what it did, so a killed run goes on from its last move.
 """
 
 from stepstack.core.errors import InvalidReply
-from stepstack.core.events import Notice
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import headline, listed
-from stepstack.core.stops import RunPaused, RunStopped
-from stepstack.core.tokens import clip
-from stepstack.engine import attempt, ladder, notes
-from stepstack.engine.delivery import concern_of, deliver
-from stepstack.engine.judging import delivers_by_step, judge, judge_step, settle, survey_goals
-from stepstack.engine.run import Run
+from stepstack.core.stops import RunStopped
+from stepstack.edits.request_comment import without_request_comment
+from stepstack.engine import notes
+from stepstack.engine.calls import ask_model
+from stepstack.engine.checking import check_goals, check_step
+from stepstack.engine.failures import give_up, record_failure, reject
+from stepstack.engine.plans import follow_plan
+from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
-from stepstack.engine.suspects import point_at_suspects
-from stepstack.journal.records import StepRecord
-from stepstack.plan.interpreter import Call
-from stepstack.strategies.text.prompt import lists_requirements
-from stepstack.tools import builtin
-
-NO_CHANGE = (
-    "Your reply changed nothing: the code is already like that. If the step is done, say so "
-    'with a plan block that holds answer("done").'
-)
-STILL_FAILS = "Your reply changed nothing, so the checks still fail. Write something different."
-ONLY_REVERTED = (
-    "The last reply only took the change back, so the task is not done. If it needs a test to "
-    "change too, change that test. Before that reply:"
-)
+from stepstack.engine.tool_calls import make_tool_calls
+from stepstack.journal.entries import ChecksFailed, Performed, Rejected, Started, UserSaid
+from stepstack.plan.values import as_text
+from stepstack.strategies.protocol import Actions, GiveUp, Restart
+from stepstack.syntax.requests import lists_requirements
 
 
-class Loop:
-    def __init__(self, run: Run, stack: Stack) -> None:
-        self.run = run
-        self.stack = stack
+def run_loop(run: Run, stack: Stack) -> None:
+    """Work until the stack is empty. Raises RunStopped or RunPaused if it cannot go on."""
+    moves = {"ask": ask, "read": read, "call": make_tool_calls, "plan": follow_plan, "check": check}
+    while stack.steps:
+        run.cancel.check()
+        moves[stack.top.progress.phase](run, stack, stack.top)
 
-    def drive(self) -> None:
-        moves = {"ask": self.ask, "apply": self.apply, "plan": self.follow, "check": self.check}
-        while self.stack.steps:
-            self.run.cancel.check()
-            step = self.stack.steps[-1]
-            moves[step.phase](step)
 
-    def ask(self, step: StepRecord) -> None:
-        if not self.run.orders.repair and (step.ladder.findings or step.ladder.feedback):
-            raise RunStopped("checks", _why_stuck(step))
-        if ladder.exhausted(step.ladder):
-            self.give_up(step)
+def ask(run: Run, stack: Stack, step: Step) -> None:
+    """Call the model, unless the strategy gives up."""
+    _take_user_messages(run, step)
+    decision = run.strategy(step).after_failure(step.log)
+    if decision.reason and not run.options.repair:
+        raise RunStopped("checks", decision.reason)
+    if isinstance(decision, GiveUp):
+        give_up(run, stack, step, decision.reason)
+        return
+    if step.progress.needs_goal_check:
+        check_goals(run, step)
+    ask_model(run, step)
+
+
+def read(run: Run, stack: Stack, step: Step) -> None:
+    """Apply the latest reply's edits, and start its plan or its tool calls."""
+    strategy, context, reply = run.strategy(step), run.context(step), step.progress.reply
+    assert reply is not None
+    run.record.message = strategy.words(context, reply) or run.record.message
+    try:
+        outcome = strategy.actions(context, reply)
+    except InvalidReply as error:
+        outcome = Rejected("invalid", str(error))
+    if isinstance(outcome, Rejected):
+        reject(run, stack, step, outcome)
+        return
+    with run.transaction():
+        if not isinstance(outcome, Actions):
+            step.log.append(outcome)
             return
-        if step.needs_survey:
-            survey_goals(self.run, step)
-        point_at_suspects(self.run, step)
-        attempt.ask(self.run, step)
+        if isinstance(decision := strategy.after_failure(step.log), Restart):
+            run.work.roll_back(decision.checkpoint)
+        run.work.add(outcome.edits)
+        run.record.used_tools |= outcome.entry.calls_tools
+        step.log.append(outcome.entry)
+        if outcome.plan:
+            stack.begin_plan(outcome.plan)
 
-    def apply(self, step: StepRecord) -> None:
-        run = self.run
-        try:
-            reply, applied, plan = attempt.read_reply(run, step)
-        except InvalidReply as refusal:
-            self.refuse(step, str(refusal))
+
+def check(run: Run, stack: Stack, step: Step) -> None:
+    """Run the checks, and pop the step if they pass."""
+    if objection := run.strategy(step).objection(run.context(step)):
+        reject(run, stack, step, objection)
+        return
+    is_request = step.record.kind == "request"
+    if is_request and run.work.tree.changes():
+        with run.transaction():
+            run.work.add(without_request_comment(run.work.tree, run.record.request.focus))
+    if findings := check_step(run, step):
+        _handle_findings(run, stack, step, findings)
+    elif is_request and _take_user_messages(run, step):
+        return
+    elif is_request and _needs_review(run, step):
+        _push_review(run, stack, step)
+    else:
+        _finish(run, stack, step)
+
+
+def _handle_findings(run: Run, stack: Stack, step: Step, findings: list[Finding]) -> None:
+    progress, checkpoint = step.progress, run.work.checkpoint
+    if step.record.kind == "request" and not (progress.edited or progress.answered):
+        # The request's own model wrote none of this, so a new step gets the findings.
+        started = Started(checkpoint, tuple(findings), fixes_checks=True)
+        stack.push(run.services.domain.render("mend.txt"), "mend", started)
+    else:
+        record_failure(run, step, ChecksFailed(tuple(findings), run.work.tree.digest, checkpoint))
+
+
+def _take_user_messages(run: Run, step: Step) -> bool:
+    """Move what the user has sent meanwhile into the log. Return whether there was anything."""
+    if not (run.options.repair and run.journal.inbox(run.record.id)):
+        return False
+    with run.transaction():
+        for text in run.journal.inbox(run.record.id, remove=True):
+            step.log.append(UserSaid(text))
+            notes.note_user_message(run.record, text)
+    return True
+
+
+def _needs_review(run: Run, step: Step) -> bool:
+    """Whether a large request in an empty folder has yet to be compared with its result."""
+    record = run.record
+    large = record.last_step > step.record.id or lists_requirements(step.record.text)
+    due = record.from_scratch and not record.reviewed and record.request.mode != "ask"
+    return due and large and run.options.repair
+
+
+def _push_review(run: Run, stack: Stack, step: Step) -> None:
+    changes = run.work.since(step.progress.start_checkpoint)
+    files = run.strategy(step).files_to_review([each.path for each in changes if each.after])
+    with run.transaction():
+        run.record.reviewed = True
+        stack.push(run.services.domain.render("review.txt"), "review", files=tuple(files))
+
+
+def _finish(run: Run, stack: Stack, step: Step) -> None:
+    """Pop a step that passed, and hand its note or its answer to its parent."""
+    progress, kind, remarks = step.progress, step.record.kind, step.progress.accepted.remarks
+    changed = [change.path for change in run.work.since(progress.start_checkpoint)]
+    summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
+    answer = as_text(progress.result) if progress.answered else ""
+    note = " ".join(filter(None, [progress.note, headline(answer, 240), summary, *remarks]))
+    kept_calls = tuple(run.strategy(step).kept_calls(step.log))
+    with run.transaction():
+        for remark in remarks:
+            run.warn(remark)
+        stack.pop(done=True, note=note, kept_calls=kept_calls)
+        if kind == "request":
+            run.record.answer = answer
+            if progress.result is not None and answer not in run.record.message:
+                run.record.message = answer
             return
-        edits = applied.contents if applied else {}
-        remarks = applied.notes if applied else ()
-        pasted, told = step.shown is None, step.ladder.feedback.startswith(NO_CHANGE)
-        may_be_done = pasted or step.kind == "review" or (told and step.kind == "planned")
-        if not (edits or plan or may_be_done):
-            advice = STILL_FAILS if step.ladder.findings else NO_CHANGE
-            self.refuse(step, " ".join([advice, *remarks]))
-            return
-        with run.saving(step):
-            if step.ladder.rung in ("afresh", "split"):
-                run.work.roll_back(step.ladder.floor)
-            run.work.add(edits)
-            step.note, step.edited = attempt.note_of(run, reply), bool(edits)
-            step.remarks = list(remarks) if edits or pasted else []
-            step.phase, step.answered, step.deferred = "check", False, False
-            if plan:
-                self.stack.begin_plan(plan)
-
-    def follow(self, step: StepRecord) -> None:
-        """Takes the next call of the step's plan."""
-        run, plan = self.run, self.stack.plan_of(step)
-        call = plan.call
-        run.budget.require_time()
-        if plan.error:
-            self.refuse(step, f"Your plan failed: {plan.error}")
-        elif call is None or step.answered:
-            self.end_plan(step, plan.called)
-        elif run.record.request.plan_only and call.name not in builtin.LOOKS:
-            raise RunPaused("plan", "The plan is ready. Edit it if you like, then run it.")
-        elif call.name == "do":
-            self.descend(step, call)
-        else:
-            try:
-                effect = builtin.perform(run, step, call)
-            except InvalidReply as refusal:
-                self.refuse(step, f"{call.text} failed: {refusal}")
-                return
-            with run.saving(step):
-                builtin.record_effect(run, step, call, effect)
-                self.stack.answer_call(effect.result)
-
-    def descend(self, step: StepRecord, call: Call) -> None:
-        run = self.run
-        if step.depth == 0:
-            self.between_top_level_steps(step)
-        if step.depth >= run.services.settings.max_depth and not step.plan_approved:
-            self.refuse(step, "This step cannot be split any further. Reply with the edits.")
-            return
-        settle(run, step)
-        child = self.stack.new_step(call.text, "planned", call.key)
-        child.files, child.arguments = list(call.files), call.arguments
-        with run.saving():
-            self.stack.push(child)
-            if call.substeps:
-                self.stack.begin_plan(call.substeps, approved=step.plan_approved)
-
-    def between_top_level_steps(self, root: StepRecord) -> None:
-        run = self.run
-        while delivers_by_step(run) and run.work.tree.changes() and not run.record.deferred:
-            # What needs approval waits for the end, so that the question stops no other step.
-            if not judge(run, root, full=True).green or concern_of(run) or deliver(run):
-                break
-        if run.orders.steps == 0:
-            raise RunPaused("step", "The step is done. Run the next one, or all that remain.")
-        if run.orders.steps is not None:
-            run.orders.steps -= 1
-
-    def end_plan(self, step: StepRecord, called: set[str]) -> None:
-        acted = bool(called & builtin.ACTS)
-        only_looked = not acted and (called & builtin.LOOKS or not step.edited)
-        only_looked = only_looked and not step.plan_approved
-        with self.run.saving(step):
-            self.stack.end_plan(step)
-            step.edited = step.edited and "do" not in called
-            step.phase = "ask" if only_looked else "check"
-            if only_looked:
-                step.ladder.floor = self.run.work.mark
-                if not ladder.after_look(step.ladder, step.reply):
-                    step.good_calls = step.good_calls[:-1]
-            elif "do" in called:
-                step.ladder.floor = self.run.work.mark
-
-    def check(self, step: StepRecord) -> None:
-        run = self.run
-        if attempt.only_reverted(run, step):
-            why = _why_stuck(step)
-            step.ladder.findings = step.ladder.floor_findings
-            self.refuse(step, f"{ONLY_REVERTED} {why}")
-            return
-        if step.kind == "request" and run.work.tree.changes():
-            with run.saving():
-                run.work.add(attempt.without_request_comment(run, run.work.tree))
-        if problems := judge_step(run, step):
-            self.handle(step, problems)
-        elif self.needs_review(step):
-            with run.saving():
-                run.record.reviewed = True
-                review = self.stack.new_step(run.services.domain.render("review.txt"), "review")
-                if not run.small_model:  # A small model has room for the code alone.
-                    review.files = [each.path for each in run.work.since(step.mark) if each.after]
-                self.stack.push(review)
-        else:
-            self.finish(step)
-
-    def needs_review(self, step: StepRecord) -> bool:
-        record = self.run.record
-        big = record.last_step > step.id or lists_requirements(step.text)
-        due = step.kind == "request" and record.from_scratch and not record.reviewed
-        return due and big and self.run.orders.repair
-
-    def handle(self, step: StepRecord, problems: list[Finding]) -> None:
-        run = self.run
-        if step.ladder.aims and not ladder.is_progress(step.ladder, problems):
-            self.next_aim(step, problems)
-            return
-        if step.kind == "request" and not step.edited and not step.answered:
-            mend = self.stack.new_step(run.services.domain.render("mend.txt"), "mend")
-            ladder.raise_floor(mend.ladder, run.work.mark, problems)
-            ladder.skip_repair(mend.ladder, run.small_model)
-            self.stack.push(mend)
-            return
-        with run.saving(step):
-            step.phase = "ask"
-            if not ladder.after_findings(
-                step.ladder, problems, run.work.tree.digest, run.work.mark
-            ):
-                step.good_calls = step.good_calls[:-1]
-                ladder.skip_repair(step.ladder, run.small_model)
-            step.ladder.feedback = " ".join(step.remarks) if step.ladder.rung == "repair" else ""
-
-    def next_aim(self, step: StepRecord, problems: list[Finding]) -> None:
-        with self.run.saving(step):
-            self.run.work.roll_back(step.ladder.floor)
-            step.phase, step.good_calls = "ask", step.good_calls[:-1]
-            ladder.after_miss(step.ladder, problems)
-
-    def refuse(self, step: StepRecord, reason: str) -> None:
-        """The step's reply, or its plan, cannot be used. The model is told why."""
-        if step.ladder.aims:
-            self.next_aim(step, step.ladder.findings)
-            return
-        if step.phase == "plan" and step.plan_approved:
-            raise RunStopped("checks", f"{reason} Mend the plan and run it again.")
-        with self.run.saving(step):
-            if step.phase == "plan":
-                step.ladder.floor = self.run.work.mark
-            self.stack.end_plan(step)
-            step.phase, step.good_calls = "ask", step.good_calls[:-1]
-            ladder.after_refusal(step.ladder, reason, step.reply)
-            if reason.startswith(STILL_FAILS) and step.ladder.rung != "split":
-                step.ladder.rung = "afresh"
-        if self.run.orders.repair:
-            self.run.front.emit(Notice(f"Asking again. {headline(reason.split('. ')[0], 140)}"))
-
-    def finish(self, step: StepRecord) -> None:
-        run = self.run
-        changed = [change.path for change in run.work.since(step.mark)]
-        summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
-        answer = builtin.as_text(step.result) if step.answered else ""
-        with run.saving():
-            step.note = " ".join(
-                filter(None, [step.note, headline(answer, 240), summary, *step.remarks])
-            )
-            for remark in step.remarks:
-                run.warn(remark)
-            self.stack.pop(done=True)
-            if step.kind == "request":
-                run.record.answer = answer
-                return
-            notes.note_step(run.record, step)
-            if step.kind == "redo":
-                run.record.set_aside = ""
-            if step.kind in ("planned", "second-try"):
-                self.stack.answer_call(step.result if step.answered else step.note)
-
-    def give_up(self, step: StepRecord) -> None:
-        """Rolls a step back and lets its parent plan again, if there is one that can."""
-        run, reason = self.run, _why_stuck(step)
-        if step.kind not in ("planned", "review"):
-            raise RunStopped("checks", f'Could not finish "{headline(step.text)}". {reason}')
-        with run.saving():
-            run.work.roll_back(step.mark)
-            run.record.deferred, run.record.settled = step.inherited, run.work.mark
-            notes.forget_since(run.record, step)
-            step.note = f"Rolled back. {headline(reason, 300)}"
-            self.stack.pop(done=False)
-            if step.kind == "review":
-                run.warn(f"The review of the requirements was not finished. {reason}")
-            else:
-                self.plan_again(step, f'The step "{step.text}" failed and was undone. {reason}')
-
-    def plan_again(self, failed: StepRecord, why: str) -> None:
-        parent = self.stack.steps[-1]
-        if parent.plan_approved:
-            # The user's other steps stand, so only this one is planned again.
-            again = self.stack.new_step(failed.text, "second-try")
-            again.files, again.arguments = failed.files, failed.arguments
-            again.ladder.feedback = f"{why}\nFind another way to do it."
-            self.stack.push(again)
-            return
-        remaining = clip(self.stack.plan_of(parent).execution.remaining().source, 500)
-        with self.run.saving(parent):
-            # The next plan may leave it out, and no check would notice.
-            self.run.warn(
-                f'The step "{headline(failed.text)}" failed and was undone. '
-                "See whether the later steps made up for it."
-            )
-            self.stack.end_plan(parent)
-            parent.phase, parent.good_calls = "ask", parent.good_calls[:-1]
-            ladder.raise_floor(parent.ladder, self.run.work.mark, parent.ladder.floor_findings)
-            parent.ladder.plans += 1 + ladder.seen_before(parent.ladder, parent.reply)
-            parent.ladder.feedback = (
-                f"{why}\nThe steps before it are kept. This part of your plan is not done:\n"
-                f"{remaining}\nDo what remains in another way."
-            )
-
-
-def _why_stuck(step: StepRecord) -> str:
-    if step.ladder.findings:
-        first, more = step.ladder.findings[0], len(step.ladder.findings) - 1
-        reason = f"{first.path}: {first.message}" if first.path else first.message
-        return f"The checks fail: {reason}" + (f" (and {more} more)" if more else "")
-    if step.ladder.feedback.startswith(NO_CHANGE):
-        return "The model's replies changed nothing: the code is already like that."
-    return step.ladder.feedback.split("\nThe steps before it")[0]
+        notes.note_step(run.record, step.record, note)
+        if kind == "redo":
+            run.record.set_aside = ""
+        if kind in ("planned", "second-try"):
+            result = progress.result if progress.answered else note
+            stack.return_to_plan(Performed("do", step.record.text, result))

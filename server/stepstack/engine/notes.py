@@ -1,49 +1,47 @@
-"""What later steps are told about earlier ones."""
+"""Keeps the notes that tell later steps about earlier ones."""
 
-from stepstack.core.events import Activity
-from stepstack.core.messages import Message
+from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.phrases import headline
 from stepstack.core.tokens import clip, estimate_tokens
-from stepstack.engine.calls import model_call
-from stepstack.engine.run import Run
 from stepstack.journal.records import Note, RunRecord, StepRecord
+from stepstack.strategies.domain import Domain
+from stepstack.strategies.sections import notes_allowance, notes_text
 
 RECENT_NOTES = 2
-MOST_NOTE_TOKENS = 4000
 
 
-def add_note(record: RunRecord, step: StepRecord, text: str, batch: int = 0) -> None:
-    record.notes.append(Note(step.order, text, batch))
+def add_note(record: RunRecord, step: StepRecord, text: str, checkpoint: int = 0) -> None:
+    record.notes.append(Note(step.order, text, checkpoint))
 
 
-def note_step(record: RunRecord, step: StepRecord) -> None:
-    add_note(record, step, f"{headline(step.text, 120).rstrip('.')}: {step.note}")
+def note_step(record: RunRecord, step: StepRecord, note: str) -> None:
+    """Record what a finished step did."""
+    add_note(record, step, f"{headline(step.text, 120).rstrip('.')}: {note}")
+
+
+def note_user_message(record: RunRecord, text: str) -> None:
+    """Record a message from the user. It belongs to no step, so no rollback removes it."""
+    record.notes.append(Note(0, f"The user added: {text}"))
 
 
 def forget_since(record: RunRecord, step: StepRecord) -> None:
+    """Drop the notes of a step that was rolled back, and those of its children."""
     record.notes = [note for note in record.notes if note.order < step.order]
 
 
-def notes_text(record: RunRecord) -> str:
-    return "\n".join(filter(None, [record.summary, *(f"- {note.text}" for note in record.notes)]))
-
-
-def notes_allowance(window: int) -> int:
-    return min(window // 7, MOST_NOTE_TOKENS)
-
-
-def summarise_if_overflowing(run: Run, step: StepRecord) -> None:
-    record, window = run.record, run.services.model.window
+def summary_request(record: RunRecord, domain: Domain, window: int) -> ModelRequest | None:
+    """Return a request to summarise the notes, or None while they fit."""
     allowance, text = notes_allowance(window), notes_text(record)
     if len(record.notes) <= RECENT_NOTES or estimate_tokens(text) <= allowance:
-        return
-    run.front.emit(Activity("Summarising the notes"))
+        return None
     room = allowance // 3
-    prompt = run.services.domain.render(
-        "summary.txt", notes=clip(text, window // 2), words=room // 2
-    )
-    messages = [Message.of("user", prompt)]
-    with model_call(run, step, messages, max_tokens=room * 2, temperature=0.1) as completion:
-        usable = completion.text.strip() and "```" not in completion.text
-        record.summary = clip(completion.text.strip() if usable else text, room)
-        record.notes = record.notes[-RECENT_NOTES:]
+    prompt = domain.render("summary.txt", notes=clip(text, window // 2), words=room // 2)
+    return ModelRequest([Message.of("user", prompt)], room * 2, temperature=0.1)
+
+
+def replace_with_summary(record: RunRecord, reply: str, window: int) -> None:
+    """Replace all but the latest notes with the reply, or cut them short if it is unusable."""
+    usable = reply.strip() and "```" not in reply
+    text = reply.strip() if usable else notes_text(record)
+    record.summary = clip(text, notes_allowance(window) // 3)
+    record.notes = record.notes[-RECENT_NOTES:]

@@ -5,17 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.events import Front, StepChanged
+from stepstack.core.events import Event, Front
 from stepstack.engine.budget import Budget
 from stepstack.engine.services import Services
 from stepstack.engine.work import Work
-from stepstack.journal.records import RunRecord, StepRecord
-from stepstack.journal.reports import step_report
-from stepstack.model.profile import ModelProfile, profile_of
+from stepstack.journal.entries import Pasted
+from stepstack.journal.progress import Progress
+from stepstack.journal.records import CallRecord, RunRecord, StepRecord
+from stepstack.journal.step_log import StepLog
+from stepstack.strategies.protocol import StepContext, Strategy
 
 
 @dataclass
-class Orders:
+class RunOptions:
     """What the user asked of this start or resume alone."""
 
     steps: int | None = None
@@ -29,48 +31,77 @@ class Orders:
     """False never hands a failure to the model."""
 
 
+@dataclass(frozen=True)
+class Step:
+    """A step on the stack."""
+
+    record: StepRecord
+    log: StepLog
+
+    @property
+    def progress(self) -> Progress:
+        return self.log.view(Progress)
+
+
 class Run:
     def __init__(
         self,
         services: Services,
         record: RunRecord,
-        orders: Orders,
+        options: RunOptions,
         front: Front,
         cancel: CancelToken,
     ) -> None:
         self.services = services
         self.record = record
-        self.orders = orders
+        self.options = options
         self.front = front
         self.cancel = cancel
+        self.settings = services.settings
         self.journal = services.journal
         self.budget = Budget(services.settings, record)
         self.work = Work(record, self.journal.changes(record.id), services.workspace.snapshot())
         self.merges = 0
+        self.last_calls: dict[int, CallRecord] = {}
+        """Each step's latest call, whole, so that the next one can store only what it adds."""
         self._seconds_before = record.seconds
+        self._held_events: list[Event] | None = None
 
-    @property
-    def appetite(self) -> ModelProfile:
-        return profile_of(self.services.settings, self.services.model.name)
+    def strategy(self, step: Step) -> Strategy:
+        """Return the strategy for the step's next move."""
+        pasted = step.progress.phase == "read" and isinstance(step.progress.reply, Pasted)
+        return self.services.strategy_for(self.record, pasted=pasted or not self.options.repair)
 
-    @property
-    def small_model(self) -> bool:
-        # A run that may call no model must work with none configured.
-        return self.orders.repair and self.appetite.small
+    def context(self, step: Step) -> StepContext:
+        return StepContext(step.record, step.log, self.record, self.work, self.emit, self.cancel)
 
     @contextmanager
-    def saving(self, *steps: StepRecord) -> Iterator[None]:
-        """One move of the machine, stored whole or not at all. Nothing slow belongs inside."""
-        with self.journal.transaction():
-            yield
-            self.record.seconds = self._seconds_before + self.budget.seconds
-            self.journal.save_run(self.record)
-            for step in steps:
-                self.journal.save_step(self.record.id, step)
+    def transaction(self) -> Iterator[None]:
+        """Store the block's writes and the run's record, all or nothing.
 
-    def announce(self, step: StepRecord, *, dropped: bool = False) -> None:
-        self.front.emit(StepChanged(step_report(self.record, step), dropped))
+        Nothing slow belongs inside. Events that the block emits go out after the commit.
+        """
+        if self._held_events is not None:
+            yield
+            return
+        held = self._held_events = []
+        try:
+            with self.journal.transaction():
+                yield
+                self.record.seconds = self._seconds_before + self.budget.seconds
+                self.journal.save_run(self.record)
+        finally:
+            self._held_events = None
+        for event in held:
+            self.front.emit(event)
+
+    def emit(self, event: Event) -> None:
+        if self._held_events is None:
+            self.front.emit(event)
+        else:
+            self._held_events.append(event)
 
     def warn(self, text: str) -> None:
+        """Add a line to the notes of the run's report."""
         if text not in self.record.warnings:
             self.record.warnings.append(text)

@@ -1,35 +1,19 @@
-"""What the engine needs from the layers below it."""
+"""What the engine needs from `app`, which chooses the implementations."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from stepstack.checks.checker import Checker
-    from stepstack.context.index.project_index import Index
-    from stepstack.core.settings import Settings
-    from stepstack.journal.journal import Journal
-    from stepstack.model.protocol import Model
-    from stepstack.sandbox.sandbox import Sandbox
-    from stepstack.strategies.domain import Domain
-    from stepstack.workspace.secrets import Redactor
-    from stepstack.workspace.workspace import Workspace
+from stepstack.journal.journal import Journal
+from stepstack.journal.records import RunRecord
+from stepstack.strategies.protocol import Strategy
+from stepstack.strategies.resources import Resources
+from stepstack.workspace.workspace import Workspace
 
 
-class Services(Protocol):
+class Services(Resources, Protocol):
     @property
-    def settings(self) -> "Settings": ...
+    def workspace(self) -> Workspace: ...
     @property
-    def domain(self) -> "Domain": ...
-    @property
-    def workspace(self) -> "Workspace": ...
-    @property
-    def journal(self) -> "Journal": ...
-    @property
-    def model(self) -> "Model": ...
-    @property
-    def index(self) -> "Index": ...
-    @property
-    def sandbox(self) -> "Sandbox": ...
-    @property
-    def checker(self) -> "Checker": ...
-    @property
-    def redactor(self) -> "Redactor": ...
+    def journal(self) -> Journal: ...
+
+    def strategy_for(self, run: RunRecord, *, pasted: bool) -> Strategy:
+        """Choose how the run talks to its model. `pasted` needs no model to be configured."""

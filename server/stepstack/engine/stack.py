@@ -1,11 +1,16 @@
 """The steps that have begun and not ended, and the plans that they are running."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from stepstack.core.errors import InvalidReply, SetupError
-from stepstack.engine.run import Run
-from stepstack.journal.records import Ladder, StepKind, StepRecord
+from stepstack.core.events import StepChanged
+from stepstack.engine.run import Run, Step
+from stepstack.journal.entries import Performed, PlanStarted, Reopened, Started
+from stepstack.journal.progress import Progress
+from stepstack.journal.records import StepKind, StepRecord
+from stepstack.journal.reports import step_report
 from stepstack.plan.interpreter import Call, Execution
 from stepstack.plan.language import LANGUAGE_VERSION, Plan, Value, parse_plan
 
@@ -19,20 +24,22 @@ class RunningPlan:
     called: set[str] = field(default_factory=set)
 
     def advance(self, result: Value = None) -> None:
+        """Give the waiting call its result, and move on to the next call."""
         if self.call:
             self.called.add(self.call.name)
         try:
             self.call = self.execution.next(result)
-        except InvalidReply as refusal:
-            self.call, self.error = None, str(refusal)
+        except InvalidReply as error:
+            self.call, self.error = None, str(error)
 
 
-def replayed(step: StepRecord, results: list[Value]) -> RunningPlan:
-    """The step's plan, at the call that follows `results`."""
-    if step.plan_version > LANGUAGE_VERSION:
+def replay_plan(step: StepRecord, progress: Progress) -> RunningPlan:
+    """Return the step's plan, at the first call that has no result in its log."""
+    assert progress.plan is not None
+    if progress.plan.version > LANGUAGE_VERSION:
         raise SetupError("A newer Stepstack made this run's plan. Upgrade Stepstack to go on.")
-    plan = RunningPlan(Execution(parse_plan(step.plan or ""), step.arguments))
-    for result in [None, *results]:
+    plan = RunningPlan(Execution(parse_plan(progress.plan.source), step.arguments))
+    for result in [None, *(each.result for each in progress.plan_results)]:
         plan.advance(result)
     return plan
 
@@ -40,87 +47,98 @@ def replayed(step: StepRecord, results: list[Value]) -> RunningPlan:
 class Stack:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.steps: list[StepRecord] = []
+        self._journal, self._id = run.journal, run.record.id
+        self.steps: list[Step] = []
         self._plans: dict[int, RunningPlan] = {}
         self._pending: dict[int | None, dict[int, int]] = defaultdict(dict)
         """For each parent, the ids of the steps shown in advance, by their place in its plan."""
 
+    @property
+    def top(self) -> Step:
+        return self.steps[-1]
+
     def restore(self) -> None:
-        journal, run = self._run.journal, self._run.record.id
-        self.steps = sorted(journal.steps(run, "running"), key=lambda step: step.order)
-        for step in journal.steps(run, "pending"):
+        """Read the stack of a stopped run back from the journal."""
+        running = sorted(self._journal.steps(self._id, "running"), key=lambda step: step.order)
+        self.steps = [Step(each, self._journal.log(self._id, each.id)) for each in running]
+        for step in self._journal.steps(self._id, "pending"):
             self._pending[step.parent][step.key] = step.id
 
-    def plan_of(self, step: StepRecord) -> RunningPlan:
-        if step.id not in self._plans:
-            results = self._run.journal.results(self._run.record.id, step.id)
-            self._plans[step.id] = replayed(step, results)
-        return self._plans[step.id]
+    def plan_of(self, step: Step) -> RunningPlan:
+        if step.record.id not in self._plans:
+            self._plans[step.record.id] = replay_plan(step.record, step.progress)
+        return self._plans[step.record.id]
 
-    def new_step(self, text: str, kind: StepKind, key: int = -1) -> StepRecord:
-        """A child of the top step, not yet begun."""
-        parent = self.steps[-1] if self.steps else None
+    def push(
+        self, text: str, kind: StepKind, started: Started | None = None, key: int = -1, **given: Any
+    ) -> Step:
+        """Begin a child of the top step. `given` holds its `files` and `arguments`."""
+        run = self._run
+        with run.transaction():
+            run.record.last_order += 1
+            record = replace(
+                self._child(text, kind, key),
+                state="running",
+                order=run.record.last_order,
+                inherited=tuple(run.record.deferred),
+                **given,
+            )
+            self._save(record)
+            step = Step(record, self._journal.log(self._id, record.id))
+            step.log.append(started or Started(run.work.checkpoint))
+            self.steps.append(step)
+        return step
+
+    def pop(self, *, done: bool, **outcome: Any) -> None:
+        """End the top step. `outcome` holds its `note` and `kept_calls`."""
+        step = self.steps.pop()
+        with self._run.transaction():
+            self.drop_plan(step)
+            self._run.last_calls.pop(step.record.id, None)
+            self._save(replace(step.record, state="done" if done else "failed", **outcome))
+
+    def reopen_request(self) -> None:
+        """Put the finished request back, to be checked again."""
+        record = replace(self._journal.last_root(self._id), state="running")
+        step = Step(record, self._journal.log(self._id, record.id))
+        with self._run.transaction():
+            self._journal.save_step(self._id, record)
+            step.log.append(Reopened(self._run.work.checkpoint))
+            self.steps.append(step)
+
+    def begin_plan(self, plan: Plan, *, approved: bool = False) -> None:
+        """Give the top step a plan, and show the steps that it is sure to reach."""
+        with self._run.transaction():
+            self.drop_plan(self.top)
+            self.top.log.append(PlanStarted(plan.source, LANGUAGE_VERSION, approved))
+            for key, text in plan.preview():
+                child = self._child(text, "planned", key)
+                self._pending[child.parent][key] = child.id
+                self._save(child)
+
+    def return_to_plan(self, performed: Performed) -> None:
+        """Hand the top step's plan the result that it waits for."""
+        plan = self.plan_of(self.top)
+        self.top.log.append(performed)
+        plan.advance(performed.result)
+
+    def drop_plan(self, step: Step) -> None:
+        """Forget the step's plan, and withdraw the steps of it that were shown in advance."""
+        parent = step.record
+        self._plans.pop(parent.id, None)
+        for number in self._pending.pop(parent.id, {}).values():
+            self._journal.drop_step(self._id, number)
+            dropped = StepRecord(number, parent.id, parent.depth + 1, "")
+            self._run.emit(StepChanged(dropped.report(), dropped=True))
+
+    def _child(self, text: str, kind: StepKind, key: int) -> StepRecord:
+        parent = self.top.record if self.steps else None
         parent_id = parent.id if parent else None
         number = self._pending[parent_id].pop(key, None)
         if number is None:
             number = self._run.record.last_step = self._run.record.last_step + 1
         return StepRecord(number, parent_id, parent.depth + 1 if parent else 0, text, kind, key)
 
-    def push(self, step: StepRecord) -> None:
-        run = self._run
-        with run.saving(step):
-            step.order = run.record.last_order = run.record.last_order + 1
-            step.state = "running"
-            step.mark = step.ladder.floor = run.work.mark
-            step.inherited = list(run.record.deferred)
-            self.steps.append(step)
-        run.announce(step)
-
-    def pop(self, *, done: bool) -> None:
-        step = self.steps.pop()
-        with self._run.saving(step):
-            self.end_plan(step)
-            step.state = "done" if done else "failed"
-            step.ladder, step.seen, step.suspects, step.reply = Ladder(), [], [], ""
-        self._run.announce(step)
-
-    def reopen_request(self) -> None:
-        """Puts the finished request back, to be checked again."""
-        root = self._run.journal.last_root(self._run.record.id)
-        with self._run.saving(root):
-            root.state, root.phase, root.edited = "running", "check", False
-            root.ladder.floor = self._run.work.mark
-            self.steps.append(root)
-
-    def begin_plan(self, plan: Plan, *, approved: bool = False) -> None:
-        """Gives the top step a plan, and shows the steps that it is sure to reach."""
-        run, step = self._run, self.steps[-1]
-        with run.saving(step):
-            self.end_plan(step)
-            step.plan, step.plan_version, step.plan_approved = (
-                plan.source,
-                LANGUAGE_VERSION,
-                approved,
-            )
-            step.phase = "plan"
-            for key, text in plan.preview():
-                child = self.new_step(text, "planned", key)
-                self._pending[step.id][key] = child.id
-                run.journal.save_step(run.record.id, child)
-                run.announce(child)
-
-    def answer_call(self, result: Value) -> None:
-        """Hands the top step's plan the result that it waits for."""
-        step = self.steps[-1]
-        plan = self.plan_of(step)
-        self._run.journal.add_result(self._run.record.id, step.id, result)
-        plan.advance(result)
-
-    def end_plan(self, step: StepRecord) -> None:
-        run = self._run
-        step.plan = None
-        self._plans.pop(step.id, None)
-        run.journal.drop_results(run.record.id, step.id)
-        for number in self._pending.pop(step.id, {}).values():
-            run.journal.drop_step(run.record.id, number)
-            run.announce(StepRecord(number, step.id, step.depth + 1, ""), dropped=True)
+    def _save(self, step: StepRecord) -> None:
+        self._journal.save_step(self._id, step)
+        self._run.emit(StepChanged(step_report(self._run.record, step)))

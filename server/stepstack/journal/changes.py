@@ -26,7 +26,7 @@ class ChangeLog:
                 )
 
     def net(self, kind: Kind, after: int = -1, through: int = 2**62) -> tuple[FileChange, ...]:
-        """The combined effect of a range of batches."""
+        """Return the combined effect of a range of batches."""
         ends: dict[str, tuple[str | None, str | None]] = {}
         with self._database.transaction():
             for path, old, new in self._database.rows(

@@ -10,24 +10,8 @@ from typing import Any
 from filelock import FileLock
 
 from stepstack.core.errors import SetupError
+from stepstack.journal.migrations import MIGRATIONS
 
-# Entry N turns format N into N + 1. Released entries never change.
-MIGRATIONS = (
-    """
-    CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, status TEXT, body TEXT);
-    CREATE TABLE steps (run TEXT REFERENCES runs ON DELETE CASCADE, id INTEGER, parent INTEGER,
-        state TEXT, body TEXT, PRIMARY KEY (run, id));
-    CREATE TABLE results (run TEXT REFERENCES runs ON DELETE CASCADE, step INTEGER, body TEXT);
-    CREATE INDEX results_by_step ON results (run, step);
-    CREATE TABLE calls (run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, body TEXT,
-        PRIMARY KEY (run, number));
-    CREATE TABLE verdicts (run TEXT REFERENCES runs ON DELETE CASCADE, step INTEGER, body TEXT);
-    CREATE TABLE changes (run TEXT REFERENCES runs ON DELETE CASCADE, kind TEXT, batch INTEGER,
-        path TEXT, before TEXT, after TEXT);
-    CREATE INDEX changes_by_batch ON changes (run, kind, batch);
-    CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB);
-    """,
-)
 FORMAT_VERSION = len(MIGRATIONS)
 
 
@@ -51,10 +35,11 @@ class Database:
         self._connection.executescript(
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
         )
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            self._connection.executescript(
-                f"BEGIN IMMEDIATE; {script} PRAGMA user_version={number}; COMMIT;"
-            )
+        for number, migrate in enumerate(MIGRATIONS[version:], version + 1):
+            # The version changes in the same transaction, so a kill leaves one format or the other.
+            with self.transaction():
+                migrate(self.rows)
+                self.rows(f"PRAGMA user_version={number}")
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         with self._lock, self._explained():
@@ -62,7 +47,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, even after a kill. An inner one joins the outer."""
+        """Store the block's writes all or not at all, even after a kill. It may be nested."""
         with self._lock:
             if self._connection.in_transaction:
                 yield

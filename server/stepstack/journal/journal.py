@@ -1,12 +1,11 @@
-"""A project's runs."""
+"""Stores a project's runs, their steps and logs, and their model calls."""
 
-import json
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -14,7 +13,10 @@ from stepstack.core.findings import Verdict
 from stepstack.core.runs import StepState
 from stepstack.journal.changes import ChangeLog
 from stepstack.journal.database import Database
+from stepstack.journal.entries import LogEntry
 from stepstack.journal.records import CallRecord, RunRecord, StepRecord
+from stepstack.journal.serialization import dump, load, load_entry, load_with_messages
+from stepstack.journal.step_log import StepLog
 
 RUNS_KEPT = 100
 DAYS_KEPT = 14
@@ -34,7 +36,7 @@ class Journal:
         self._database.close()
 
     def claim(self, run: str) -> BaseFileLock | None:
-        """The right to work on a run, or None if it is taken. The system frees it after a kill."""
+        """Lock the run, or return None if it is taken. The system frees the lock after a kill."""
         self._locks.mkdir(exist_ok=True)
         lock = FileLock(self._locks / run, thread_local=False)
         try:
@@ -45,16 +47,16 @@ class Journal:
 
     def save_run(self, run: RunRecord) -> None:
         self._database.rows(
-            "INSERT INTO runs VALUES (?, ?, ?, ?) "
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
-            *(run.id, run.started, run.status, _dump(run)),
+            *(run.id, run.started, run.status, self._dump(run.id, run), run.conversation or run.id),
         )
 
     def run(self, run: str) -> RunRecord | None:
         return next(iter(self._read(RunRecord, "runs WHERE id = ?", run)), None)
 
     def runs(self, limit: int) -> list[RunRecord]:
-        """Newest first."""
+        """Return the latest runs, newest first."""
         return self._read(RunRecord, "runs ORDER BY rowid DESC LIMIT ?", limit)
 
     def running(self) -> list[str]:
@@ -62,7 +64,7 @@ class Journal:
 
     def save_step(self, run: str, step: StepRecord) -> None:
         sql = "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)"
-        self._database.rows(sql, run, step.id, step.parent, step.state, _dump(step))
+        self._database.rows(sql, run, step.id, step.parent, step.state, self._dump(run, step))
 
     def drop_step(self, run: str, step: int) -> None:
         self._database.rows("DELETE FROM steps WHERE run = ? AND id = ?", run, step)
@@ -74,31 +76,57 @@ class Journal:
     def last_root(self, run: str) -> StepRecord:
         return self._read(StepRecord, "steps WHERE run = ? AND parent IS NULL ORDER BY id", run)[-1]
 
-    def add_result(self, run: str, step: int, value: object) -> None:
-        """The answer to one call of a step's plan. Replaying them restores the plan's state."""
-        self._database.rows("INSERT INTO results VALUES (?, ?, ?)", run, step, _dump(value))
+    def log(self, run: str, step: int) -> StepLog:
+        """Return the step's log. What is appended to it is stored at once."""
 
-    def results(self, run: str, step: int) -> list[Any]:
-        sql = "SELECT body FROM results WHERE run = ? AND step = ? ORDER BY rowid"
-        return [json.loads(body) for (body,) in self._database.rows(sql, run, step)]
+        def entries() -> Iterator[LogEntry]:
+            sql = "SELECT body FROM entries WHERE run = ? AND step = ? ORDER BY rowid"
+            rows = self._database.rows(sql, run, step)
+            return (load_entry(self._database, run, body) for (body,) in rows)
 
-    def drop_results(self, run: str, step: int) -> None:
-        self._database.rows("DELETE FROM results WHERE run = ? AND step = ?", run, step)
+        def store(entry: LogEntry) -> None:
+            sql = "INSERT INTO entries VALUES (?, ?, ?)"
+            self._database.rows(sql, run, step, self._dump(run, entry))
+
+        return StepLog(entries, store)
 
     def add_call(self, run: str, call: CallRecord) -> None:
-        self._database.rows("INSERT INTO calls VALUES (?, ?, ?)", run, call.number, _dump(call))
+        sql = "INSERT INTO calls VALUES (?, ?, ?)"
+        self._database.rows(sql, run, call.number, self._dump(run, call))
 
     def call(self, run: str, number: int) -> CallRecord:
-        return self._read(CallRecord, "calls WHERE run = ? AND number = ?", run, number)[0]
+        """Return a call with its whole prompt, put together from the calls that it continues."""
+        chain: list[CallRecord] = []
+        earlier: int | None = number
+        while earlier is not None:
+            sql = "SELECT body FROM calls WHERE run = ? AND number = ?"
+            [(body,)] = self._database.rows(sql, run, earlier)
+            chain.append(load_with_messages(self._database, run, CallRecord, body))
+            earlier = chain[-1].continues
+        messages = tuple(message for call in reversed(chain) for message in call.messages)
+        return replace(chain[0], messages=messages, tools=chain[-1].tools, continues=None)
+
+    def send(self, run: str, text: str) -> None:
+        """Leave a message from the user for the run's next turn, from any process."""
+        self._database.rows("INSERT INTO inbox VALUES (?, ?)", run, text)
+
+    def inbox(self, run: str, *, remove: bool = False) -> list[str]:
+        """Return the user's messages that the run has not taken yet."""
+        rows = self._database.rows("SELECT text FROM inbox WHERE run = ? ORDER BY rowid", run)
+        if remove:
+            self._database.rows("DELETE FROM inbox WHERE run = ?", run)
+        return [text for (text,) in rows]
 
     def add_verdict(self, run: str, step: int, verdict: Verdict) -> None:
-        self._database.rows("INSERT INTO verdicts VALUES (?, ?, ?)", run, step, _dump(verdict))
+        self._database.rows(
+            "INSERT INTO verdicts VALUES (?, ?, ?)", run, step, self._dump(run, verdict)
+        )
 
     def changes(self, run: str) -> ChangeLog:
         return ChangeLog(self._database, run)
 
     def prune(self) -> None:
-        """Removes runs that are both old and far from the latest."""
+        """Remove the runs that are both older than two weeks and not among the latest 100."""
         with self.transaction():
             removed = self._database.rows(
                 "SELECT id FROM runs WHERE started < ? AND status != 'running' "
@@ -117,15 +145,7 @@ class Journal:
 
     def _read(self, kind: type[Record], source: str, *values: object) -> list[Record]:
         rows = self._database.rows(f"SELECT body FROM {source}", *values)
-        return [cast(Record, _parser(cast(type, kind))(json.loads(body))) for (body,) in rows]
+        return [load(kind, body) for (body,) in rows]
 
-
-def _dump(record: object) -> str:
-    return json.dumps(record, default=vars, separators=(",", ":"))
-
-
-@cache
-def _parser(kind: type) -> Callable[[object], object]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind).validate_python
+    def _dump(self, run: str, record: object) -> str:
+        return dump(self._database, run, record)

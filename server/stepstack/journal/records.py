@@ -1,10 +1,10 @@
-"""What the journal stores as JSON. These fields are a format: add, with a default; never rename."""
+"""Runs, steps and calls as the journal stores them. Add fields with defaults; never rename."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from stepstack.core.findings import Finding, Span, Verdict
-from stepstack.core.messages import Message, Usage
+from stepstack.core.findings import Verdict
+from stepstack.core.messages import Message, ToolSchema, Usage
 from stepstack.core.runs import (
     Question,
     Request,
@@ -16,48 +16,13 @@ from stepstack.core.runs import (
 )
 
 StepKind = Literal["request", "planned", "second-try", "mend", "redo", "review"]
-Phase = Literal["ask", "apply", "plan", "check"]
-Rung = Literal["first", "repair", "afresh", "split"]
+"""Templates see these words. A `mend` step fixes the checks that a plan left failing."""
 
 
 @dataclass(frozen=True)
-class Aim:
-    """A try at one suspect statement, or at one function's body."""
-
-    way: str
-    span: Span
-    temperature: float
-
-    @property
-    def at_body(self) -> bool:
-        return self.way in ("write", "outline")
-
-
-@dataclass
-class Ladder:
-    """How a step's attempts have gone."""
-
-    rung: Rung = "first"
-    floor: int = 0
-    """The best work so far ends with this batch. A fresh attempt starts there."""
-    floor_findings: list[Finding] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    """What the latest attempt broke or left broken."""
-    feedback: str = ""
-    states: list[str] = field(default_factory=list)
-    stalls: int = 0
-    repeats: int = 0
-    cuts: int = 0
-    looks: int = 0
-    plans: int = 0
-    traced: str = ""
-    """The digest of the tree whose failing tests were last traced."""
-    aims: list[Aim] = field(default_factory=list)
-    """What to try before the rungs. The first is the current one."""
-
-
-@dataclass
 class StepRecord:
+    """What a step is, and how it ended. Everything in between is in its log."""
+
     id: int
     parent: int | None
     depth: int
@@ -65,37 +30,16 @@ class StepRecord:
     kind: StepKind = "planned"
     key: int = 0
     """Its place in the parent's plan."""
-    files: list[str] = field(default_factory=list)
+    files: tuple[str, ...] = ()
     arguments: dict[str, Any] = field(default_factory=dict)
     state: StepState = "pending"
-    phase: Phase = "ask"
     order: int = 0
-    """Steps count up as they begin."""
-    mark: int = 0
-    """The last batch of work before it began."""
-    inherited: list[str] = field(default_factory=list)
-    """Findings that earlier steps deferred."""
-    ladder: Ladder = field(default_factory=Ladder)
-    needs_survey: bool = False
-    """It has goals whose failures have not been looked at yet."""
-    suspects: list[Span] = field(default_factory=list)
-    seen: list[str] = field(default_factory=list)
-    """What its plans looked at."""
-    reply: str = ""
-    shown: list[str] | None = None
-    shown_whole: list[str] = field(default_factory=list)
-    plan: str | None = None
-    plan_version: int = 0
-    plan_approved: bool = False
-    edited: bool = False
-    """The latest reply held edits."""
-    remarks: list[str] = field(default_factory=list)
-    """What was kept or skipped when they were applied."""
-    deferred: bool = False
-    answered: bool = False
-    result: Any = None
+    """Steps are numbered as they begin."""
+    inherited: tuple[str, ...] = ()
+    """The keys of the findings that earlier steps deferred."""
     note: str = ""
-    good_calls: list[int] = field(default_factory=list)
+    kept_calls: tuple[int, ...] = ()
+    """The model calls whose replies are part of its result."""
 
     def report(self) -> StepReport:
         return StepReport(self.id, self.parent, self.depth, self.text, self.state, self.note)
@@ -106,7 +50,7 @@ class Note:
     order: int
     text: str
     batch: int = 0
-    """It holds for as long as this batch of work does."""
+    """It holds for as long as the work up to this checkpoint does."""
 
 
 @dataclass(frozen=True)
@@ -117,12 +61,36 @@ class Refactoring:
     new: str
 
 
+@dataclass(frozen=True)
+class Exchange:
+    """An earlier request of the conversation, and what came of it."""
+
+    request: str
+    message: str = ""
+    changed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PassedTree:
+    """The work that passed the full checks, and how many requests the run had by then."""
+
+    digest: str
+    checkpoint: int
+    requests: int
+
+
 @dataclass
 class RunRecord:
     id: str
     request: Request
     started: float
     earlier_requests: list[str] = field(default_factory=list)
+    conversation: str = ""
+    """The id of the run that began the conversation; empty for that run itself."""
+    history: list[Exchange] = field(default_factory=list)
+    text_only: bool = False
+    """The request began without native tools, and a resume goes on that way."""
+    used_tools: bool = False
     follow_up: str | None = None
     """A revision that has been asked for and has not begun."""
     set_aside: str = ""
@@ -136,12 +104,13 @@ class RunRecord:
     waiting_for: WaitingFor | None = None
     question: Question | None = None
     answer: str = ""
+    message: str = ""
     undone: bool = False
     verdict: Verdict | None = None
-    verified: str = ""
-    """The digest of the tree that passed the full checks, while the work is still that tree's."""
+    passed: PassedTree | None = None
+    """Only `journal.verification` reads or writes this."""
     settled: int = 0
-    """The last batch whose findings are known; they are `deferred`."""
+    """The last checkpoint whose findings are known; they are `deferred`."""
     deferred: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     summary: str = ""
@@ -151,6 +120,7 @@ class RunRecord:
     last_step: int = 0
     last_order: int = 0
     last_batch: int = 0
+    """The current checkpoint. Each batch of changes, and each rollback, makes a new one."""
     calls: int = 0
     usage: Usage = field(default_factory=Usage)
     cost: float = 0
@@ -161,8 +131,13 @@ class RunRecord:
 class CallRecord:
     number: int
     step: int
-    messages: list[Message]
-    reply: str
+    messages: tuple[Message, ...]
+    """The prompt, after the part that it shares with the call that it continues."""
+    reply: Message
     usage: Usage
     model: str
-    temperature: float
+    temperature: float | None
+    tools: tuple[ToolSchema, ...] = ()
+    """Empty if it continues a call, whose tools it has."""
+    continues: int | None = None
+    """An earlier call whose whole prompt is the start of this one."""

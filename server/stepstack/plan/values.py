@@ -1,6 +1,7 @@
 """Defines the data that a plan works on, and limits its size."""
 
 import ast
+import json
 import math
 from typing import Any, TypeAlias
 
@@ -55,3 +56,10 @@ def plain(value: Any, *, text_keys: bool = False) -> Any:
 
 def literal(value: object) -> ast.expr:
     return ast.parse(repr(value), mode="eval").body
+
+
+def as_text(value: Value) -> str:
+    """Return the value as a model or a user reads it, with a line for each member of a list."""
+    if isinstance(value, list):
+        return "\n".join(map(as_text, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,11 +1,11 @@
-"""Keeps a failing function that this run wrote out of a prompt, or a small model copies it."""
+"""Hides a failing function that this run wrote from a prompt, or a small model copies it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from stepstack.core.findings import Finding, Span
-from stepstack.core.text import readable, split_lines
+from stepstack.core.text import split_lines
 from stepstack.syntax.outline import Definition, definitions, docstring_end, walk
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
@@ -15,7 +15,7 @@ LONGEST_HIDDEN = 25
 
 
 @dataclass(frozen=True)
-class Hidden:
+class StubbedFunction:
     tree: Snapshot
     """For showing only."""
     name: str
@@ -23,8 +23,8 @@ class Hidden:
     """The failure, without the lines that are hidden."""
 
 
-def hide_failing_function(tree: Snapshot, finding: Finding) -> Hidden | None:
-    """None unless the failing test calls, or fails inside, a Python function that we wrote."""
+def stub_failing_function(tree: Snapshot, finding: Finding) -> StubbedFunction | None:
+    """Hide the body of a function that this run wrote, if the test calls it or fails in it."""
     test_lines = "\n".join(finding.detail.splitlines()[:2])
     ours = list(_written_functions(tree))
     inside = (
@@ -43,7 +43,9 @@ def hide_failing_function(tree: Snapshot, finding: Finding) -> Hidden | None:
     lines[kept : function.last] = [f"{indent[0] if indent else ''}    raise NotImplementedError\n"]
     frames = (Span(path, function.first, function.first),)
     shown = tree.with_changes({path: "".join(lines).encode()})
-    return Hidden(shown, function.qualified, replace(finding, detail=test_lines, frames=frames))
+    return StubbedFunction(
+        shown, function.qualified, replace(finding, detail=test_lines, frames=frames)
+    )
 
 
 def _written_functions(tree: Snapshot) -> Iterator[tuple[str, Definition]]:
@@ -58,4 +60,4 @@ def _written_functions(tree: Snapshot) -> Iterator[tuple[str, Definition]]:
 
 
 def _lines(tree: Snapshot, path: str) -> list[str]:
-    return split_lines(readable(tree.read(path) or b"", path))
+    return split_lines(tree.text(path))

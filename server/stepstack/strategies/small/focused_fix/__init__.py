@@ -1,7 +1,7 @@
-"""A small model's first tries at failing tests: one statement or one body each, in a short prompt.
+"""Focused fixes: a small model's first attempts at failing tests, one statement or body each.
 
-Given whole functions to mend, such a model tends to write them out again unchanged. No one way of
-asking cures that, but each of these succeeds where others fail:
+Given whole functions to fix, such a model tends to write them out again unchanged. No one way of
+asking prevents that, but each of these succeeds where others fail:
 
 - correct: it is told that a statement is wrong, and its answer is begun for it;
 - refill: a condition is blanked, so that there is nothing to copy;

@@ -1,4 +1,4 @@
-"""Small models copy the prompt's examples into their replies, beside the real answer."""
+"""Removes the prompt's examples from a reply. Weaker models copy them beside their answer."""
 
 import re
 from collections.abc import Container
@@ -12,8 +12,8 @@ _FILE = re.compile(r"^([\w/]+\.\w+)\n```\w*\n.*?\n```$", re.MULTILINE | re.DOTAL
 _PATH = re.compile(r"[\w/]+\.[a-z]+\b")
 
 
-def without_echoes(reply: str, asked: str, paths: Container[str]) -> str:
-    """Drops steps and files that repeat an example, unless its file exists or was asked for."""
+def without_copied_examples(reply: str, asked: str, paths: Container[str]) -> str:
+    """Drop steps and files that repeat an example, unless its file exists or was asked for."""
 
     def is_foreign(text: str) -> bool:
         return not any(
@@ -30,7 +30,7 @@ def without_echoes(reply: str, asked: str, paths: Container[str]) -> str:
 
 @cache
 def _examples() -> str:
-    """Only our own: a list in a custom domain's template may be meant to be followed."""
+    """Return our own examples only: a custom domain's list may be meant to be followed."""
     names = ("rules.txt", "plan.txt")
     return "\n".join((PROMPTS / "code" / name).read_text(encoding="utf-8") for name in names)
 

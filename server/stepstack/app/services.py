@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from stepstack.app.domains import load_domain
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
+from stepstack.journal.records import RunRecord
 from stepstack.workspace.paths import project_key
 from stepstack.workspace.secrets import Redactor
 from stepstack.workspace.workspace import Workspace
@@ -20,13 +21,17 @@ if TYPE_CHECKING:
     from stepstack.core.findings import Finding
     from stepstack.model.protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
+    from stepstack.strategies.protocol import Strategy
+    from stepstack.tools.protocol import ToolRegistry
     from stepstack.workspace.snapshot import Snapshot
 
 Service = TypeVar("Service")
 
 
-class Wiring:
-    def __init__(self, workspace: Workspace, settings: Settings, earlier: "Wiring | None") -> None:
+class ProjectServices:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, earlier: "ProjectServices | None"
+    ) -> None:
         self.root: Path = workspace.root
         self.workspace = workspace
         self.domain = load_domain(self.root, settings)
@@ -68,6 +73,17 @@ class Wiring:
         from stepstack.checks.checker import Checker
 
         return self._once("checker", lambda: Checker(self.settings, self.sandbox, _script_errors))
+
+    @property
+    def tools(self) -> "ToolRegistry":
+        from stepstack.app.implementations import built_in_tools
+
+        return self._once("tools", lambda: built_in_tools(self))
+
+    def strategy_for(self, run: RunRecord, *, pasted: bool) -> "Strategy":
+        from stepstack.app.implementations import choose_strategy
+
+        return choose_strategy(self, run, pasted=pasted)
 
     def close(self) -> None:
         for name in ("checker", "model", "journal"):

@@ -1,43 +1,45 @@
-"""A run from its start, or from where it stopped, to the state that it is left in."""
+"""The engine's entry point: it starts or resumes a run, runs the loop, and delivers."""
 
 from dataclasses import replace
 
 from stepstack.checks.tests.goals import goals_in
 from stepstack.core.changes import unified_diff
 from stepstack.core.events import Notice
+from stepstack.core.messages import Message
 from stepstack.core.phrases import counted, listed
 from stepstack.core.tokens import clip
-from stepstack.engine import ladder
 from stepstack.engine.delivery import conflict, deliver, require_approval
-from stepstack.engine.loop import Loop
+from stepstack.engine.loop import run_loop
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
+from stepstack.journal.entries import Pasted, PlanApproved, Resumed, Started
+from stepstack.journal.records import Exchange
 from stepstack.plan.language import parse_plan
 from stepstack.sandbox.interpreter import find_python
 
 
-def carry_out(run: Run) -> str:
-    """Works until the run is done, and says how it ended. Raises Stop or Pause otherwise."""
-    stack, record, orders = Stack(run), run.record, run.orders
-    if run.services.settings.python and record.request.checks:
-        find_python(run.work.tree.root, run.services.settings)  # Fails before a call is paid for.
+def execute_run(run: Run) -> str:
+    """Work until the run is done, and say how it ended. Raises RunStopped or RunPaused."""
+    stack, record, options = Stack(run), run.record, run.options
+    if run.settings.python and record.request.checks:
+        find_python(run.work.tree.root, run.settings)  # Fails before a call is paid for.
     if record.last_step:
-        _pick_up(run, stack)
+        _resume(run, stack)
     else:
         _begin(run, stack)
-    if orders.unverified:
-        record.verified = ""
+    if options.unverified:
+        run.work.new_checkpoint()
         deliver(run)
         return "Delivered at your request, without passing the checks."
-    if record.request.checks and not (record.request.plan_only or orders.accept):
+    if record.request.checks and not (record.request.plan_only or options.accept):
         run.services.checker.start_baseline(run.work.tree.base, run.cancel, run.services.index.busy)
     while True:
-        Loop(run, stack).drive()
+        run_loop(run, stack)
         changes = run.work.tree.changes()
         if not changes and not run.work.log.batches("delivered"):
             return "Answered; no file was changed." if record.answer else "No file needed a change."
         verdict = record.verdict.reason if record.verdict else ""
-        if record.request.dry_run and not orders.accept:
+        if record.request.dry_run and not options.accept:
             require_approval(run)
             return f"Dry run: {counted(len(changes), 'file')} would change. {verdict}".strip()
         if not changes or deliver(run):
@@ -47,14 +49,16 @@ def carry_out(run: Run) -> str:
 
 
 def _begin(run: Run, stack: Stack) -> None:
-    """Pushes the request, or the follow-up that takes its place."""
+    """Push the request, or the follow-up that takes its place."""
     record, tree = run.record, run.work.tree
-    request, feedback = record.request, ""
-    if stack.steps and stack.steps[0].plan:
+    request, note = record.request, ""
+    if stack.steps and stack.steps[0].progress.plan:
         remaining = stack.plan_of(stack.steps[0]).execution.remaining().source
-        feedback = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
+        note = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
     if record.follow_up:
         record.earlier_requests.append(request.text)
+        record.history.append(Exchange(request.text, record.message))
+        record.message = ""
         request = replace(
             request, text=record.follow_up, reply=None, plan=None, focus=None, findings=()
         )
@@ -64,81 +68,81 @@ def _begin(run: Run, stack: Stack) -> None:
     )
     record.follow_up = None
     if not record.last_step:
-        record.from_scratch = all(map(_is_groundwork, tree.paths))
-        _point_out_slips(run)
-    with run.saving():
+        record.from_scratch = all(map(_is_boilerplate, tree.paths))
+        _warn_about_options(run)
+    with run.transaction():
         while stack.steps:
             stack.pop(done=False)
-        root = stack.new_step(request.text, "request")
-        ladder.raise_floor(root.ladder, run.work.mark, request.findings)
-        root.ladder.feedback = feedback
+        checks_goals = bool(request.goals) and request.reply is None and not request.plan
+        started = Started(run.work.checkpoint, request.findings, note, checks_goals=checks_goals)
+        root = stack.push(request.text, "request", started)
         if request.reply is not None:
-            root.reply, root.phase = request.reply, "apply"
-        root.needs_survey = bool(request.goals) and request.reply is None and not request.plan
-        stack.push(root)
+            root.log.append(Pasted(Message.of("assistant", request.reply)))
         if request.plan:
             plan = parse_plan(request.plan)
             record.approved_steps = plan.size
             stack.begin_plan(plan, approved=True)
 
 
-def _point_out_slips(run: Run) -> None:
-    tree, settings = run.work.tree, run.services.settings
+def _warn_about_options(run: Run) -> None:
+    tree, settings = run.work.tree, run.settings
     named = () if run.record.earlier_requests else run.record.request.files
     if absent := [p for p in named if p not in tree.paths and not (tree.root / p).is_dir()]:
-        run.front.emit(Notice(f"Not there yet, and so taken as new: {listed(absent)}."))
+        run.emit(Notice(f"Not there yet, and so taken as new: {listed(absent)}."))
     if settings.max_cost and not (settings.price_input or settings.price_output):
-        run.front.emit(Notice("max_cost limits nothing until price_input or price_output is set."))
+        run.emit(Notice("max_cost limits nothing until price_input or price_output is set."))
 
 
-def _is_groundwork(path: str) -> bool:
-    """A file that people put in a folder before there is anything to build on."""
+def _is_boilerplate(path: str) -> bool:
+    """Whether people put this file in a folder before there is any code."""
     return path.startswith((".", "README", "LICENSE", "AGENTS.md", "stepstack.toml"))
 
 
-def _pick_up(run: Run, stack: Stack) -> None:
-    record, orders = run.record, run.orders
+def _resume(run: Run, stack: Stack) -> None:
+    """Restore the stack of a stopped run, and merge its work with the files as they are now."""
+    record, options = run.record, run.options
     merged = run.work.merged_with(run.work.tree)
-    if merged.conflicts and orders.accept:
+    if merged.conflicts and options.accept:
         raise conflict(merged.conflicts)
     lost = unified_diff(each for each in run.work.log.net("work") if each.path in merged.conflicts)
     stack.restore()
-    with run.saving():
+    with run.transaction():
         run.work.move_to(merged.tree)
-        if record.follow_up and not orders.accept:
+        if record.follow_up and not options.accept:
             _begin(run, stack)
         else:
-            _go_on(run, stack)
+            _continue_stack(run, stack)
         if lost:
-            record.verified, record.set_aside = "", lost
-            redo = stack.new_step(f"Make the change again in {listed(merged.conflicts)}.", "redo")
-            redo.files = list(merged.conflicts)
-            redo.seen = [
+            record.set_aside = lost
+            seen = (
                 "This change of yours was not applied, because the user has edited the same lines "
                 f"since. Keep the user's edits.\n{lost}"
-            ]
-            stack.push(redo)
+            )
+            text = f"Make the change again in {listed(merged.conflicts)}."
+            started = Started(run.work.new_checkpoint(), seen=seen)
+            stack.push(text, "redo", started, files=tuple(merged.conflicts))
 
 
-def _go_on(run: Run, stack: Stack) -> None:
+def _continue_stack(run: Run, stack: Stack) -> None:
+    """Let the stack go on, under the plan that the user has approved or edited, if any."""
     record = run.record
     if not stack.steps:
         stack.reopen_request()
     root = stack.steps[0]
     # A run that stopped before it had a plan to show is still only planning.
-    approved_as_it_is = record.request.plan_only and root.plan is not None
-    if approved_as_it_is or run.orders.plan is not None:
+    approved_as_it_is = record.request.plan_only and root.progress.plan is not None
+    if approved_as_it_is or run.options.plan is not None:
         record.request = replace(record.request, plan_only=False)
-    if run.orders.plan is not None:
-        plan = parse_plan(run.orders.plan)
+    if run.options.plan is not None:
+        plan = parse_plan(run.options.plan)
         if len(stack.steps) > 1:
-            run.work.roll_back(stack.steps[1].mark)
+            run.work.roll_back(stack.steps[1].progress.start_checkpoint)
         while len(stack.steps) > 1:
             stack.pop(done=False)
         record.approved_steps = plan.size
         stack.begin_plan(plan, approved=True)
-    elif approved_as_it_is and root.plan:
-        record.approved_steps, root.plan_approved = parse_plan(root.plan).size, True
+    elif approved_as_it_is and root.progress.plan:
+        record.approved_steps = parse_plan(root.progress.plan.source).size
+        root.log.append(PlanApproved())
     for step in stack.steps:
-        ladder.second_wind(step.ladder)
-        run.journal.save_step(record.id, step)
+        step.log.append(Resumed())

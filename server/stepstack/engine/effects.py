@@ -1,0 +1,94 @@
+"""Runs one tool for a step, and stores what it did."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from stepstack.core.errors import InvalidReply
+from stepstack.core.findings import Verdict
+from stepstack.core.runs import Question
+from stepstack.core.stops import RunStopped
+from stepstack.engine.checking import add_goals, check_work
+from stepstack.engine.notes import add_note
+from stepstack.engine.run import Run, Step
+from stepstack.journal.entries import Performed
+from stepstack.journal.records import Refactoring
+from stepstack.tools.protocol import Caller, Effect, Tool, ToolArguments, ToolContext
+
+MOST_RESULT_TOKENS = 16_000
+
+
+def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContext:
+    # A plan may run with no model configured, so only a model's call asks for the window.
+    share = run.services.model.window // 8 if caller == "model" else MOST_RESULT_TOKENS
+    return ToolContext(
+        caller,
+        label,
+        run.record.request,
+        run.cancel,
+        in_approved_plan=step.progress.plan_approved,
+        files_read=step.progress.files_read,
+        result_tokens=min(share, MOST_RESULT_TOKENS),
+        ask=partial(_ask_user, run, caller),
+        check=partial(_check, run, step),
+        output=partial(_full_output, step),
+    )
+
+
+def require_permission(
+    run: Run, tool: Tool, arguments: ToolArguments, context: ToolContext
+) -> None:
+    """Ask the user if the call needs consent. Stop the run if nobody can be asked."""
+    permission = tool.permission(arguments, context)
+    if permission is None:
+        return
+    choice = run.front.ask(permission.question, run.cancel)
+    if choice is None:
+        raise RunStopped("approval", permission.unanswered)
+    if not permission.question.is_consent(choice):
+        raise InvalidReply(permission.refused)
+
+
+def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) -> Performed:
+    """Apply the effect to the run, inside a transaction, and return its entry for the log."""
+    before = run.work.checkpoint
+    if run.record.request.mode != "ask":
+        run.work.add(effect.contents)
+    checkpoint = run.work.checkpoint
+    if effect.refactoring:
+        run.record.refactorings.append(Refactoring(checkpoint, name, *effect.refactoring))
+    for note in effect.notes:
+        add_note(run.record, step.record, note, checkpoint if effect.contents else 0)
+    for warning in effect.warnings:
+        run.warn(warning)
+    add_goals(run, effect.goals)
+    return Performed(
+        name,
+        label,
+        effect.result,
+        informs=effect.informs,
+        file_read=effect.file_read,
+        paths=tuple(dict.fromkeys(filter(None, [effect.file_read, *effect.contents]))),
+        changed=checkpoint != before,
+        deferral=effect.deferral,
+        answers=effect.answers,
+    )
+
+
+def _ask_user(run: Run, caller: Caller, question: Question) -> str:
+    answer, run.options.answer = run.options.answer, None
+    if answer is None:
+        answer = run.front.ask(question, run.cancel)
+    if answer is None:
+        reason = f"The {caller} asks: {question.text} To reply, resume with --answer."
+        raise RunStopped("approval", reason, question)
+    return answer
+
+
+def _check(run: Run, step: Step, tests: Sequence[str]) -> Verdict:
+    return check_work(run, step, full=True, goals=True)
+
+
+def _full_output(step: Step, number: int) -> str | None:
+    results = (e for e in step.log.entries() if isinstance(e, Performed) and e.message)
+    found = next((entry for at, entry in enumerate(results, 1) if at == number), None)
+    return (found.full_output or None) if found else None

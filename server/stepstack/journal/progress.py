@@ -1,0 +1,102 @@
+"""Where a step stands, as its log tells it, whichever strategy is at work."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stepstack.core.messages import ToolCall
+from stepstack.journal import entries
+from stepstack.journal.entries import LogEntry, Performed, Phase
+
+
+@dataclass
+class Progress:
+    phase: Phase = "ask"
+    start_checkpoint: int = 0
+    needs_goal_check: bool = False
+    reply: entries.Replied | entries.Pasted | None = None
+    accepted: entries.Accepted = field(default_factory=entries.Accepted)
+    edited: bool = False
+    note: str = ""
+    deferred: bool = False
+    answered: bool = False
+    result: Any = None
+    plan: entries.PlanStarted | None = None
+    plan_results: list[Performed] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    """The model's tool calls that have no result yet. A running plan belongs to the first."""
+    call_started: bool = False
+    call_failed: bool = False
+    calls_answered: int = 0
+    files_read: set[str] = field(default_factory=set)
+
+    @property
+    def plan_approved(self) -> bool:
+        return self.plan is not None and self.plan.approved
+
+    def read(self, entry: LogEntry) -> None:
+        match entry:
+            case entries.Started():
+                self.start_checkpoint, self.needs_goal_check = entry.checkpoint, entry.checks_goals
+            case entries.GoalsChecked():
+                self.needs_goal_check = False
+            case entries.Opened():
+                self.files_read.update(entry.whole)
+            case entries.Replied() | entries.Pasted():
+                self.reply, self.phase = entry, "read"
+            case entries.Accepted():
+                self._accept(entry)
+            case entries.PlanStarted() | entries.PlanApproved() | entries.PlanEnded():
+                self._follow_plan(entry)
+            case entries.CallStarted():
+                self.call_started = True
+            case Performed():
+                self._perform(entry)
+            case entries.Rejected() | entries.ChecksFailed() | entries.Compacted():
+                self.phase, self.plan, self.plan_results = "ask", None, []
+            case entries.UserSaid():
+                self.phase = "ask"
+            case entries.Reopened():
+                self.phase, self.edited = "check", False
+            case entries.Migrated():
+                self.phase, self.deferred = entry.phase, entry.deferred
+                self.answered, self.result = entry.answered, entry.result
+
+    def _accept(self, entry: entries.Accepted) -> None:
+        self.accepted, self.edited, self.note = entry, entry.edited, entry.note
+        self.answered, self.result = entry.answer is not None, entry.answer
+        self.deferred = self.call_failed = False
+        self.calls = [*self.reply.message.tool_calls] if self.reply and entry.calls_tools else []
+        self.phase = "call" if self.calls else "check"
+
+    def _follow_plan(
+        self, entry: entries.PlanStarted | entries.PlanApproved | entries.PlanEnded
+    ) -> None:
+        match entry:
+            case entries.PlanStarted():
+                self.phase, self.plan, self.plan_results = "plan", entry, []
+            case entries.PlanApproved():
+                self.plan = self.plan and replace(self.plan, approved=True)
+            case entries.PlanEnded():
+                self.plan, self.plan_results = None, []
+                self.edited = self.edited and entry.outcome != "delegated"
+                self.phase = "ask" if entry.outcome == "looked" else "check"
+
+    def _perform(self, entry: Performed) -> None:
+        if entry.file_read:
+            self.files_read.add(entry.file_read)
+        if entry.deferral is not None:
+            self.deferred = True
+            self.note = f"{self.note} Left for later: {entry.deferral}".strip()
+        if entry.answers:
+            self.answered, self.result = True, entry.result
+        if entry.message is None:
+            self.plan_results.append(entry)
+            return
+        del self.calls[0]
+        self.calls_answered += 1
+        self.plan, self.plan_results, self.call_started = None, [], False
+        self.call_failed |= entry.failed
+        if not self.calls:
+            # An answer was written before its turn's results were known, so a failure voids it.
+            self.answered = self.answered and not self.call_failed
+        self.phase = "call" if self.calls else "check" if self.answered else "ask"

@@ -1,0 +1,122 @@
+"""What a strategy is: the way in which a step talks to a model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.changes import Contents, FileChange
+from stepstack.core.events import Event
+from stepstack.core.messages import ModelRequest
+from stepstack.journal.entries import Accepted, Compacted, LogEntry, Pasted, Rejected, Replied
+from stepstack.journal.progress import Progress
+from stepstack.journal.records import RunRecord, StepRecord
+from stepstack.journal.step_log import StepLog
+from stepstack.plan.language import Plan
+from stepstack.workspace.snapshot import Snapshot
+
+
+class WorkView(Protocol):
+    """A run's edits, for reading."""
+
+    @property
+    def tree(self) -> Snapshot: ...
+    @property
+    def checkpoint(self) -> int: ...
+    @property
+    def recent(self) -> Sequence[str]: ...
+    def since(self, checkpoint: int) -> tuple[FileChange, ...]: ...
+    def tree_at(self, checkpoint: int) -> Snapshot: ...
+
+
+@dataclass(frozen=True)
+class StepContext:
+    """What a strategy may read. It changes none of it: the engine stores what it returns."""
+
+    step: StepRecord
+    log: StepLog
+    run: RunRecord
+    work: WorkView
+    emit: Callable[[Event], None]
+    cancel: CancelToken
+
+    @property
+    def progress(self) -> Progress:
+        return self.log.view(Progress)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    request: ModelRequest
+    shown: tuple[str, ...] = ()
+    """The files that it shows, best first."""
+    whole: tuple[str, ...] = ()
+    """Those that it shows in full."""
+
+
+@dataclass(frozen=True)
+class Actions:
+    """What a usable reply asks for. The edits come first, then the plan or the tool calls."""
+
+    entry: Accepted
+    edits: Contents = field(default_factory=dict)
+    plan: Plan | None = None
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Go on from the work as it is."""
+
+    reason: str = ""
+    """Why the last attempt failed, for the user; empty if none has."""
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Make the next attempt from an earlier checkpoint."""
+
+    reason: str
+    checkpoint: int
+    at_once: bool = False
+    """Roll back now. Otherwise the failed work stays until a new reply replaces it."""
+
+
+@dataclass(frozen=True)
+class Split(Restart):
+    """Restart, and ask for a plan of smaller steps."""
+
+
+@dataclass(frozen=True)
+class GiveUp:
+    reason: str
+
+
+Decision = Retry | Restart | Split | GiveUp
+
+
+class Strategy(Protocol):
+    def prepare(self, context: StepContext) -> Sequence[LogEntry]:
+        """Do the slow work that the next request needs, and return entries that record it."""
+
+    def request(self, context: StepContext) -> Prompt:
+        """Turn the step's log into the next request to the model."""
+
+    def actions(
+        self, context: StepContext, reply: Replied | Pasted
+    ) -> Actions | Rejected | Compacted:
+        """Turn the reply into what the engine should do. May raise InvalidReply."""
+
+    def words(self, context: StepContext, reply: Replied | Pasted) -> str:
+        """Return what the reply says to the user, without its edits."""
+
+    def objection(self, context: StepContext) -> Rejected | None:
+        """Return a reason why the step is not finished, whatever the checks would say."""
+
+    def after_failure(self, log: StepLog) -> Decision:
+        """Decide how to go on. This depends on the log alone."""
+
+    def kept_calls(self, log: StepLog) -> Sequence[int]:
+        """Return the numbers of the calls whose replies are part of the step's result."""
+
+    def files_to_review(self, changed: Sequence[str]) -> Sequence[str]:
+        """Choose which changed files the closing review of a new project is sure to be shown."""

@@ -1,0 +1,131 @@
+"""The text strategy for a small model, with every workaround that such a model needs."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stepstack.core.changes import Contents
+from stepstack.core.errors import InvalidReply
+from stepstack.core.events import Activity
+from stepstack.edits.apply.apply_reply import Applied, Scope
+from stepstack.edits.parse.reply import Reply
+from stepstack.journal.entries import (
+    Accepted,
+    Compacted,
+    LogEntry,
+    Pasted,
+    Rejected,
+    Replied,
+    Traced,
+)
+from stepstack.journal.step_log import StepLog
+from stepstack.plan.language import Plan
+from stepstack.strategies.protocol import Actions, Prompt, StepContext
+from stepstack.strategies.small.attempts import SmallModelAttempts
+from stepstack.strategies.small.focused_fix.choice import choose_fixes, only_fixes_tests
+from stepstack.strategies.small.focused_fix.prompts import focused_request
+from stepstack.strategies.small.focused_fix.reading import read_focused_reply
+from stepstack.strategies.small.stub_failing_function import stub_failing_function
+from stepstack.strategies.text.prompt import PromptContent
+from stepstack.strategies.text.strategy import CUT_OFF, TextStrategy
+from stepstack.strategies.text.stubs import worth_showing
+from stepstack.syntax.requests import lists_requirements
+from stepstack.workspace.snapshot import Snapshot
+
+RUNAWAY_REPEATS = 12
+
+
+class SmallModelStrategy(TextStrategy):
+    def attempts(self, log: StepLog) -> SmallModelAttempts:
+        return log.view(SmallModelAttempts)
+
+    def files_to_review(self, changed: Sequence[str]) -> Sequence[str]:
+        """Name no file, since there is room only for the most relevant code."""
+        return ()
+
+    def prepare(self, context: StepContext) -> Sequence[LogEntry]:
+        """Choose the focused fixes to try, if the step only has to turn failing tests green."""
+        attempts, tree = self.attempts(context.log), context.work.tree
+        # Fixes that were chosen for another tree point at the wrong lines.
+        stale = attempts.focused_fix and attempts.trace.digest != tree.digest
+        dropped = [replace(attempts.trace, fixes=())] if stale else []
+        if not self._may_focus(context):
+            return [*dropped, *super().prepare(context)]
+        suspects = self.trace(context)
+        if suspects is None:
+            return dropped
+        fixes = tuple(choose_fixes(tree, suspects, context.step.text))
+        return [Traced(tree.digest, worth_showing(tree, suspects), fixes)]
+
+    def request(self, context: StepContext) -> Prompt:
+        attempts = self.attempts(context.log)
+        if fix := attempts.focused_fix:
+            context.emit(Activity(f"Asking the model about {fix.span.path}:{fix.span.first}"))
+            return Prompt(focused_request(self.resources, context, attempts, fix), (fix.span.path,))
+        return super().request(context)
+
+    def actions(
+        self, context: StepContext, reply: Replied | Pasted
+    ) -> Actions | Rejected | Compacted:
+        assert isinstance(reply, Replied)
+        attempts, tree, text = self.attempts(context.log), context.work.tree, reply.message.text
+        if attempts.focused_fix is None:
+            return CUT_OFF if is_runaway(text) else super().actions(context, reply)
+        if attempts.trace.digest != tree.digest:
+            raise InvalidReply("The files have changed since the model was asked.")
+        if reply.truncated:  # Only the blocks that it closed are whole.
+            text = "".join(text.rpartition("\n```\n")[:2])
+        applied = read_focused_reply(tree, attempts.focused_fix, text)
+        if not applied.contents:
+            return self.unchanged(context, applied)
+        return Actions(Accepted(edited=True, remarks=applied.notes), applied.contents)
+
+    def words(self, context: StepContext, reply: Replied | Pasted) -> str:
+        """Leave out a focused fix's prose, which is mostly the opening that we wrote for it."""
+        return "" if self.attempts(context.log).focused_fix else super().words(context, reply)
+
+    def content(self, context: StepContext) -> PromptContent:
+        content = replace(super().content(context), small=True, stop=is_runaway)
+        restarts = self.attempts(context.log).approach == "restart" and content.findings
+        stubbed = stub_failing_function(content.tree, content.findings[0]) if restarts else None
+        if stubbed is None:
+            return content
+        shown = replace(content, tree=stubbed.tree, rewrite=stubbed.name)
+        return replace(shown, findings=[stubbed.finding], undone_findings=())
+
+    def plans_first(self, context: StepContext) -> bool:
+        return super().plans_first(context) or lists_requirements(context.step.text)
+
+    def apply(self, context: StepContext, reply: Reply, plan: Plan | None, scope: Scope) -> Applied:
+        applied = super().apply(context, reply, plan, scope)
+        _reject_stray_methods(context.work.tree.base, applied.contents)
+        return applied
+
+    def note(self, reply: Reply) -> str:
+        """Drop its prose about code, which says nothing that the list of changes does not."""
+        return super().note(reply) if self.resources.domain.plan_first else ""
+
+    def _may_focus(self, context: StepContext) -> bool:
+        """Whether a focused prompt will do. It has no room for earlier requests or for a note."""
+        attempts, run = self.attempts(context.log), context.run
+        only_tests = all(each.test and each.old for each in attempts.best_findings)
+        alone = not (run.earlier_requests or run.request.plan_only or attempts.feedback)
+        return only_tests and alone and only_fixes_tests(context.step)
+
+
+def is_runaway(text: str) -> bool:
+    """Whether the reply writes one line over and over, which a small model never stops doing."""
+    lines = [line for line in text.splitlines()[-4 * RUNAWAY_REPEATS :] if len(line.strip()) > 20]
+    return bool(lines) and Counter(lines).most_common(1)[0][1] >= RUNAWAY_REPEATS
+
+
+def _reject_stray_methods(base: Snapshot, contents: Contents) -> None:
+    """Reject a new file whose methods have no class line, which nothing can make up for."""
+    for path, data in contents.items():
+        stray = re.search(rb"^(?:async )?def (\w+)\(self\b", data or b"", re.MULTILINE)
+        if stray and path.endswith(".py") and base.read(path) is None:
+            raise InvalidReply(
+                f"{stray[1].decode()} takes self, but {path} has no class around it. "
+                "Write the class line, with the methods indented under it."
+            )

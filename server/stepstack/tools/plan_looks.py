@@ -1,0 +1,21 @@
+"""The looks of the plan language. They return plain data for the plan to work on."""
+
+from stepstack.context import look
+from stepstack.tools.protocol import Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.workspace.snapshot import Snapshot
+
+
+class PlanRead(Tool):
+    spec = ToolSpec("read", callers=("plan",))
+
+    def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
+        path, symbol = arguments["path"], arguments["symbol"]
+        text = look.read(tree, path, symbol)
+        return Effect(text, informs=True, file_read="" if symbol else tree.resolve(path))
+
+
+class PlanSearch(Tool):
+    spec = ToolSpec("search", callers=("plan",))
+
+    def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
+        return Effect([*look.search(tree, arguments["regex"], context.cancel)], informs=True)

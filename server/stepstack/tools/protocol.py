@@ -1,0 +1,117 @@
+"""What a tool is. Plans and a model's native calls both reach the tools through this."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from stepstack.core.cancel import CancelToken
+from stepstack.core.changes import Contents
+from stepstack.core.findings import Verdict
+from stepstack.core.messages import Image, ToolSchema
+from stepstack.core.runs import Question, Request
+from stepstack.plan.language import Plan
+from stepstack.plan.values import Value
+from stepstack.workspace.snapshot import Snapshot
+
+Caller = Literal["plan", "model"]
+ToolArguments = Mapping[str, Any]
+
+STRING: dict[str, Any] = {"type": "string"}
+INTEGER: dict[str, Any] = {"type": "integer"}
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """A JSON Schema for each argument of a model's call. The plan language checks a plan's."""
+    required: tuple[str, ...] = ()
+    callers: tuple[Caller, ...] = ("plan", "model")
+    role: Literal["look", "ask", "run", "edit", "goal", "plan", "end"] = "look"
+    """Looks may run side by side. The role also decides which steps are offered the tool."""
+    repeatable: bool = True
+    """It is safe to make the call again when a kill has left its outcome unknown."""
+
+    @property
+    def schema(self) -> ToolSchema:
+        required = {"required": list(self.required)} if self.required else {}
+        parameters = {"type": "object", "properties": dict(self.parameters), **required}
+        return ToolSchema(self.name, self.description, parameters)
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """What a tool may know and ask of the run that calls it."""
+
+    caller: Caller
+    label: str
+    """The call, as people read it."""
+    request: Request
+    cancel: CancelToken
+    in_approved_plan: bool
+    files_read: Collection[str]
+    """The files that the model has read in this step, or written itself."""
+    result_tokens: int
+    """How long a result may be before the model is shown only its head and tail."""
+    ask: Callable[[Question], str]
+    """Returns the user's answer, or stops the run if nobody can be asked."""
+    check: Callable[[Sequence[str]], Verdict]
+    """Checks the work with the tests named, or with all the checks if there are none."""
+    output: Callable[[int], str | None]
+    """Returns the whole text of an earlier result that was shortened."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a call returns, and what it does to the run. A tool stores nothing itself."""
+
+    result: Value = None
+    text: str | None = None
+    """What the model is told, if that is not simply the result."""
+    images: tuple[Image, ...] = ()
+    contents: Contents = field(default_factory=dict)
+    informs: bool = False
+    """A model that wrote the call into a plan should be shown the result."""
+    file_read: str = ""
+    refactoring: tuple[str, str] | None = None
+    """The old and the new name or path, for an exact rename or move."""
+    notes: tuple[str, ...] = ()
+    """For later steps."""
+    warnings: tuple[str, ...] = ()
+    """For the user's report."""
+    goals: tuple[str, ...] = ()
+    plan: Plan | None = None
+    deferral: str | None = None
+    answers: bool = False
+
+
+@dataclass(frozen=True)
+class Permission:
+    """The consent that a call needs."""
+
+    question: Question
+    unanswered: str
+    """Why the run stops if nobody can be asked, and how to go on."""
+    refused: str
+    """What the model is told if the user says no."""
+
+
+class Tool(Protocol):
+    spec: ToolSpec
+
+    def permission(self, arguments: ToolArguments, context: ToolContext) -> Permission | None:
+        """Return what the user must agree to before this call, if anything."""
+        return None
+
+    def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
+        """Make the call. Raises InvalidReply, with a message that says how to put it right."""
+
+
+@dataclass(frozen=True)
+class ToolRegistry:
+    tools: Sequence[Tool]
+
+    def for_caller(self, caller: Caller) -> dict[str, Tool]:
+        """Return the tools by name. A plan and a model may have different tools under one name."""
+        return {tool.spec.name: tool for tool in self.tools if caller in tool.spec.callers}
