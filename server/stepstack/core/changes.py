@@ -13,6 +13,8 @@ _PATCH_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 Contents = Mapping[str, bytes | None]
 """New bytes by path; None deletes the file."""
+Executables = Mapping[str, bool]
+"""Whether each file is to be executable. A file that is not named keeps its mode."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,17 @@ class FileChange:
     path: str
     before: bytes | None
     after: bytes | None
+    was_executable: bool | None = None
+    executable: bool | None = None
+    """The executable bit before and after. None leaves it as it is, or to the usual rules."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.before == self.after and self.executable in (None, self.was_executable)
 
     def reversed(self) -> "FileChange":
-        return FileChange(self.path, self.after, self.before)
+        """Return the change that undoes this one."""
+        return FileChange(self.path, self.after, self.before, self.executable, self.was_executable)
 
 
 def unified_diff(changes: Iterable[FileChange], *, exact: bool = False) -> str:
@@ -32,10 +42,23 @@ def unified_diff(changes: Iterable[FileChange], *, exact: bool = False) -> str:
 
     `exact` keeps a UTF-8 file's line ends and byte order mark, so that `patch` can apply it.
     """
-    return "".join(_diff(change, exact) for change in changes)
+    # A mode's header would claim the next file's lines, so files with one go last.
+    ordered = sorted(changes, key=lambda change: bool(_mode_header(change)))
+    return "".join(_mode_header(change) + _diff(change, exact) for change in ordered)
+
+
+def _mode_header(change: FileChange) -> str:
+    """Return the lines in which git records a change of the executable bit, if there is one."""
+    if change.executable is None or change.executable == bool(change.was_executable):
+        return ""
+    old, new = ("100644", "100755") if change.executable else ("100755", "100644")
+    mode = f"new file mode {new}" if change.before is None else f"old mode {old}\nnew mode {new}"
+    return f"diff --git a/{change.path} b/{change.path}\n{mode}\n"
 
 
 def _diff(change: FileChange, exact: bool) -> str:
+    if change.before == change.after and change.executable is not None:
+        return ""
     old = "/dev/null" if change.before is None else f"a/{change.path}"
     new = "/dev/null" if change.after is None else f"b/{change.path}"
     sides = (change.before or b"", change.after or b"")

@@ -36,7 +36,8 @@ def rebase(changes: Sequence[FileChange], onto: Snapshot) -> Rebased:
             conflicts.append(change.path)
         else:
             merged[change.path] = content
-    return Rebased(tree.with_changes(merged), tuple(conflicts))
+    bits = {c.path: c.executable for c in changes if c.executable is not None and c.path in merged}
+    return Rebased(tree.with_changes(merged, bits), tuple(conflicts))
 
 
 def _can_hold_file(tree: Snapshot, path: str) -> bool:
@@ -51,6 +52,8 @@ def _merge_file(change: FileChange, tree: Snapshot) -> bytes | None:
     current = tree.read(change.path)
     if current in (change.before, change.after) or (change.before is None and current == b""):
         return change.after
+    if change.before == change.after:
+        return current  # Only the mode changes.
     if change.before is None or change.after is None or current is None:
         return None
     if any(map(is_binary, (change.before, change.after, current))):

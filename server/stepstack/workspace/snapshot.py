@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from stepstack.core.changes import Contents, FileChange
+from stepstack.core.changes import Contents, Executables, FileChange
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import readable
 from stepstack.workspace.base_files import BaseFiles, content_id, file_digest
@@ -19,11 +19,18 @@ from stepstack.workspace.secrets.file_names import is_secret_file
 
 class Snapshot:
     def __init__(
-        self, files: BaseFiles, overlay: Contents | None = None, base: "Snapshot | None" = None
+        self,
+        files: BaseFiles,
+        overlay: Contents | None = None,
+        base: "Snapshot | None" = None,
+        executables: Executables | None = None,
+        layer: str = "",
     ) -> None:
         self._files = files
         self._overlay = overlay or {}
         self._base = base
+        self._executables = executables or {}
+        self._layer = layer
 
     @property
     def root(self) -> Path:
@@ -43,6 +50,16 @@ class Snapshot:
     def overlay(self) -> Contents:
         """Return our edits: the new content by path, or None for a deleted file."""
         return MappingProxyType(self._overlay)
+
+    @property
+    def executables(self) -> Executables:
+        """Return the executable bits that we have set. Each of these paths is in `overlay` too."""
+        return MappingProxyType(self._executables)
+
+    @property
+    def layer(self) -> str:
+        """Return the name of the packages installed for this work, or "" if there are none."""
+        return self._layer
 
     @property
     def unsaved(self) -> Contents:
@@ -94,7 +111,8 @@ class Snapshot:
         """Return a string that changes when the file's content may have. No file is read."""
         for layer in (self._overlay, self._files.unsaved, self._files.changed_since):
             if path in layer:
-                return "=" + content_id(layer[path]).hex()
+                bit = {True: "+x", False: "-x", None: ""}[self._executables.get(path)]
+                return "=" + content_id(layer[path]).hex() + bit
         if entry := self.listing.files.get(path):
             return entry.stamp
         try:
@@ -149,27 +167,61 @@ class Snapshot:
             raise InvalidReply(f"{real} is not part of this work, which covers only the open file.")
         return real
 
-    def with_changes(self, contents: Contents) -> "Snapshot":
-        """Return a snapshot with these edits on top of ours."""
-        overlay = dict(self._overlay)
+    def with_changes(
+        self, contents: Contents, executables: Executables | None = None
+    ) -> "Snapshot":
+        """Return a snapshot with these edits on top of ours.
+
+        `executables` sets the executable bit of some of the files in `contents`.
+        """
+        overlay, bits = dict(self._overlay), {**self._executables, **(executables or {})}
         for path, data in contents.items():
-            if data == self._files.pin(path):
+            if data is None or bits.get(path) == self._was_executable(path):
+                bits.pop(path, None)
+            if data == self._files.pin(path) and path not in bits:
                 overlay.pop(path, None)
             else:
                 overlay[path] = data
-        return Snapshot(self._files, overlay, self.base) if overlay else self.base
+        return self._derived(overlay, bits, self._layer)
+
+    def with_applied(self, changes: Collection[FileChange]) -> "Snapshot":
+        """Return a snapshot in which each file is as its change leaves it."""
+        bits = {c.path: c.executable for c in changes if c.executable is not None}
+        return self.with_changes({change.path: change.after for change in changes}, bits)
+
+    def with_layer(self, layer: str) -> "Snapshot":
+        """Return these files with another set of installed packages."""
+        same = layer == self._layer
+        return self if same else self._derived(self._overlay, self._executables, layer)
 
     def changes(self) -> tuple[FileChange, ...]:
         """Return our edits, each with the content that it replaces."""
-        return tuple(
-            FileChange(path, self._files.pin(path), self._overlay[path])
-            for path in sorted(self._overlay)
-        )
+        return self.base.changes_to(dict(sorted(self._overlay.items())), self._executables)
+
+    def changes_to(self, contents: Contents, executables: Executables) -> tuple[FileChange, ...]:
+        """Return what these edits would change here, in a form that can be reversed."""
+        changes = []
+        for path, data in contents.items():
+            before = self._overlay[path] if path in self._overlay else self._files.pin(path)
+            was, now = self._executables.get(path), executables.get(path)
+            if data is not None and before is not None:
+                was = self.is_executable(path)
+                if now in (None, was):
+                    was = now = None
+            changes.append(FileChange(path, before, data, was, now))
+        return tuple(change for change in changes if not change.is_empty)
+
+    def is_executable(self, path: str) -> bool:
+        """Check whether a file is executable. A new one is if it starts like a script."""
+        bit = self._executables.get(path, self._was_executable(path))
+        return (self.peek(path) or b"").startswith(b"#!/") if bit is None else bit
 
     def differing(self, other: "Snapshot") -> set[str]:
         """Return the paths whose content differs, or whose earlier content is no longer known."""
+        changed_mode = {path for path, _ in self._executables.items() ^ other._executables.items()}
         if self._files is other._files:
-            return {path for path, _ in self._overlay.items() ^ other._overlay.items()}
+            edited = {path for path, _ in self._overlay.items() ^ other._overlay.items()}
+            return edited | changed_mode
         suspects = self._layered() | other._layered()
         relinked: set[str] = set()
         if self.listing is not other.listing:
@@ -179,7 +231,9 @@ class Snapshot:
             relinked = {
                 path for path, _ in self.listing.links.items() ^ other.listing.links.items()
             }
-        return relinked | {path for path in suspects if not self._agrees(other, path)}
+        return (
+            relinked | changed_mode | {path for path in suspects if not self._agrees(other, path)}
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -188,7 +242,20 @@ class Snapshot:
         total = self.listing.checksum or 0
         for path in self._layered():
             total += file_digest(path, self._identity(path)) - self._files.listed_digest(path)
+        for path, bit in self._executables.items():
+            total += (bit - bool(self._was_executable(path))) * file_digest(path, b"+x")
+        if self._layer:
+            total += file_digest("", self._layer.encode())
         return f"{total % 2**128:032x}"
+
+    def _derived(self, overlay: Contents, executables: Executables, layer: str) -> "Snapshot":
+        if not (overlay or layer):
+            return self.base
+        return Snapshot(self._files, overlay, self.base, executables, layer)
+
+    def _was_executable(self, path: str) -> bool | None:
+        entry = self.listing.files.get(path)
+        return entry.executable if entry else None
 
     def _layered(self) -> set[str]:
         unsaved = (path for path in self._files.unsaved if not self.listing.ignores(path))

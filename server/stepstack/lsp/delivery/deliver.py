@@ -15,7 +15,7 @@ from stepstack.lsp.delivery.rollback import roll_back
 from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.open_documents import Document, Documents
-from stepstack.workspace.delivery import deliver_to_disk
+from stepstack.workspace.delivery import deliver_to_disk, set_executable
 
 _ONE_AT_A_TIME = threading.Lock()
 _HOW_TO_FIX = "Accept the run again, or save your files and run `stepstack accept` in a terminal."
@@ -49,12 +49,15 @@ def deliver(
             back = [change.reversed() for change in methods.to_disk]
             undoing.callback(deliver_to_disk, folder.root, back, project.state_folder)
         _edit(editor, documents, folder, methods, buffers, label, undoing)
+        for change in changes:
+            _set_mode(folder.root / change.path, change, undoing)
         undoing.pop_all()
+        on_disk = {change.path for change in methods.to_disk}
         with documents.changed:
             project.workspace.remember(
                 change
                 for change in changes
-                if change not in methods.to_disk
+                if change.path not in on_disk
                 and (change.after is None or not documents.at(folder.root / change.path))
             )
 
@@ -102,6 +105,15 @@ def _require(sent: EditResult, documents: Documents) -> None:
 
 def _stale(name: str) -> StaleDelivery:
     return StaleDelivery(f"{name} changed while the edit was on its way.")
+
+
+def _set_mode(path: Path, change: FileChange, undoing: ExitStack) -> None:
+    """Set the executable bit on disk. LSP has no request for it, and saving a buffer keeps it."""
+    try:
+        set_executable(path, change.executable)
+    except OSError as error:
+        raise DeliveryError(f"Cannot change the mode of {path}: {error.strerror}.") from None
+    undoing.callback(set_executable, path, change.was_executable)
 
 
 def _make_folders(path: Path, undoing: ExitStack) -> None:

@@ -29,10 +29,12 @@ def choose_methods(
     changes: Sequence[FileChange], folder: WorkspaceFolder, buffers: dict[str, Document | None]
 ) -> DeliveryMethods:
     methods = DeliveryMethods()
+    edits: list[FileChange] = []
     for change in changes:
-        if not buffers[change.path] and _is_for_the_disk(change, folder.root / change.path):
-            methods.to_disk.append(change)
-    edits = [change for change in changes if change not in methods.to_disk]
+        binary = is_binary(change.before or b"") or is_binary(change.after or b"")
+        in_buffer = buffers[change.path] and not binary
+        direct = not in_buffer and _is_for_the_disk(change, folder.root / change.path)
+        (methods.to_disk if direct else edits).append(change)
     for removal in [change for change in edits if change.after is None]:
         edits.remove(removal)
         methods.removed.append(removal.path)
@@ -80,6 +82,8 @@ def _is_for_the_disk(change: FileChange, path: Path) -> bool:
     on_disk = path.read_bytes() if path.is_file() else None
     if on_disk != change.before:
         return False  # An earlier delivery is still unsaved.
+    if change.before == change.after:
+        return True  # Only the mode changes.
     sides = [data for data in (change.before, change.after) if data]
     return (change.after == b"" and on_disk is None) or not all(map(_is_plain_text, sides))
 

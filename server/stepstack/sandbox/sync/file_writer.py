@@ -11,7 +11,12 @@ from stepstack.sandbox.folders import CopyPaths, remove_path
 from stepstack.sandbox.sync.layout import CopyLayout
 from stepstack.sandbox.sync.manifest import Manifest
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, Symlink
-from stepstack.workspace.delivery.modes import creation_mode, mode_on_disk, moved_modes
+from stepstack.workspace.delivery.modes import (
+    creation_mode,
+    mode_on_disk,
+    moved_modes,
+    set_executable,
+)
 from stepstack.workspace.delivery.writing import drop_bytecode
 from stepstack.workspace.disk.listing import LARGEST_HASHED
 from stepstack.workspace.disk.reading import read_bytes, signature
@@ -57,8 +62,9 @@ class FileWriter:
     def _write_bytes(self, path: str, content: bytes, original: str | None, edited: bool) -> bool:
         file = self._base + path
         mode = self._moved.get(path) or (mode_on_disk(original) if original else None)
+        executable = self._tree.executables.get(path)
         if not self._is_new:
-            if self._holds(path, content, mode):
+            if executable is None and self._holds(path, content, mode):
                 return True  # Its time stays, and with it the tools' caches.
             self._clear(file)
         initial = creation_mode(content)
@@ -66,6 +72,7 @@ class FileWriter:
             stream.write(content)
         if mode is not None:
             os.chmod(file, mode)
+        set_executable(file, executable)
         self._set_time(path, original if self._is_new and not edited else None)
         return True
 
@@ -78,6 +85,8 @@ class FileWriter:
             status.st_mode
         )
         same_mode = mode in (None, stat.S_IMODE(status.st_mode))
+        if mode is None and self._manifest.files[path][0].endswith("x"):
+            return False  # We had set its executable bit.
         return untouched and same_mode and read_bytes(file) == content
 
     def _copy(self, path: str, original: str, latest: int | None = None) -> bool:

@@ -27,11 +27,25 @@ def moved_modes(root: Path, changes: Sequence[FileChange]) -> dict[str, int]:
             origin = (
                 by_content.get(change.after)
                 or by_name.get(PurePosixPath(change.path).name)
-                or _most_alike(change.after, deleted)
+                # A command says which of its files are executable, so that needs no guess.
+                or (change.executable is None and _most_alike(change.after, deleted))
             )
             if origin and (mode := mode_on_disk(root / origin)) is not None:
                 modes[change.path] = mode
     return modes
+
+
+def with_executable(mode: int, executable: bool) -> int:
+    """Return the mode made executable for everyone who may read, or for nobody."""
+    if executable == bool(mode & stat.S_IXUSR):
+        return mode
+    return mode | stat.S_IXUSR | (mode & 0o044) >> 2 if executable else mode & ~0o111
+
+
+def set_executable(file: str | Path, executable: bool | None) -> None:
+    """Set or clear a file's executable bit. None, or a missing file, changes nothing."""
+    if executable is not None and (mode := mode_on_disk(file)) is not None:
+        os.chmod(file, with_executable(mode, executable))
 
 
 def creation_mode(content: bytes) -> int:

@@ -52,6 +52,7 @@ class UndoHints:
     """What an undo needs and the changed contents do not say."""
 
     deleted_modes: dict[str, int] = field(default_factory=dict)
+    """The modes of files that we deleted, or made no longer executable."""
     own_folders: list[str] = field(default_factory=list)
     """Folders that the user had made and left empty before we put a file in them."""
 

@@ -9,13 +9,19 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, InvalidReply, StaleDelivery
 from stepstack.workspace.delivery import writing
-from stepstack.workspace.delivery.modes import mode_on_disk, moved_modes
+from stepstack.workspace.delivery.modes import (
+    mode_on_disk,
+    moved_modes,
+    set_executable,
+    with_executable,
+)
 from stepstack.workspace.delivery.records import PendingDelivery, UndoHints
 from stepstack.workspace.disk.reading import read_bytes
 from stepstack.workspace.paths import parents_of, writable_path
@@ -29,7 +35,7 @@ def deliver_to_disk(root: Path, changes: Sequence[FileChange], state: Path) -> N
     """Write all the changes, or raise an error and leave the files as they were."""
     root = root.resolve()
     # Deletions go first, since a new folder may take a deleted file's name.
-    ordered = sorted((c for c in changes if c.before != c.after), key=lambda c: c.after is not None)
+    ordered = sorted((c for c in changes if not c.is_empty), key=lambda c: c.after is not None)
     if not ordered:
         return
     try:
@@ -77,7 +83,7 @@ def _require_current(root: Path, change: FileChange) -> None:
 
 
 def _deliver(root: Path, changes: Sequence[FileChange], state: Path) -> None:
-    changes = [FileChange(writable_path(root, c.path), c.before, c.after) for c in changes]
+    changes = [replace(c, path=writable_path(root, c.path)) for c in changes]
     old_modes = {c.path: m for c in changes if (m := mode_on_disk(root / c.path)) is not None}
     needed = {folder for c in changes if c.after is not None for folder in parents_of(c.path)}
     pending = PendingDelivery(
@@ -85,7 +91,12 @@ def _deliver(root: Path, changes: Sequence[FileChange], state: Path) -> None:
     )
     hints = UndoHints.load(state / _HINTS)
     modes = hints.deleted_modes | moved_modes(root, changes) | old_modes
-    hints.deleted_modes |= {c.path: old_modes[c.path] for c in changes if c.after is None}
+    for change in changes:
+        earlier, now = hints.deleted_modes.get(change.path, 0), old_modes.get(change.path)
+        if change.executable and with_executable(earlier, False) == now:
+            modes[change.path] = earlier  # This undoes the clearing of those very bits.
+        if now is not None and (change.after is None or change.executable is False):
+            hints.deleted_modes[change.path] = now
     empty = [f for f in needed if f not in pending.new_folders and not os.listdir(root / f)]
     hints.own_folders += empty
     hints.save(state / _HINTS)
@@ -118,9 +129,9 @@ def _stage(root: Path, pending: PendingDelivery, change: FileChange, mode: int |
     """Write the new version beside its target, and give the old version a second name."""
     file = root / change.path
     if change.after is not None:
-        writing.write_new(
-            _temporary_name(root, pending, change.path, "new"), change.after, mode, like=file
-        )
+        new = _temporary_name(root, pending, change.path, "new")
+        writing.write_new(new, change.after, mode, like=file)
+        set_executable(new, change.executable)
     if change.before is not None:
         old = _temporary_name(root, pending, change.path, "old")
         try:
