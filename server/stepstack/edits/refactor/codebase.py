@@ -9,9 +9,9 @@ import libcst as cst
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents
 from stepstack.core.text import Decoded, decode, is_binary
-from stepstack.edits.refactor.modules import Modules
 from stepstack.edits.refactor.python_file import PythonFile, has_word
 from stepstack.syntax.grammars import language_of
+from stepstack.syntax.python_modules import Modules
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 

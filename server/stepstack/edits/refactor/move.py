@@ -7,9 +7,9 @@ import re
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.refactor.codebase import Codebase, Refactored
-from stepstack.edits.refactor.modules import ModuleMove, is_within, joined, location_of
 from stepstack.edits.refactor.update_imports import ImportUpdater
 from stepstack.syntax.grammars import language_of
+from stepstack.syntax.python_modules import ModuleMove, is_within, joined, location_of
 from stepstack.workspace.paths import writable_path
 from stepstack.workspace.snapshot import Snapshot
 

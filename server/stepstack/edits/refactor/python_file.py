@@ -12,7 +12,7 @@ from libcst.helpers import get_full_name_for_node
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import Decoded, printable, split_lines, with_lf
-from stepstack.edits.refactor.modules import location_of
+from stepstack.syntax.python_modules import location_of
 
 Node = TypeVar("Node", bound=cst.CSTNode)
 DOTTED = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)*")

@@ -12,7 +12,6 @@ import libcst as cst
 from libcst import metadata
 
 from stepstack.edits.refactor.codebase import Codebase
-from stepstack.edits.refactor.modules import joined
 from stepstack.edits.refactor.python_file import (
     PythonFile,
     aliases_of,
@@ -21,6 +20,7 @@ from stepstack.edits.refactor.python_file import (
     imported_from,
     last_name,
 )
+from stepstack.syntax.python_modules import joined
 
 
 @dataclass(frozen=True, order=True)

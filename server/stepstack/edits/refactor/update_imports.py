@@ -7,7 +7,6 @@ import libcst as cst
 from libcst import metadata
 
 from stepstack.edits.refactor.codebase import Codebase
-from stepstack.edits.refactor.modules import ModuleMove, is_package_file, joined
 from stepstack.edits.refactor.python_file import (
     DOTTED,
     PythonFile,
@@ -18,6 +17,7 @@ from stepstack.edits.refactor.python_file import (
     imported_from,
     last_name,
 )
+from stepstack.syntax.python_modules import ModuleMove, is_package_file, joined
 
 _TAKE_MODULE_NAMES = (
     "import_module",
