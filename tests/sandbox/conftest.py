@@ -9,6 +9,7 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Folders, Settings
+from stepstack.sandbox.commands.runner import Command
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.disk import reading
 from stepstack.workspace.workspace import Workspace
@@ -101,3 +102,39 @@ def junctions(monkeypatch):
 
 def _resolved(path, links, realpath=os.path.realpath):
     return realpath(os.readlink(path) if os.fspath(path) in links else path)
+
+
+class Shell:
+    """One run's commands, each on the tree that the one before left."""
+
+    def __init__(self, bench, run="run"):
+        self.sandbox, self.name = Sandbox(bench.root, bench.settings), run
+        self.tree = Workspace(bench.root).snapshot()
+
+    def edit(self, contents):
+        self.tree = self.tree.with_changes(contents)
+
+    def run(self, text, cancel=None, **options):
+        command = Command(text, self.name, 120, **options)
+        outcome = self.sandbox.run_command(self.tree, command, cancel or CancelToken())
+        if command.keep:
+            found = outcome.changes
+            self.tree = self.tree.with_changes(found.contents, found.executables)
+            self.tree = self.tree.with_layer(outcome.layer)
+        return outcome
+
+    def succeeded(self, text, **options):
+        outcome = self.run(text, **options)
+        assert outcome.result.status == 0, outcome.result.output
+        return outcome
+
+    def changes(self, text, **options):
+        return self.succeeded(text, **options).changes
+
+    def output(self, text, **options):
+        return self.succeeded(text, **options).result.output.strip()
+
+    def checked(self, command, tree=None):
+        """The output of a command in the checks' copy."""
+        with self.sandbox.checkout(tree or self.tree, CancelToken()) as copy:
+            return copy.run(command, timeout=120, cancel=CancelToken()).output.strip()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 ORIGINAL = os.environ.get("STEPSTACK_ORIGINAL", "")
 COPY = os.environ.get("STEPSTACK_COPY", "")
 BYTECODE = os.environ.get("STEPSTACK_BYTECODE", "")
+PACKAGES = os.environ.get("STEPSTACK_PACKAGES", "")
 HERE = os.path.dirname(os.path.abspath(__file__))
 OWN_NAME = os.path.join("stepstack", "probe", "sitecustomize.py")
 
@@ -43,7 +44,7 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def is_original(real: str) -> bool:
-    ours = os.path.dirname(os.path.dirname(COPY))
+    ours = os.path.dirname(os.path.dirname(os.path.dirname(COPY)))  # All of our folders for it.
     return is_under(real, ORIGINAL) and not is_under(real, ours)
 
 
@@ -147,6 +148,32 @@ def keep_bytecode_of_packages() -> None:
     machinery.cache_from_source = cache_from_source
 
 
+def load_installed_packages() -> None:
+    """Put the packages that a run installed before those of the project's own environment."""
+    import site
+
+    try:
+        with open(os.path.join(PACKAGES, "users-prefix"), "rb") as note:
+            users = os.fsdecode(note.read())
+    except OSError:
+        return
+    # Other interpreters belong to tools, which need their own versions of packages.
+    is_projects = sys.prefix == users or is_under(
+        sys.prefix, os.environ.get("STEPSTACK_ROOT", HERE)
+    )
+    library = "Lib" if os.name == "nt" else "lib/python{}.{}".format(*sys.version_info)
+    folder = os.path.normpath(os.path.join(PACKAGES, library, "site-packages"))
+    if not is_projects or not os.path.isdir(folder):
+        return
+    before = list(sys.path)
+    site.addsitedir(folder)
+    added = [entry for entry in sys.path if entry not in before]
+    first = next(
+        (at for at, entry in enumerate(before) if entry.endswith("-packages")), len(before)
+    )
+    sys.path[:] = before[:first] + added + before[first:]
+
+
 def run_next_sitecustomize() -> None:
     """This file hides the one that the system or the project may have."""
     others = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
@@ -162,6 +189,8 @@ def run_next_sitecustomize() -> None:
 if __name__ == "sitecustomize":
     if BYTECODE:
         keep_bytecode_of_packages()
+    if PACKAGES:
+        load_installed_packages()
     if ORIGINAL and COPY:
         redirect_imports()
         sys.addaudithook(refuse_writes_to_original)

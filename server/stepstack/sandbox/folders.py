@@ -26,12 +26,13 @@ class CopyPaths:
     root: Path
     """The user's project."""
     folder: Path
-    confined: bool
+    mounted: bool
+    """Commands see the copy at the project's own path, which only bubblewrap can arrange."""
 
     @property
     def copy(self) -> Path:
         # Some tools take the project's name from its folder.
-        return self.folder / ("confined" if self.confined else "plain") / (self.root.name or "root")
+        return self.folder / ("confined" if self.mounted else "plain") / (self.root.name or "root")
 
     @cached_property
     def copy_prefix(self) -> str:
@@ -50,6 +51,11 @@ class CopyPaths:
     def caches(self) -> Path:
         """Return the folder for tools that cannot write to their usual cache."""
         return self.folder / "caches"
+
+    @property
+    def packages(self) -> Path:
+        """Return the folder of the packages that commands installed. Both copies use it."""
+        return self.folder.parent / "commands" / "packages"
 
     @contextmanager
     def locked(self, cancel: CancelToken) -> Iterator[None]:
@@ -90,6 +96,12 @@ class CopyPaths:
                 if note.parent != self.folder and (orphaned or old):
                     with suppress(Timeout, OSError), FileLock(note.parent.with_suffix(".lock"), 0):
                         remove_path(note.parent)
+
+
+def keep_newest(folder: Path, count: int) -> None:
+    """Remove all but the `count` items of a folder that were used last."""
+    for old in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True)[count:]:
+        remove_path(old)
 
 
 def remove_path(path: str | Path) -> None:

@@ -1,5 +1,6 @@
 """A project's private copies: one for the checks, and one for the model's commands."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -9,40 +10,49 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
 from stepstack.core.findings import SetupNote
 from stepstack.core.settings import Settings
-from stepstack.sandbox.confinement.bubblewrap import why_unavailable
-from stepstack.sandbox.copy import Copy
+from stepstack.sandbox.commands.runner import Command, CommandOutcome, CommandRunner
+from stepstack.sandbox.commands.working_copy import WorkingCopy
+from stepstack.sandbox.confinement import bubblewrap, seatbelt
+from stepstack.sandbox.copy import Access, Copy
 from stepstack.sandbox.folders import CopyPaths
 from stepstack.sandbox.interpreter import find_python
+from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sync.clean_folders import CleanFolderTracker
-from stepstack.sandbox.sync.layout import plan_layout, without_hidden_files
+from stepstack.sandbox.sync.layout import plan_layout
 from stepstack.sandbox.sync.update import sync
 from stepstack.workspace.paths import project_key
 from stepstack.workspace.snapshot import Snapshot
+
+PLATFORM: str = sys.platform
 
 
 class Sandbox:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root = root.resolve()
         self._settings = settings
-        self._trackers: dict[Path, CleanFolderTracker] = {}
+        self._has_tidied = False
 
     @cached_property
     def confined(self) -> bool:
         """Check whether commands can be confined on this machine."""
-        return why_unavailable(self._settings) is None
+        return self._why_unconfined() is None
 
     def describe(self) -> list[SetupNote]:
         """Return what `doctor` says about the sandbox."""
         if self.confined:
             network = "open" if self._settings.sandbox_network else "closed"
-            return [SetupNote("sandbox", "ok", f"bubblewrap, with the network {network}")]
-        fix = (
-            "On Linux, install bubblewrap, allow it user namespaces and leave `sandbox` on. "
-            "Until then, checks run in a plain copy and the model's own commands need approval."
-        )
-        return [
-            SetupNote("sandbox", "warning", f"unconfined: {why_unavailable(self._settings)}", fix)
-        ]
+            program = "bubblewrap" if PLATFORM == "linux" else "sandbox-exec"
+            return [SetupNote("sandbox", "ok", f"{program}, with the network {network}")]
+        if not self._settings.sandbox:
+            fix = "Turn the `sandbox` setting on."
+        elif PLATFORM == "linux":
+            fix = bubblewrap.how_to_fix()
+        elif PLATFORM == "darwin":
+            fix = "Start Stepstack outside any other sandbox, since macOS cannot nest them."
+        else:
+            fix = "For a sandbox, run Stepstack on Linux, which on Windows can be WSL 2."
+        fix += " Until then, checks run in a plain copy and the model's own commands need approval."
+        return [SetupNote("sandbox", "warning", f"unconfined: {self._why_unconfined()}", fix)]
 
     @contextmanager
     def checkout(
@@ -50,34 +60,77 @@ class Sandbox:
     ) -> Iterator[Copy]:
         """Make a copy hold exactly `tree`, and lock it for this caller. It is not re-entrant.
 
-        `for_model` is for a command that a model chose. It gets a copy of its own, so it never
-        waits for the checks, and that copy lacks what a model may not see.
+        `for_model` gives the copy for a model's commands, which lacks what a model may not see.
         """
-        paths = self._paths("commands" if for_model else "sandbox")
-        python = self._python()
+        paths, python = self._paths("commands" if for_model else "sandbox"), self._python()
         with ExitStack() as stack:
-            try:
-                stack.enter_context(paths.locked(cancel))
-                if paths.folder not in self._trackers:
-                    self._trackers[paths.folder] = CleanFolderTracker(paths.copy)
-                    paths.remove_old_copies()
-                layout = plan_layout(tree, paths, python)
+            with _disk_errors(paths):
+                stack.enter_context(self._locked(paths, cancel))
                 if for_model:
-                    layout = without_hidden_files(layout, tree)
-                sync(tree, layout, paths, self._trackers[paths.folder], cancel)
-            except OSError as error:
-                raise SetupError(
-                    f"Could not make the private copy in {paths.folder}: {error}. "
-                    "Free some space there, or set STEPSTACK_HOME to another folder."
-                ) from error
-            yield Copy(paths, layout, self._settings, python, tree.listing.whole)
+                    copy = self._commands.check_out(tree, "", python, cancel)
+                else:
+                    layout = plan_layout(tree, paths, python)
+                    sync(tree, layout, paths, self._tracker, cancel)
+                    access, whole = Access(self.layer_of(tree)), tree.listing.whole
+                    copy = Copy(paths, layout, self._settings, python, whole, self.confined, access)
+            yield copy
+
+    def run_command(self, tree: Snapshot, command: Command, cancel: CancelToken) -> CommandOutcome:
+        """Run a command that a model chose, and return its output and what it changed.
+
+        It has a copy of its own, so it never waits for the checks.
+        """
+        paths = self._paths("commands")
+        with _disk_errors(paths), self._locked(paths, cancel):
+            return self._commands.run(tree, command, self._python(), cancel)
+
+    def layer_of(self, tree: Snapshot) -> Layer:
+        """Return the packages that were installed for this tree."""
+        return Layer.load(self._paths("commands").packages, tree.layer)
+
+    @cached_property
+    def _tracker(self) -> CleanFolderTracker:
+        return CleanFolderTracker(self._paths("sandbox").copy)
+
+    @cached_property
+    def _commands(self) -> CommandRunner:
+        return CommandRunner(WorkingCopy(self._paths("commands")), self._settings, self.confined)
+
+    @contextmanager
+    def _locked(self, paths: CopyPaths, cancel: CancelToken) -> Iterator[None]:
+        with paths.locked(cancel):
+            if not self._has_tidied:
+                self._has_tidied = True
+                paths.remove_old_copies()
+            yield
+
+    def _why_unconfined(self) -> str | None:
+        if not self._settings.sandbox:
+            return "the `sandbox` setting is off"
+        if PLATFORM == "linux":
+            return bubblewrap.why_unavailable()
+        if PLATFORM == "darwin":
+            return seatbelt.why_unavailable()
+        return "there is a sandbox only on Linux and macOS"
 
     def _paths(self, name: str) -> CopyPaths:
         projects = self._settings.folders.cache.resolve() / "projects"
-        return CopyPaths(self.root, projects / project_key(self.root) / name, self.confined)
+        mounted = self.confined and PLATFORM == "linux"
+        return CopyPaths(self.root, projects / project_key(self.root) / name, mounted)
 
     def _python(self) -> str | None:
         try:
             return find_python(self.root, self._settings)
         except SetupError:
             return None  # The checks that need Python report it; others can still run.
+
+
+@contextmanager
+def _disk_errors(paths: CopyPaths) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(
+            f"Could not make the private copy in {paths.folder}: {error}. "
+            "Free some space there, or set STEPSTACK_HOME to another folder."
+        ) from error

@@ -2,8 +2,8 @@
 
 import os
 import re
+import shlex
 import shutil
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,27 +11,18 @@ from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
+from stepstack.sandbox.confinement.hidden import hidden_paths
 from stepstack.sandbox.process import run_process
+from stepstack.workspace.disk.reading import read_bytes
 
 TMPDIR = "/tmp/confined"
 """Not /tmp itself, where a folder that a tool wants for itself may be shown read-only."""
+APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 _ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
-_CREDENTIALS = """
-    .ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .pypirc .npmrc .pgpass .env
-    .password-store .vault-token .terraform.d .ollama .codex .claude .claude.json .gemini .mozilla
-    .bash_history .zsh_history .python_history .bashrc .bash_profile .profile .zshrc .zshenv
-    .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .huggingface
-    .gradle/gradle.properties .cache/huggingface/token .cache/huggingface/stored_tokens
-    .local/share/keyrings .local/share/python_keyring .local/share/uv/credentials
-""".split()  # noqa: SIM905
-_CREDENTIALS_IN_CONFIG = """
-    gcloud gh hub glab-cli git/credentials github-copilot op rclone sops containers fish
-    pypoetry/auth.toml google-chrome chromium Code
-""".split()  # noqa: SIM905
 _TEMPORARY = ("/tmp", "/var/tmp")
 _SYSTEM_IN_RUN = ("current-system", "opengl-driver", "wrappers")
 _NETWORK_IN_RUN = (
@@ -42,7 +33,7 @@ _NETWORK_IN_RUN = (
     "postgresql",
     "mysqld",
 )
-_IN_TEMPORARY = re.compile(r"(?<![\w/.-])(?:/var)?/tmp/[^/\s:;'\"]+")
+_IN_TEMPORARY = re.compile(r"(?:(?<![\w/.-])|(?<=file://))(?:/var)?/tmp/[^/\s:;'\"]+")
 
 
 @dataclass(frozen=True)
@@ -65,14 +56,26 @@ class Mount:
         return ["--bind" if self.writable else "--ro-bind-try", source, target]
 
 
-def why_unavailable(settings: Settings) -> str | None:
-    """Return why commands cannot be confined here, or None if they can."""
-    if not settings.sandbox:
-        return "the `sandbox` setting is off"
-    if sys.platform != "linux":
-        return "there is a sandbox only on Linux"
+def why_unavailable() -> str | None:
+    """Return why bubblewrap cannot be used here, or None if it can."""
     program = shutil.which("bwrap")
     return _probe(program) if program else "bubblewrap is not installed"
+
+
+def how_to_fix() -> str:
+    """Return what the user must do to get a working bubblewrap."""
+    program = shutil.which("bwrap")
+    install = "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+    if (read_bytes(APPARMOR_SWITCH) or b"").strip() != b"1":
+        return "Allow bubblewrap to make user namespaces." if program else install
+    path = os.path.realpath(program or "/usr/bin/bwrap")
+    profile = f'abi <abi/4.0>, profile stepstack-bwrap "{path}" flags=(unconfined) {{ userns, }}'
+    file = "/etc/apparmor.d/stepstack-bwrap"
+    return ("" if program else f"{install} ") + (
+        "AppArmor denies bubblewrap the user namespaces that it needs, as on Ubuntu 24.04. Allow "
+        f"them with `echo {shlex.quote(profile)} | sudo tee {file} && "
+        f"sudo apparmor_parser -r {file}`."
+    )
 
 
 def can_overlay(folder: Path) -> bool:
@@ -86,18 +89,19 @@ def confine(
     *,
     cwd: Path,
     mounts: Sequence[Mount],
-    needed: Iterable[str],
+    shown: Iterable[Path],
+    network: bool,
     settings: Settings,
 ) -> list[str]:
     """Return the command line that runs `command` in the sandbox.
 
-    `needed` is text that may name things in the temporary folder, which then stay readable.
+    `shown` are the things in the real temporary folders that stay readable.
     """
-    hidden = _hidden(settings)
+    # A read-only socket still connects, and Docker's in /run is a way out.
+    hidden = [Mount(p) for p in (Path("/run").resolve(), *hidden_paths(settings)) if p.exists()]
     private = [Mount(Path(f).resolve(), writable=True) for f in _TEMPORARY if os.path.isdir(f)]
-    named = {Path(path) for text in needed for path in _IN_TEMPORARY.findall(text)}
-    in_run = _SYSTEM_IN_RUN + (_NETWORK_IN_RUN if settings.sandbox_network else ())
-    shown = {*named, *(Path("/run", name) for name in in_run)}
+    in_run = _SYSTEM_IN_RUN + (_NETWORK_IN_RUN if network else ())
+    shown = {*shown, *(Path("/run", name) for name in in_run)}
     readable = [Mount(path, path) for path in shown if path.is_dir() or path.is_file()]
     # Outer folders first; among equals, the later one wins.
     ordered = sorted([*private, *readable, *hidden, *mounts], key=lambda m: len(m.target.parts))
@@ -107,25 +111,17 @@ def confine(
     return [
         shutil.which("bwrap") or "bwrap",
         *_ISOLATION,
-        *(["--share-net"] if settings.sandbox_network else []),
+        *(["--share-net"] if network else []),
         *(argument for mount in ordered for argument in mount.arguments()),
         *(argument for folder in read_only for argument in ("--remount-ro", str(folder))),
         *("--dir", TMPDIR, "--chdir", str(cwd), "--", "/bin/sh", "-c", *shell),
     ]
 
 
-def _hidden(settings: Settings) -> list[Mount]:
-    home = Path(os.path.expanduser("~"))
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    paths = [
-        Path("/run"),  # A read-only socket still connects, and Docker's is a way out.
-        settings.folders.config,
-        settings.folders.state,
-        settings.folders.cache,
-        *(home / name for name in _CREDENTIALS),
-        *(config / name for name in _CREDENTIALS_IN_CONFIG),
-    ]
-    return [Mount(path) for path in sorted({p.resolve() for p in paths if os.path.exists(p)})]
+def named_in_temporary(texts: Iterable[str]) -> set[Path]:
+    """Return the files and folders directly in the real temporary folders that the texts name."""
+    named = {Path(path) for text in texts for path in _IN_TEMPORARY.findall(text)}
+    return {path for path in named if os.path.isdir(path) or os.path.isfile(path)}
 
 
 @cache

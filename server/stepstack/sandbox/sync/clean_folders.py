@@ -10,8 +10,8 @@ MIN_FILES_TO_WATCH = 1500
 
 
 class CleanFolderTracker:
-    def __init__(self, copy: Path) -> None:
-        self._watch = FolderWatcher(copy, enabled=True)
+    def __init__(self, copy: Path, *, watch: bool = True) -> None:
+        self._watch = FolderWatcher(copy, enabled=watch)
         self._is_clean = False
         self.last_folders: Set[str] = set()
 

@@ -6,6 +6,7 @@ import stat
 import sys
 import time
 from contextlib import suppress
+from functools import cached_property
 
 from stepstack.sandbox.folders import CopyPaths, remove_path
 from stepstack.sandbox.sync.layout import CopyLayout
@@ -27,12 +28,22 @@ _SECOND = 1_000_000_000
 
 class FileWriter:
     def __init__(
-        self, tree: Snapshot, layout: CopyLayout, paths: CopyPaths, manifest: Manifest
+        self,
+        tree: Snapshot,
+        layout: CopyLayout,
+        paths: CopyPaths,
+        manifest: Manifest,
+        *,
+        is_new: bool = False,
     ) -> None:
+        """`is_new` says that the copy is empty, so that nothing has to be cleared away."""
         self._tree, self._layout, self._manifest = tree, layout, manifest
         self._base = paths.copy_prefix
-        self._moved = moved_modes(tree.root, tree.changes())
-        self._is_new = not manifest.files
+        self._is_new = is_new
+
+    @cached_property
+    def _moved(self) -> dict[str, int]:
+        return moved_modes(self._tree.root, self._tree.changes())
 
     def write(self, path: str) -> None:
         """Make one path of the copy as it should be, and record that in the manifest."""
@@ -61,7 +72,9 @@ class FileWriter:
 
     def _write_bytes(self, path: str, content: bytes, original: str | None, edited: bool) -> bool:
         file = self._base + path
-        mode = self._moved.get(path) or (mode_on_disk(original) if original else None)
+        mode = mode_on_disk(original) if original else None
+        if mode is None and edited:
+            mode = self._moved.get(path)
         executable = self._tree.executables.get(path)
         if not self._is_new:
             if executable is None and self._holds(path, content, mode):

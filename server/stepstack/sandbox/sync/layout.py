@@ -10,6 +10,7 @@ from pathlib import Path
 from stepstack.sandbox.confinement.bubblewrap import Mount, can_overlay
 from stepstack.sandbox.folders import CopyPaths
 from stepstack.sandbox.interpreter import editable_pointers, is_environment
+from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sync.private_git import add_private_git
 from stepstack.sandbox.sync.private_venv import add_private_venv
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, Symlink
@@ -64,9 +65,12 @@ def plan_layout(tree: Snapshot, paths: CopyPaths, python: str | None) -> CopyLay
     if not listing.whole:
         return layout
     add_private_git(paths, layout.extras, layout.folders, layout.mounts)
+    installed = Layer.load(paths.packages, tree.layer).node_modules()
     for path in (*listing.links, *sorted(listing.ignored)):
-        if path.rpartition("/")[2] not in _NEVER_COPIED:
+        if path.rpartition("/")[2] not in _NEVER_COPIED and path not in installed:
             _add_ignored(layout, paths, path)
+    for path, top in installed.items():
+        _add_installed(layout, paths, path, top)
     for program in dict.fromkeys([python or sys.executable, sys.executable]):
         _add_environment(layout, paths, program)
     return layout
@@ -94,7 +98,7 @@ def without_hidden_files(layout: CopyLayout, tree: Snapshot) -> CopyLayout:
         or is_environment(mount.target)
         or _NEEDED_TO_RUN.search(mount.target.name)
     ]
-    withheld = list(filter(is_secret_file, tree.paths))
+    withheld = list(filter(is_secret_file, tree.base.paths))
     return replace(layout, extras=extras, mounts=mounts, withheld=withheld)
 
 
@@ -106,7 +110,7 @@ def _add_environment(layout: CopyLayout, paths: CopyPaths, python: str) -> None:
         is_there = path in layout.folders or {path, f"{path}/pyvenv.cfg"} & layout.extras.keys()
         if is_environment(prefix) and not is_there:
             _add_folder(layout, paths, path)
-    elif paths.confined or layout.outside_venv or not (prefix / "pyvenv.cfg").is_file():
+    elif paths.mounted or layout.outside_venv or not (prefix / "pyvenv.cfg").is_file():
         return
     elif str(paths.root) in editable_pointers(python):
         layout.outside_venv = prefix
@@ -120,12 +124,12 @@ def _is_emptied(prefix: str, tree: Snapshot) -> bool:
 def _add_ignored(layout: CopyLayout, paths: CopyPaths, path: str) -> None:
     source = paths.root / path
     is_modules = source.name == "node_modules"
-    if paths.confined and is_modules and _is_real_folder(source) and can_overlay(source):
+    if paths.mounted and is_modules and _is_real_folder(source) and can_overlay(source):
         _mount(layout, paths, path)
         return
-    usual = MOUNT_ABOVE if paths.confined else LEAVE_OUT_ABOVE
+    usual = MOUNT_ABOVE if paths.mounted else LEAVE_OUT_ABOVE
     part = _copy_of(paths, path, UNLIMITED if is_modules else usual)
-    if part is None and paths.confined:
+    if part is None and paths.mounted:
         _mount(layout, paths, path)
     elif part is None:
         layout.left_out.append(path)
@@ -133,6 +137,17 @@ def _add_ignored(layout: CopyLayout, paths: CopyPaths, path: str) -> None:
         layout.extras |= part.extras
         layout.folders |= part.folders
         layout.mounts += part.mounts
+
+
+def _add_installed(layout: CopyLayout, paths: CopyPaths, path: str, top: Path) -> None:
+    """Add the `node_modules` that lies at `path` under `top`, in place of the user's."""
+    part = CopyLayout()
+    _add_ignored(part, replace(paths, root=top), path)
+    layout.extras |= part.extras
+    layout.folders |= part.folders
+    layout.mounts += [
+        replace(m, target=paths.root / m.target.relative_to(top)) for m in part.mounts
+    ]
 
 
 def _copy_of(paths: CopyPaths, top: str, limit: SizeLimit) -> CopyLayout | None:
@@ -168,7 +183,7 @@ def _copy_of(paths: CopyPaths, top: str, limit: SizeLimit) -> CopyLayout | None:
 def _add_folder(part: CopyLayout, paths: CopyPaths, path: str) -> list[str]:
     source = paths.root / path
     if is_environment(source):
-        if paths.confined:
+        if paths.mounted:
             _mount(part, paths, path)
         else:
             add_private_venv(paths, source, path, part.extras)
@@ -186,7 +201,7 @@ def _link(paths: CopyPaths, path: str) -> Symlink | None:
     written = os.readlink(source)
     target = inside(paths.root, path)
     if target is None:
-        return Symlink(os.path.realpath(source)) if paths.confined else None
+        return Symlink(os.path.realpath(source)) if paths.mounted else None
     plainly = os.path.normpath(os.path.join(os.path.dirname(path), written))
     if not os.path.isabs(written) and not plainly.startswith(".."):
         return Symlink(written)

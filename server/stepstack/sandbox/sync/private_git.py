@@ -3,12 +3,18 @@
 import io
 import os
 import re
+import shutil
+from collections.abc import Mapping, Set
 from pathlib import Path
 
+from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.confinement.bubblewrap import Mount
+from stepstack.sandbox.environment import command_environment
 from stepstack.sandbox.folders import CopyPaths
-from stepstack.sandbox.sync.sources import FileSource, GeneratedFile, copies_of
-from stepstack.workspace.disk.git import git_folders, read_config
+from stepstack.sandbox.process import run_process
+from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, copies_of
+from stepstack.workspace.disk.git import git_folders, index_signature, read_config, tracked_paths
+from stepstack.workspace.snapshot import Snapshot
 
 _SHARED_GIT = (
     "packed-refs",
@@ -20,8 +26,18 @@ _SHARED_GIT = (
     "reftable",
 )
 _SAFE_SECTIONS = (b"core", b"extensions", b"user", b"remote", b"branch")
-_UNSAFE_KEY = re.compile(rb"(?i)worktree\w*|bare|hookspath|fsmonitor|sshcommand|askpass")
+_UNSAFE_KEY = re.compile(rb"(?i)worktree\w*|bare|hookspath|fsmonitor|sshcommand|askpass|pushurl")
 _LOGIN_IN_URL = re.compile(rb"(?<=://)[^/@\s]+@")
+_WORKING_CONFIG = b"""[url "/dev/null/the-private-copy-never-pushes/"]
+\tpushInsteadOf = ""
+[commit]
+\tgpgSign = false
+[tag]
+\tgpgSign = false
+[gc]
+\tauto = 0
+"""
+_PATHS_PER_CALL = 100
 
 
 def add_private_git(
@@ -37,11 +53,39 @@ def add_private_git(
             extras.update(copies_of(folder / name, f".git/{name}"))
     extras[".git/config"] = GeneratedFile(_safe_config(common / "config"))
     objects = common / "objects"
-    if paths.confined:  # The copy covers the real path.
+    if paths.mounted:  # The copy covers the real path.
         mounts.append(Mount(paths.folder / "git-objects", objects))
         objects = paths.folder / "git-objects"
     extras[".git/objects/info/alternates"] = GeneratedFile(os.fsencode(objects.as_posix()) + b"\n")
     folders.update((".git/refs/heads", ".git/refs/tags"))
+
+
+def create_working_git(
+    tree: Snapshot,
+    paths: CopyPaths,
+    files: Mapping[str, FileSource],
+    present: Set[str],
+    cancel: CancelToken,
+) -> None:
+    """Write the repository for a model's commands, from the files that `add_private_git` chose.
+
+    It cannot push. Tracked files that the copy lacks, such as secrets, do not show as deleted.
+    """
+    for folder in ("refs/heads", "refs/tags"):
+        (paths.copy / ".git" / folder).mkdir(parents=True, exist_ok=True)
+    for path, source in files.items():
+        (paths.copy / path).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(source, CopiedFile):
+            shutil.copy2(source.file, paths.copy / path)
+        elif isinstance(source, GeneratedFile):
+            more = _WORKING_CONFIG if path == ".git/config" else b""
+            (paths.copy / path).write_bytes(source.content + more)
+    lacking = tracked_paths(tree.root, index_signature(tree.root)) - present - tree.overlay.keys()
+    hidden = sorted(p for p in lacking if not p.endswith("/") and os.path.isfile(tree.root / p))
+    for start in range(0, len(hidden), _PATHS_PER_CALL):
+        # This runs unconfined, on a repository that no command has touched yet.
+        mark = ["git", "update-index", "--skip-worktree", "--", *hidden[start:][:_PATHS_PER_CALL]]
+        run_process(mark, cwd=paths.copy, env=command_environment(), timeout=60, cancel=cancel)
 
 
 def _safe_config(file: Path) -> bytes:

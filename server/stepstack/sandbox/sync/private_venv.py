@@ -9,6 +9,7 @@ import shlex
 from pathlib import Path
 
 from stepstack.sandbox.folders import PROBE, CopyPaths
+from stepstack.sandbox.packages.python_packages import load_packages_line
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, Symlink, copies_of
 from stepstack.workspace.disk.reading import read_bytes
 
@@ -30,7 +31,7 @@ def add_private_venv(
             extras[f"{path}/bin/{program.name}"] = _program(program, real, ours)
     for packages in (*real.glob("[Ll]ib*/*/site-packages"), *real.glob("Lib/site-packages")):
         line = (
-            f"import os, site, sys; site.addsitedir({str(packages)!a}); "
+            f"import os; {load_packages_line(str(packages))}; "
             f"os.environ.setdefault('STEPSTACK_ORIGINAL', {str(paths.root)!a}); "
             f"os.environ.setdefault('STEPSTACK_COPY', {str(paths.copy)!a}); "
             f"sys.path.insert(0, {str(PROBE)!a})\n"

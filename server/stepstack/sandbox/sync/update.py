@@ -26,13 +26,20 @@ def sync(
     paths: CopyPaths,
     tracker: CleanFolderTracker,
     cancel: CancelToken,
-) -> None:
+    *,
+    keep_strays: bool = False,
+) -> Manifest:
+    """Make the copy hold the tree and the layout, and return the record of what it now holds.
+
+    `keep_strays` leaves what commands have added, unless it is in the way.
+    """
     manifest, trusted = Manifest.load(paths.manifest), tracker.take()
-    if not manifest.files:
+    is_new = not manifest.files and not keep_strays
+    if is_new:
         remove_path(paths.copy)
         trusted.clear()
     paths.copy.mkdir(parents=True, exist_ok=True)
-    writer, known = FileWriter(tree, layout, paths, manifest), manifest.files
+    writer, known = FileWriter(tree, layout, paths, manifest, is_new=is_new), manifest.files
     wanted = _stamps(tree, layout)
     folders = _folders_holding([*wanted, *(f"{folder}/" for folder in layout.folders)])
     gone = known.keys() - wanted.keys()
@@ -41,7 +48,7 @@ def sync(
     signatures: dict[str, int] = {}
     for folder in sorted(folders - trusted):
         cancel.check()
-        signatures.update(_remove_strays(paths, folder, wanted.keys(), folders))
+        signatures.update(_remove_strays(paths, folder, wanted.keys(), folders, keep_strays))
     outdated = [
         path
         for path, stamp in wanted.items()
@@ -51,6 +58,9 @@ def sync(
     ]
     for path in gone:
         del known[path]
+        file = paths.copy / path
+        if keep_strays and os.path.realpath(file.parent) == str(file.parent) and not file.is_dir():
+            remove_path(file)
     try:
         for path in outdated:
             cancel.check()
@@ -59,6 +69,7 @@ def sync(
         if outdated or gone:
             manifest.save(paths.manifest)
     tracker.mark_clean(folders, trusted, len(wanted))
+    return manifest
 
 
 def _stamps(tree: Snapshot, layout: CopyLayout) -> dict[str, str]:
@@ -91,11 +102,13 @@ def _folders_holding(paths: Iterable[str]) -> set[str]:
 
 
 def _remove_strays(
-    paths: CopyPaths, folder: str, files: Set[str], folders: Set[str]
+    paths: CopyPaths, folder: str, files: Set[str], folders: Set[str], keep_strays: bool
 ) -> Iterator[tuple[str, int]]:
     """Remove what does not belong in one folder, and yield the signatures of the other files."""
-    for item in _items_in(paths.copy_prefix + folder):
+    for item in items_in(paths.copy_prefix + folder):
         path = folder + item.name
+        if keep_strays and path not in files and path + "/" not in folders:
+            continue
         if is_real_folder(item):
             if path + "/" not in folders and (path in files or not _is_cache(item)):
                 remove_path(item.path)
@@ -106,7 +119,8 @@ def _remove_strays(
             drop_bytecode(item.path)
 
 
-def _items_in(folder: str) -> list[os.DirEntry[str]]:
+def items_in(folder: str) -> list[os.DirEntry[str]]:
+    """List a folder of the copy, which is first made, or made usable, if need be."""
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         with suppress(FileExistsError):
             os.mkdir(folder)

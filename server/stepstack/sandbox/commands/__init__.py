@@ -1,0 +1,1 @@
+"""Runs the commands that a model chose, and finds out what they changed."""
