@@ -12,7 +12,7 @@ from stepstack.core.findings import Finding, Verdict
 from stepstack.core.runs import Question, RunReport
 
 if TYPE_CHECKING:
-    from stepstack.api import accept, apply, check, resume, revise, run, undo
+    from stepstack.api import accept, apply, check, commit, reject, resume, revise, run, undo
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,6 +31,8 @@ __all__ = [
     "accept",
     "apply",
     "check",
+    "commit",
+    "reject",
     "resume",
     "revise",
     "run",

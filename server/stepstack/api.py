@@ -36,6 +36,7 @@ def run(
     goals: Names = (),
     plan: str | None = None,
     dry_run: bool = False,
+    commit: bool = False,
     max_calls: int | None = None,
     allow_test_changes: bool = False,
     allow_unconfined: bool = False,
@@ -52,6 +53,7 @@ def run(
         goals=_names(goals),
         plan=plan,
         dry_run=dry_run,
+        commit=commit,
         max_calls=max_calls,
         allow_test_changes=allow_test_changes,
         allow_unconfined=allow_unconfined,
@@ -84,6 +86,22 @@ def accept(
 ) -> RunReport:
     _optional_text(run=run)
     return _Call(**options).execute(lambda project: project.accept(run, unverified))
+
+
+def reject(run: str | None = None, **options: Unpack[Options]) -> RunReport:
+    """Drops work that has not been delivered."""
+    _optional_text(run=run)
+    call = _Call(**options)
+    with closing(Project(Path(call.root), call.settings)) as project:
+        return project.reject(run)
+
+
+def commit(
+    run: str | None = None, *, message: str | None = None, **options: Unpack[Options]
+) -> RunReport:
+    """Commits what a run delivered, and nothing else."""
+    _optional_text(run=run, message=message)
+    return _Call(**options).execute(lambda project: project.commit(run, message))
 
 
 def undo(run: str | None = None, **options: Unpack[Options]) -> RunReport:

@@ -8,6 +8,7 @@ import pytest
 
 from tests.editors import shop
 from tests.support.endpoint import ScriptedEndpoint, Silence
+from tests.support.git import git, repository
 from tests.support.neovim import Neovim
 from tests.support.projects import write_project
 from tests.support.tools import REPOSITORY
@@ -335,3 +336,13 @@ def test_a_missing_server_is_explained_only_when_it_is_needed(start):
     assert "Stepstack" not in editor.messages()
     editor.command("Stepstack check")
     assert "`no-such-stepstack` was not found" in editor.messages()
+
+
+def test_commit(start):
+    editor, _ = start([shop.ROUND], "trusted = true, review = false")
+    repository(editor.folder, {}, user_name="Ada", user_email="a@example.com", commit_gpgSign="0")
+    editor.command("Stepstack run Round the total")
+    wait_until(editor, status="done")
+    editor.command("Stepstack commit")
+    editor.wait_for("latest().reason:find('Committed 1 file')")
+    assert git(editor.folder, "show", "HEAD:cart.py") == shop.ROUNDED_CART

@@ -10,6 +10,8 @@ export const isVerified = (run: Status) =>
   run.verdict === "passed" || run.verdict === "untested" || run.verdict === "partial";
 
 const hasProposal = (run: Status) => run.status !== "running" && run.proposed.length > 0;
+const isDelivered = (run: Status) =>
+  run.status !== "running" && run.changed.length > 0 && !run.undone;
 export const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
 const canResume = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
 
@@ -18,13 +20,14 @@ export const applies = {
   accept: hasProposal,
   answer: (run) => run.question !== null,
   cancel: (run) => run.status === "running" || run.waiting_for === "question",
+  commit: isDelivered,
   reject: (run) => hasProposal(run) || isPaused(run),
   resume: canResume,
   review: hasProposal,
   revise: (run) => run.kind === "run" && (hasProposal(run) || run.status === "done"),
   show: () => true,
   step: canResume,
-  undo: (run) => run.status !== "running" && run.changed.length > 0 && !run.undone,
+  undo: isDelivered,
 } satisfies Record<string, (run: Status) => boolean>;
 
 export type Action = keyof typeof applies;

@@ -47,7 +47,7 @@ end
 --- The sub-commands that act on one run. Each takes the run and `{ words, bang, path }`.
 local actions = {}
 
-for _, command in ipairs({ "reject", "resume", "step", "undo", "show" }) do
+for _, command in ipairs({ "reject", "resume", "step", "commit", "undo", "show" }) do
   actions[command] = function(run)
     send(command, run)
   end

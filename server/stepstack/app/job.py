@@ -28,13 +28,19 @@ Task = Callable[[RunRecord, Front, CancelToken], str]
 
 class Job:
     def __init__(
-        self, journal: Journal, record: RunRecord, claim: BaseFileLock, task: Task
+        self,
+        journal: Journal,
+        record: RunRecord,
+        claim: BaseFileLock,
+        task: Task,
+        commit: Task | None = None,
     ) -> None:
         self.run = record.id
         self._journal = journal
         self._record = record
         self._claim = claim
         self._task = task
+        self._commit_task = commit
         self._cancel = CancelToken()
 
     def cancel(self) -> None:
@@ -58,9 +64,29 @@ class Job:
                 self._end("done", self._task(self._record, front, self._cancel))
             except (RunStopped, RunPaused, StepstackError) as ending:
                 self._end_early(ending, seconds_before + time.monotonic() - began)
-            return report_of(self._journal, self._record)
+            report = report_of(self._journal, self._record)
+            if self._commit_task and report.status == "done" and report.changed:
+                return self._commit(self._commit_task, front, report.reason)
+            return report
         finally:
             self._claim.release()
+
+    def _commit(self, task: Task, front: Front, opening: str = "") -> RunReport:
+        """Commit the delivery. A failure is reported but not stored: the run is as it was."""
+        record = self._record
+        try:
+            reason = f"{opening} {task(record, front, self._cancel)}".strip()
+        except (RunStopped, StepstackError) as error:
+            report = replace(report_of(self._journal, record), reason=f"{opening} {error}".strip())
+            if isinstance(error, Cancelled):
+                return replace(report, status="cancelled")
+            code = error.code if isinstance(error, RunStopped) else _stop_code(error)
+            return replace(report, status="failed", stop_code=code)
+        if record.status == "done":
+            record.reason = reason
+        self._journal.save_run(record)
+        report = report_of(self._journal, record)
+        return replace(report, status="done", reason=reason, stop_code=None, waiting_for=None)
 
     def _end_early(self, ending: Exception, seconds: float) -> None:
         # What is in memory may be half of a move that was not stored.
@@ -100,6 +126,16 @@ class UndoJob(Job):
             if isinstance(error, Cancelled):
                 return replace(report, status="cancelled", reason="Cancelled. Nothing was undone.")
             return replace(report, status="failed", stop_code="conflict", reason=str(error))
+        finally:
+            self._claim.release()
+
+
+class CommitJob(Job):
+    """Commits what an earlier job delivered."""
+
+    def execute(self, front: Front) -> RunReport:
+        try:
+            return self._commit(self._task, front)
         finally:
             self._claim.release()
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import BaseFileLock
 
 from stepstack.app import documents, trust
-from stepstack.app.job import Job, UndoJob
+from stepstack.app.job import CommitJob, Job, Task, UndoJob
 from stepstack.app.requests import check_plan, checked_request
 from stepstack.app.services import ProjectServices
 from stepstack.app.settings import load_settings
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError, UsageError
-from stepstack.core.events import Event, Front
+from stepstack.core.events import Activity, Event, Front
 from stepstack.core.findings import Verdict
 from stepstack.core.phrases import counted
 from stepstack.core.runs import Question, Request, RunReport
@@ -117,6 +117,10 @@ class Project:
     def start(self, request: Request) -> Job:
         self.configure()
         request = checked_request(request, self.workspace)
+        if request.commit:
+            from stepstack.app.commit.commit_run import require_committable
+
+            require_committable(self.root, request)
         pasted = request.reply is not None
         if not (pasted or request.plan):
             self.model.warm()
@@ -189,12 +193,14 @@ class Project:
 
     def undo(self, run: str | None) -> Job:
         """By default, the latest run whose delivery still stands."""
-        self.recover()
-        journal = self.services.journal
-        for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED):
-            if not record.undone and journal.changes(record.id).batches("delivered"):
-                return UndoJob(journal, *self._claimed(record.id), self._undo)
-        raise StepstackError("There is nothing to undo: no delivered change still stands.")
+        return UndoJob(self.services.journal, *self._claim_delivered(run, "undo"), self._undo)
+
+    def commit(self, run: str | None, message: str | None = None) -> Job:
+        """By default, the latest run whose delivery still stands."""
+        if message is not None and not message.strip():
+            raise UsageError("The commit message is empty. Write one, or leave the option out.")
+        claimed = self._claim_delivered(run, "commit")
+        return CommitJob(self.services.journal, *claimed, self._commit_task(message))
 
     def report(self, run: str | None) -> RunReport | None:
         record = self._find(run)
@@ -252,6 +258,14 @@ class Project:
             raise StepstackError(f"Run {run} is under way. Wait for it, or cancel it.")
         return self._record(run), claim
 
+    def _claim_delivered(self, run: str | None, action: str) -> tuple[RunRecord, BaseFileLock]:
+        self.recover()
+        journal = self.services.journal
+        for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED):
+            if not record.undone and journal.changes(record.id).batches("delivered"):
+                return self._claimed(record.id)
+        raise StepstackError(f"There is nothing to {action}: no delivered change still stands.")
+
     def _new_run(self, request: Request, earlier: list[str], options: RunOptions) -> Job:
         self.recover()
         journal = self.services.journal
@@ -282,7 +296,17 @@ class Project:
 
             return execute_run(Run(services, record, options, front, cancel))
 
-        return Job(services.journal, record, claim, task)
+        commit = self._commit_task() if record.request.commit else None
+        return Job(services.journal, record, claim, task, commit)
+
+    def _commit_task(self, message: str | None = None) -> Task:
+        from stepstack.app.commit.commit_run import commit_run
+
+        def task(record: RunRecord, front: Front, cancel: CancelToken) -> str:
+            front.emit(Activity("Committing"))
+            return commit_run(self.services, record, cancel, message)
+
+        return task
 
     def _undo(self, record: RunRecord, front: Front, _: CancelToken) -> str:
         changes = undo(self.services, record, front)

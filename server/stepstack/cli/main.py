@@ -24,6 +24,8 @@ COMMANDS = {
     "resume": "commands.editing:resume",
     "revise": "commands.editing:revise",
     "accept": "commands.editing:accept",
+    "reject": "commands.editing:reject",
+    "commit": "commands.editing:commit",
     "undo": "commands.editing:undo",
     "export": "commands.past_runs:export",
     "doctor": "commands.setup:doctor",

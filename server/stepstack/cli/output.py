@@ -48,6 +48,17 @@ def print_result(terminal: Terminal, report: RunReport) -> int:
     return exit_status(report)
 
 
+def print_outcome(
+    terminal: Terminal, report: RunReport, text: str, *, succeeded: bool = True
+) -> None:
+    """Print the result of a command that changes no file, and so has no diff to show."""
+    if terminal.json:
+        terminal.print_json(json_of(report))
+    if not (terminal.json and succeeded):
+        mark, style = ("✓", "bold green") if succeeded else ("✗", "bold red")
+        terminal.err.print(f"{mark} {text}", style=style, soft_wrap=True)
+
+
 def json_of(report: RunReport) -> dict[str, object]:
     diff = unified_diff(report.proposed or changes_made(report), exact=True)
     return {**report.to_json(), "diff": diff}

@@ -35,6 +35,8 @@ class Request:
     review: bool = False
     """Wait for `accept` instead of delivering."""
     dry_run: bool = False
+    commit: bool = False
+    """Commit the change once it is delivered."""
     allow_test_changes: bool = False
     allow_unconfined: bool = False
     max_calls: int | None = None
@@ -91,6 +93,8 @@ class RunReport:
     seconds: float = 0
     started: float = 0
     undone: bool = False
+    commit: str | None = None
+    """The id of the git commit that Stepstack made of the delivery."""
     proposed: tuple[FileChange, ...] = ()
     """Work that has not been delivered."""
     set_aside: str = ""

@@ -106,6 +106,9 @@ class RunRecord:
     answer: str = ""
     message: str = ""
     undone: bool = False
+    commit: str | None = None
+    committed_batches: int = 0
+    """How many of its deliveries are in `commit` and the commits before it."""
     verdict: Verdict | None = None
     passed: PassedTree | None = None
     """Only `journal.verification` reads or writes this."""

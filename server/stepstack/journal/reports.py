@@ -39,6 +39,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         seconds=run.seconds,
         started=run.started,
         undone=run.undone,
+        commit=run.commit,
         proposed=changes.net("work"),
         set_aside=run.set_aside,
         delivered=delivered,

@@ -6,6 +6,7 @@ import pytest
 
 from tests.lsp.client import CAPABILITIES, span
 from tests.lsp.shop import CART, FIXED, REQUEST, reply
+from tests.support.git import git, repository
 from tests.support.projects import read_project
 
 TAX = "def rate():\n    return 0\n"
@@ -160,3 +161,16 @@ def test_an_editor_that_checks_first_gets_removals_in_the_same_edit(start):
     )
     assert client.finish("run", REQUEST)["changed"] == ["cart.py", "tax.py"]
     assert len(client.heard("workspace/applyEdit")) == 1
+
+
+def test_commit_takes_the_delivery_and_not_the_unsaved_typing(start):
+    client = start([reply(FIXED)])
+    repository(client.root, {}, user_name="Ada", user_email="ada@example.com", commit_gpgSign="0")
+    client.open("cart.py")
+    client.edit("cart.py", span(0), "MINE = 1\n")
+    client.finish("run", REQUEST)
+    status = client.finish("commit", {"message": "Sum the prices"})
+    assert status["commit"] == git(client.root, "rev-parse", "HEAD").strip()
+    assert status["reason"].endswith("Not saved yet, so git shows as changed: cart.py.")
+    assert "MINE = 1\n" + git(client.root, "show", "HEAD:cart.py") == client.text("cart.py")
+    assert (client.root / "cart.py").read_bytes() == CART.encode()

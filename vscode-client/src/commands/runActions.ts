@@ -23,6 +23,7 @@ export function runActions(
     cancel: (run) => send("cancel", run),
     resume: (run) => send("resume", run),
     step: (run) => send("step", run),
+    commit: (run) => send("commit", run),
     undo: (run) => send("undo", run),
     revise: (run) => requests.ask("revise", about(run)),
     review: async (run, path) => review.open(await send("status", run), path),

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stepstack.cli.output import execute, print_result
+from stepstack.cli.output import execute, exit_status, print_outcome, print_result
 from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.errors import UsageError
 from stepstack.core.runs import Request
@@ -44,6 +44,7 @@ def permissions(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--plan", metavar="FILE", help="Follow this plan, as `stepstack plan` prints it.")
 @goal_option
 @dry_run_option
+@click.option("--commit", is_flag=True, help="Commit the change once it is delivered.")
 @permissions
 def run(terminal: Terminal, request: str, plan: str | None, **choices: Any) -> int:
     """Carry out a request, and deliver it if it passes the checks.
@@ -110,6 +111,25 @@ def revise(terminal: Terminal, request: str, run: str | None, **choices: Any) ->
 def accept(terminal: Terminal, run: str | None, unverified: bool) -> int:
     """Deliver work that waits for review or approval."""
     return print_result(terminal, execute(terminal, terminal.project.accept(run, unverified)))
+
+
+@project_command("reject")
+@run_argument
+def reject(terminal: Terminal, run: str | None) -> int:
+    """Drop work that has not been delivered."""
+    report = terminal.project.reject(run)
+    print_outcome(terminal, report, f"Dropped the waiting work of run {report.run}.")
+    return 0
+
+
+@project_command("commit")
+@run_argument
+@click.option("-m", "--message", metavar="TEXT", help="Use this commit message.")
+def commit(terminal: Terminal, run: str | None, message: str | None) -> int:
+    """Commit what a run delivered, and nothing else."""
+    report = execute(terminal, terminal.project.commit(run, message))
+    print_outcome(terminal, report, report.reason, succeeded=report.status == "done")
+    return exit_status(report)
 
 
 @project_command("undo")

@@ -14,6 +14,7 @@ _PLAIN: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("review", "unverified", "open"), (bool, "true or false")),
     **dict.fromkeys(("goals", "diagnostics"), (list, "a list")),
     **dict.fromkeys(("limit", "steps"), (int, "a whole number")),
+    "message": (str, "a string"),
     "range": (dict, "an LSP range"),
 }
 
@@ -31,6 +32,7 @@ class CommandArguments:
     ask: str | None = None
     run: str | None = None
     value: str | None = None
+    message: str | None = None
     unverified: bool = False
     output: str | None = None
     open: bool = True

@@ -78,6 +78,13 @@ def undo(session: Session, arguments: CommandArguments) -> object:
     return launch(session, Task(folder, "run", "Undo", job.run), job.execute)
 
 
+def commit(session: Session, arguments: CommandArguments) -> object:
+    folder, report = stored_run(session, arguments)
+    prepare(session, folder)
+    job = folder.project.commit(report.run if named_run(arguments) else None, arguments.message)
+    return _execute(session, folder, job, "Commit")
+
+
 def prepare(session: Session, folder: WorkspaceFolder) -> None:
     """Reload the settings, cancel automatic checks and wait for pending keystrokes."""
     folder.configure()

@@ -18,6 +18,7 @@ COMMANDS = {
     "stepstack.resume": ("start_run", "run"),
     "stepstack.revise": ("start_run", "request"),
     "stepstack.accept": ("start_run", "run"),
+    "stepstack.commit": ("start_run", "run"),
     "stepstack.undo": ("start_run", "run"),
     "stepstack.cancel": ("control_run", "run"),
     "stepstack.answer": ("control_run", "value"),

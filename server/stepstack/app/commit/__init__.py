@@ -1,0 +1,1 @@
+"""Commits what a run delivered to the user's own git repository."""
