@@ -345,4 +345,4 @@ def test_commit(start):
     wait_until(editor, status="done")
     editor.command("Stepstack commit")
     editor.wait_for("latest().reason:find('Committed 1 file')")
-    assert git(editor.folder, "show", "HEAD:cart.py") == shop.ROUNDED_CART
+    assert git(editor.folder, "show", "HEAD:cart.py").replace("\r", "") == shop.ROUNDED_CART
