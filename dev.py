@@ -3,6 +3,7 @@
 python dev.py demo           a real model does a real request
 python dev.py test [ARGS]    the tests; ARGS go to pytest
 python dev.py lint           ruff, mypy, import-linter, ESLint and tsc
+python dev.py windows [ARGS] the command line's tests, with Windows Python under Wine
 python dev.py local          adds the embedded model's packages to .venv
 """
 
@@ -110,6 +111,11 @@ def test(arguments: list[str]) -> None:
     run(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto", "--dist=worksteal"]))
 
 
+def windows(arguments: list[str]) -> None:
+    install()
+    run(PYTHON, "-m", "tests.windows.wine", *arguments)
+
+
 def lint(_: list[str]) -> None:
     install("dev")
     run(PYTHON, "-m", "ruff", "check")
@@ -127,6 +133,7 @@ def main() -> None:
         "demo": demo,
         "test": test,
         "lint": lint,
+        "windows": windows,
         "local": lambda _: install_embedded_model(),
     }
     name, *arguments = sys.argv[1:] or [""]

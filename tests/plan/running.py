@@ -1,5 +1,5 @@
-from stepstack.plan.interpreter import Execution
 from stepstack.plan.language import parse_plan
+from stepstack.plan.plan_interpreter import Execution
 
 
 def answer_to(call):

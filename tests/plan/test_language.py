@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepstack.core.errors import InvalidReply
-from stepstack.plan.interpreter import Execution
 from stepstack.plan.language import parse_plan
+from stepstack.plan.plan_interpreter import Execution
 from tests.plan.running import answer_to, calls_of
 
 EXAMPLE = """

@@ -1,5 +1,7 @@
 """A run as Markdown."""
 
+import re
+
 from stepstack.core.changes import unified_diff
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import STEP_MARKS, counted, headline
@@ -29,26 +31,52 @@ def plan_document(journal: Journal, report: RunReport) -> str:
 def show_document(report: RunReport) -> str:
     verdict = f", verdict {report.verdict}" if report.verdict else ""
     lines = [f"# {headline(report.request)}", "", f"Run {report.run}: {report.status}{verdict}."]
-    lines += [report.reason, "", spending(report)]
+    lines += [_contained(report.reason), "", spending(report)]
     sections = {
         "Steps": [
-            f"{'  ' * step.depth}- {STEP_MARKS[step.state]} {headline(step.text, 200)}"
-            + (f" — {step.note}" if step.note else "")
+            _list_item(
+                f"{STEP_MARKS[step.state]} {headline(step.text, 200)}"
+                + (f" — {step.note}" if step.note else ""),
+                step.depth,
+            )
             for step in report.steps
         ],
-        "Answer": [report.answer] if report.answer else [],
-        "Findings": [f"- {located(finding)}" for finding in report.findings],
-        "Needs approval": [f"- {text}" for text in report.approvals],
-        "Failed before and still fail": [f"- {test}" for test in report.still_failing],
-        "Notes": [f"- {text}" for text in report.notes],
+        "Answer": [_contained(report.answer)] if report.answer else [],
+        "Findings": [_list_item(located(finding)) for finding in report.findings],
+        "Needs approval": [_list_item(text) for text in report.approvals],
+        "Failed before and still fail": [_list_item(test) for test in report.still_failing],
+        "Notes": [_list_item(text) for text in report.notes],
     }
     for title, changes in (("Delivered", report.delivered), ("Not delivered", report.proposed)):
-        sections[title] = ["````diff", unified_diff(changes) + "````"] if changes else []
+        sections[title] = [_fenced_diff(unified_diff(changes))] if changes else []
     if report.set_aside:
-        sections["Set aside after a conflict"] = ["````diff", report.set_aside + "````"]
+        sections["Set aside after a conflict"] = [_fenced_diff(report.set_aside)]
     for title, body in sections.items():
         lines += ["", f"## {title}", "", *body] if body else []
     return "\n".join(lines) + "\n"
+
+
+def _fenced_diff(diff: str) -> str:
+    """Return a code block whose fence is longer than any run of backticks in the diff."""
+    fence = max(["```", *re.findall("`+", diff)], key=len) + "`"
+    return f"{fence}diff\n{diff}{fence}"
+
+
+def _list_item(text: str, depth: int = 0) -> str:
+    """Return a list item. Its later lines are indented, so a fence in them ends with the item."""
+    indent = "  " * depth
+    return f"{indent}- " + f"\n{indent}  ".join(text.splitlines())
+
+
+def _contained(text: str) -> str:
+    """Return Markdown as it is, or as a quotation if it would leave a fence or a tag open."""
+    fence = ""
+    for mark, rest in re.findall(r"^ {0,3}(`{3,}|~{3,}|<)(.*)", text, re.MULTILINE):
+        if not fence:
+            fence = mark
+        elif fence != "<" and mark.startswith(fence) and not rest.strip():
+            fence = ""
+    return "\n".join(f"> {line}" for line in text.splitlines()) if fence else text
 
 
 def located(finding: Finding) -> str:

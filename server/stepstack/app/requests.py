@@ -13,9 +13,22 @@ from stepstack.plan.document import request_in
 from stepstack.plan.language import parse_plan
 from stepstack.workspace.workspace import Workspace
 
+LONGEST_REQUEST = 5_000_000
+"""In characters. No model's window holds more."""
+
+
+def checked_text(text: str) -> str:
+    """Return a request's words, trimmed. Refuse too many before anything reads them."""
+    if len(text) > LONGEST_REQUEST:
+        raise UsageError(
+            f"The request is too long: it has over {LONGEST_REQUEST:,} characters. Put its data "
+            "in a file of the project, and name that file."
+        )
+    return printable(text).strip()
+
 
 def checked_request(request: Request, workspace: Workspace) -> Request:
-    text = printable(request.text).strip()
+    text = checked_text(request.text)
     if request.plan is not None:
         check_plan(request.plan)
         text = text or request_in(request.plan) or "Carry out the plan."

@@ -156,10 +156,7 @@ class TreeResults:
             return True
         woken = threading.Event()
         self._background.add_done_callback(lambda _: woken.set())
-        with cancel.on_cancel(woken.set):
-            finished = woken.wait(seconds)
-        cancel.check()
-        return finished
+        return cancel.wait(woken, seconds)
 
 
 class ResultCache:

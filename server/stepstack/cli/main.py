@@ -59,6 +59,10 @@ class LazyGroup(click.Group):
                 from stepstack.cli.terminal import Terminal
 
                 Terminal(Path(), as_json).print_failure(UsageError(error.format_message()))
+            if not error.message.replace("\n", "").isprintable():  # It may quote a file's name.
+                from stepstack.cli.safe_console import visible
+
+                raise click.UsageError(visible(error.format_message()), error.ctx) from None
             raise
 
 
@@ -80,7 +84,8 @@ def lsp(stdio: bool) -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Windows would use its legacy code page for a pipe or a file.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     stepstack(prog_name="stepstack")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import click
 from rich.text import Text
 
 from stepstack.app.disk_front import DiskFront
@@ -35,7 +34,7 @@ def print_result(terminal: Terminal, report: RunReport) -> int:
         if terminal.json:
             terminal.print_json({**json_of(report), "plan": document})
         else:
-            click.echo(document, nl=False)
+            terminal.print_document(document)
         return 0
     if terminal.json:
         terminal.print_json(json_of(report))
@@ -77,11 +76,11 @@ def exit_status(report: RunReport) -> int:
 
 def print_diff(terminal: Terminal, changes: Sequence[FileChange]) -> None:
     if not terminal.out.is_terminal:
-        click.echo(unified_diff(changes, exact=True).encode("utf-8", "replace"), nl=False)
+        terminal.print_document(unified_diff(changes, exact=True))
         return
     for line in unified_diff(changes).split("\n")[:-1]:
         style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
-        terminal.out.print(Text(line.replace("\x1b", "␛"), style))
+        terminal.out.print(Text(line, style))
 
 
 def print_findings(

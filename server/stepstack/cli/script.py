@@ -94,9 +94,9 @@ def _print(shell: Terminal, report: ScriptReport, saved: str | None) -> None:
     def say(text: str, style: str = "") -> None:
         shell.err.print(text, style=style, soft_wrap=True)
 
-    click.echo(report.script, nl=False)
+    shell.print_document(report.script)
     for line in report.trial_output.splitlines()[-OUTPUT_LINES_SHOWN:]:
-        say(f"│ {line}".replace("\x1b", "␛"), "dim")
+        say(f"│ {line}", "dim")
     for finding in report.findings:
         if finding.message not in report.reason:
             say(f"{finding.severity}: {finding.message}", "yellow")

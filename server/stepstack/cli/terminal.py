@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate
 
 import click
-from rich.console import Console
 
 from stepstack.app.enclosing import enclosing_project
 from stepstack.cli.live_view import Progress
+from stepstack.cli.safe_console import SafeConsole, visible
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, EndpointError, StepstackError
 from stepstack.core.events import Event, Notice
 from stepstack.core.runs import Question, RunReport, StopCode
+from stepstack.core.text import with_lf
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
@@ -35,8 +36,8 @@ class Terminal:
         self.json = as_json
         self.overrides: dict[str, object] = {}
         self.cancel = CancelToken()
-        self.out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self.err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+        self.out = SafeConsole(soft_wrap=True)
+        self.err = SafeConsole(stderr=True)
         self.progress = Progress(self.err)
         self._project: Project | None = None
         self._reading = False
@@ -73,7 +74,7 @@ class Terminal:
             if not question.choices:
                 return Prompt.ask(Text(question.text), console=self.err)
             yes, no = question.choices[0], question.choices[-1]
-            return yes if click.confirm(question.text, err=True) else no
+            return yes if click.confirm(visible(question.text), err=True) else no
         return None
 
     @contextmanager
@@ -84,6 +85,11 @@ class Terminal:
             yield
         finally:
             self._reading = False
+
+    def print_document(self, text: str) -> None:
+        """Print text that may be saved as a file: byte for byte, unless it goes to a terminal."""
+        shown = visible(with_lf(text)) if sys.stdout.isatty() else text
+        click.echo(shown.encode("utf-8", "replace"), nl=False)
 
     def print_json(self, value: object) -> None:
         self.progress.stop()

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
+from stepstack.context.index.file_terms import LARGEST_FILE
 from stepstack.context.index.kinds import is_code, is_opaque, module_parts
 from stepstack.context.index.project_index import Index
 from stepstack.context.index.query import Query
 from stepstack.context.index.references import users_of
-from stepstack.context.index.scan import LARGEST_FILE
 from stepstack.context.render.targets import meant_by
 from stepstack.context.source import Source, open_source
 from stepstack.core.cancel import CancelToken

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from math import log
 
 from stepstack.context.index.bm25 import Bm25
-from stepstack.context.index.scan import LARGEST_FILE
+from stepstack.context.index.file_terms import LARGEST_FILE
 from stepstack.context.index.terms import Term, count_terms
 from stepstack.core.text import is_binary
 from stepstack.core.tokens import estimate_tokens

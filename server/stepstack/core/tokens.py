@@ -2,13 +2,14 @@
 
 import re
 
+MOST_CHARACTERS_PER_TOKEN = 4
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,2}|\n[ \t]*|[ \t]{2,}|[!-~]{1,2}|[^ ]")
 
 
 def estimate_tokens(text: str) -> int:
     """Estimate the text's tokens. It errs on the high side for both code and prose."""
     wide = (len(text.encode("utf-8", "replace")) - len(text)) // 3
-    return max(len(_TOKEN.findall(text)) + wide, (len(text) + 3) // 4)
+    return max(len(_TOKEN.findall(text)) + wide, -(-len(text) // MOST_CHARACTERS_PER_TOKEN))
 
 
 def clip(text: str, tokens: int) -> str:

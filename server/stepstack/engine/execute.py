@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from stepstack.checks.tests.goals import goals_in
 from stepstack.core.changes import unified_diff
+from stepstack.core.errors import UsageError
 from stepstack.core.events import Notice
 from stepstack.core.messages import Message
 from stepstack.core.phrases import counted, listed
-from stepstack.core.tokens import clip
+from stepstack.core.runs import Request
+from stepstack.core.tokens import MOST_CHARACTERS_PER_TOKEN, clip
 from stepstack.engine.delivery import conflict, deliver, require_approval
 from stepstack.engine.loop import run_loop
 from stepstack.engine.run import Run
@@ -16,6 +18,8 @@ from stepstack.journal.entries import Pasted, PlanApproved, Resumed, Started
 from stepstack.journal.records import Exchange
 from stepstack.plan.language import parse_plan
 from stepstack.sandbox.interpreter import find_python
+
+_LONG_REQUEST = 200_000
 
 
 def execute_run(run: Run) -> str:
@@ -48,6 +52,18 @@ def execute_run(run: Run) -> str:
         stack.reopen_request()
 
 
+def _require_room(run: Run, request: Request) -> None:
+    """Refuse a request that surely outgrows the window, before time goes into reading it."""
+    if len(request.text) < _LONG_REQUEST or request.plan or request.reply is not None:
+        return
+    window = run.services.model.window
+    if len(request.text) > MOST_CHARACTERS_PER_TOKEN * window:
+        raise UsageError(
+            f"The request is too long for the model's window of {window:,} tokens. Shorten it, "
+            "or put its data in a file of the project."
+        )
+
+
 def _begin(run: Run, stack: Stack) -> None:
     """Push the request, or the follow-up that takes its place."""
     record, tree = run.record, run.work.tree
@@ -62,6 +78,7 @@ def _begin(run: Run, stack: Stack) -> None:
         request = replace(
             request, text=record.follow_up, reply=None, plan=None, focus=None, findings=()
         )
+    _require_room(run, request)
     named = goals_in(request.text, tree) if request.reply is None else ()
     record.request = request = replace(
         request, goals=tuple(dict.fromkeys([*request.goals, *named]))

@@ -23,7 +23,7 @@ from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import make_tool_calls
 from stepstack.journal.entries import ChecksFailed, Performed, Rejected, Started, UserSaid
-from stepstack.plan.values import as_text
+from stepstack.plan.plan_values import as_text
 from stepstack.strategies.protocol import Actions, GiveUp, Restart
 from stepstack.syntax.requests import lists_requirements
 

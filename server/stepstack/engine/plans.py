@@ -9,7 +9,7 @@ from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import make_plan_call, return_plan_call
 from stepstack.journal.entries import PlanEnded, Rejected
-from stepstack.plan.interpreter import Call
+from stepstack.plan.plan_interpreter import Call
 
 _LOOKS = ("look", "ask")
 _ACTS = ("edit", "end", "step")

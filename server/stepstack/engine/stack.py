@@ -11,8 +11,8 @@ from stepstack.journal.entries import Performed, PlanStarted, Reopened, Started
 from stepstack.journal.progress import Progress
 from stepstack.journal.records import StepKind, StepRecord
 from stepstack.journal.reports import step_report
-from stepstack.plan.interpreter import Call, Execution
 from stepstack.plan.language import LANGUAGE_VERSION, Plan, Value, parse_plan
+from stepstack.plan.plan_interpreter import Call, Execution
 
 
 @dataclass

@@ -15,8 +15,8 @@ from stepstack.engine.effects import require_permission, store_effect, tool_cont
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.journal.entries import CallStarted, Replied
-from stepstack.plan.interpreter import Call
-from stepstack.plan.values import as_text
+from stepstack.plan.plan_interpreter import Call
+from stepstack.plan.plan_values import as_text
 from stepstack.strategies.offered_tools import offered_tools
 from stepstack.tools.arguments import call_label, read_arguments
 from stepstack.tools.long_output import shortened

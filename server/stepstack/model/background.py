@@ -5,11 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from stepstack.core.cancel import CancelToken
+from stepstack.core.cancel import POLL_SECONDS, CancelToken
 
 T = TypeVar("T")
-POLL_SECONDS = 0.2
-"""Windows delivers Ctrl-C only between waits, so no wait is longer than this."""
 
 
 def start(work: Callable[[], T]) -> Future[T]:

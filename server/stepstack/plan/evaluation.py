@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from stepstack.core.errors import InvalidReply
 from stepstack.plan.operations import BINARY, FUNCTIONS, UNARY, call_method, formatted
+from stepstack.plan.plan_values import MEMBER_SIZE, plain, require_size, size_of
 from stepstack.plan.tree import COMPREHENSIONS, called
-from stepstack.plan.values import MEMBER_SIZE, plain, require_size, size_of
 
 MAX_OPERATIONS = 1_000_000
 _SIZE_PER_OPERATION = 200

@@ -8,6 +8,7 @@ from functools import cached_property
 from stepstack.core.errors import InvalidReply
 from stepstack.plan import markdown
 from stepstack.plan.grammar import parse_program
+from stepstack.plan.plan_values import Value
 from stepstack.plan.primitives import PRIMITIVES, READ_ONLY
 from stepstack.plan.titles import placeholder_title
 from stepstack.plan.tree import (
@@ -19,7 +20,6 @@ from stepstack.plan.tree import (
     nodes,
     outer_call,
 )
-from stepstack.plan.values import Value
 
 __all__ = ["LANGUAGE_VERSION", "MAX_STEPS", "Plan", "Value", "parse_plan"]
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stepstack.core.errors import InvalidReply
-from stepstack.plan.values import MEMBER_SIZE, plain, require_size, size_of
+from stepstack.plan.plan_values import MEMBER_SIZE, plain, require_size, size_of
 
 
 def _multiply(left: Any, right: Any) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from stepstack.plan.plan_values import literal
 from stepstack.plan.tree import Statement, nodes, variables_read, variables_written
-from stepstack.plan.values import literal
 
 
 @dataclass

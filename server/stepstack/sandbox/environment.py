@@ -18,7 +18,8 @@ _SWITCH = re.compile(r"\d{0,5}|true|false", re.IGNORECASE)
 
 def command_environment(api_key: str | None = None) -> dict[str, str]:
     """Return our environment variables, without credentials and those of the user's editor."""
-    return {
+    # We read a command's output as UTF-8, and on Windows Python would write it in a code page.
+    return ({"PYTHONIOENCODING": "utf-8"} if os.name == "nt" else {}) | {
         name: value
         for name, value in os.environ.items()
         if not _REMOVED_NAMES.fullmatch(name)

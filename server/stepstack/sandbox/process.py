@@ -74,8 +74,7 @@ def run_process(
     try:
         reader.start()
         waiter.start()
-        with cancel.on_cancel(wake.set):
-            timed_out = not wake.wait(min(timeout, threading.TIMEOUT_MAX))
+        timed_out = not cancel.wait(wake, timeout)
     finally:
         with suppress(OSError):
             supervisor.stdin.close()  # This tells the supervisor to end everything.

@@ -20,5 +20,9 @@ class Domain:
     note_tokens: int = 60
     """How much of a reply's prose is kept as the step's note."""
 
+    @property
+    def is_book(self) -> bool:
+        return self.folder == PROMPTS / "book"
+
     def render(self, name: str, /, **values: object) -> str:
         return render_from((self.folder, PROMPTS / "code"), name, **values)

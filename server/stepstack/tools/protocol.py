@@ -10,7 +10,7 @@ from stepstack.core.findings import Verdict
 from stepstack.core.messages import Image, ToolSchema
 from stepstack.core.runs import Question, Request
 from stepstack.plan.language import Plan
-from stepstack.plan.values import Value
+from stepstack.plan.plan_values import Value
 from stepstack.workspace.snapshot import Snapshot
 
 Caller = Literal["plan", "model"]

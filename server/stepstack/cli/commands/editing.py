@@ -151,10 +151,14 @@ def _read(terminal: Terminal, name: str) -> str:
     try:
         if name == "-":
             with terminal.waiting_for_input():
-                data = sys.stdin.buffer.read(MOST_INPUT_BYTES)
+                data = sys.stdin.buffer.read(MOST_INPUT_BYTES + 1)
         else:
             with (Path(name) if Path(name).exists() else terminal.folder / name).open("rb") as file:
-                data = file.read(MOST_INPUT_BYTES)
+                data = file.read(MOST_INPUT_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{name} cannot be read: {error.strerror}. Check the path.") from error
+    if len(data) > MOST_INPUT_BYTES:
+        raise UsageError(
+            f"The input is too long: it has over {MOST_INPUT_BYTES:,} bytes. Split it."
+        )
     return readable(data)

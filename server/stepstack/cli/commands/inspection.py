@@ -40,6 +40,6 @@ def context(terminal: Terminal, request: str, files: tuple[str, ...]) -> int:
     if terminal.json:
         terminal.print_json(asdict(seen))
     else:
-        click.echo(seen.text)
+        terminal.print_document(f"{seen.text}\n")
         terminal.err.print(f"{counted(len(seen.shown), 'file')}, about {seen.tokens:,} tokens")
     return 0

@@ -49,7 +49,7 @@ def show(terminal: Terminal, run: str | None, plan: bool) -> int:
     if terminal.json:
         terminal.print_json({**json_of(report), "plan": terminal.project.plan_document(report.run)})
     elif plan:
-        click.echo(terminal.project.plan_document(report.run), nl=False)
+        terminal.print_document(terminal.project.plan_document(report.run))
     else:
         _print_run(terminal, report)
     return 0

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stepstack.context.index.file_terms import LARGEST_FILE, scan
 from stepstack.context.index.kinds import is_opaque
-from stepstack.context.index.scan import LARGEST_FILE, scan
 from stepstack.context.index.segment import (
     COUNT_BITS,
     LARGEST_COUNT,

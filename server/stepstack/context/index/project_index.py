@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stepstack.context.index.corpus import Corpus
+from stepstack.context.index.file_terms import import_terms_for
 from stepstack.context.index.query import Query
 from stepstack.context.index.ranking import Ranking, rank
-from stepstack.context.index.scan import import_terms_for
 from stepstack.context.index.terms import DEFINES, name_term, terms_of, utf8
 from stepstack.core.cancel import CancelToken
 from stepstack.workspace.snapshot import Snapshot

@@ -10,10 +10,10 @@ from math import log
 
 from stepstack.context.index.bm25 import Bm25
 from stepstack.context.index.corpus import Corpus
+from stepstack.context.index.file_terms import import_terms_for
 from stepstack.context.index.kinds import Kind, kind_of, module_parts
 from stepstack.context.index.mentions import Name, PathMention, names_in, places_in
 from stepstack.context.index.query import Query
-from stepstack.context.index.scan import import_terms_for
 from stepstack.context.index.terms import (
     DEFINES,
     IN_PATH,

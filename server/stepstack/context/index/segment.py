@@ -18,7 +18,7 @@ from itertools import accumulate
 from pathlib import Path
 from zlib import crc32
 
-from stepstack.context.index.scan import FileTerms
+from stepstack.context.index.file_terms import FileTerms
 from stepstack.context.index.terms import Term
 
 FORMAT = 1

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from stepstack.core.cancel import CancelToken
+from stepstack.core.cancel import POLL_SECONDS, CancelToken
 from stepstack.core.errors import (
     EndpointError,
     StepstackError,
@@ -108,7 +108,7 @@ class LocalModel:
         outgoing = self._filter.prompt(request).messages
         either = CancelToken()
         with cancel.on_cancel(either.cancel), self._closed.on_cancel(either.cancel):
-            while not self._turn.acquire(timeout=background.POLL_SECONDS):
+            while not self._turn.acquire(timeout=POLL_SECONDS):
                 either.check()
             try:
                 llama = self._ready(either, emit)

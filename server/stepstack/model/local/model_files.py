@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepstack.core.cancel import CancelToken
+from stepstack.core.cancel import POLL_SECONDS, CancelToken
 from stepstack.core.errors import EndpointError, UsageError
 from stepstack.core.events import Activity, Notice
 from stepstack.core.settings import Settings
-from stepstack.model.background import POLL_SECONDS
 from stepstack.model.protocol import Emit
 
 _FORMAT = "v1"

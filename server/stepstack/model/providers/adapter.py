@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from stepstack.core.cancel import CancelToken
+from stepstack.core.cancel import POLL_SECONDS, CancelToken
 from stepstack.core.messages import Message, Part, ToolCall, ToolSchema
-from stepstack.model.background import POLL_SECONDS
 from stepstack.model.providers.failures import Failure
 from stepstack.model.stream_buffer import StreamBuffer
 

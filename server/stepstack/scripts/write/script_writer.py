@@ -29,7 +29,7 @@ _OUTCOME_ORDER = ("ran", "still-running", "blocked", "not-run", "failed")
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ScriptAttempt:
     candidate: Candidate
     trial: TrialResult
 
@@ -85,7 +85,7 @@ class ScriptWriter:
         self._usage = Usage()
         self._window = 0
         self._grounding: Grounding | None = None
-        self._attempts: list[Attempt] = []
+        self._attempts: list[ScriptAttempt] = []
         self._declined = 0
 
     def write(self, samples: int) -> ScriptReport:
@@ -127,7 +127,7 @@ class ScriptWriter:
             if candidate:
                 self._attempt(candidate)
 
-    def _attempt(self, candidate: Candidate) -> Attempt:
+    def _attempt(self, candidate: Candidate) -> ScriptAttempt:
         earlier = next((each for each in self._attempts if each.candidate == candidate), None)
         if earlier:
             trial = earlier.trial
@@ -138,13 +138,13 @@ class ScriptWriter:
             trial = self.trials.run(candidate)
         else:
             trial = TrialResult("failed", "The script does not pass the check, so it was not run.")
-        self._attempts.append(Attempt(candidate, trial))
+        self._attempts.append(ScriptAttempt(candidate, trial))
         return self._attempts[-1]
 
     def ask(
         self,
         temperature: float,
-        failed: Attempt | None = None,
+        failed: ScriptAttempt | None = None,
         *,
         shows_script: bool = False,
         is_retry: bool = False,
@@ -183,7 +183,7 @@ class ScriptWriter:
         repository = self.repository
         return examine(self.request, *found, self.output, repository.sources, repository.checker)
 
-    def _fits_again(self, failed: Attempt) -> bool:
+    def _fits_again(self, failed: ScriptAttempt) -> bool:
         return estimate_tokens(failed.candidate.script) < self._window // 8
 
     def _ground(self) -> Grounding:

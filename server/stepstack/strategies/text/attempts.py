@@ -12,7 +12,7 @@ from stepstack.core.findings import Finding
 from stepstack.core.tokens import clip
 from stepstack.journal import entries
 from stepstack.journal.entries import Approach, LogEntry, Rejected, Traced
-from stepstack.plan.values import as_text
+from stepstack.plan.plan_values import as_text
 from stepstack.strategies.protocol import Decision, GiveUp, Restart, Retry, Split
 from stepstack.strategies.sections import findings_reason
 

@@ -22,6 +22,7 @@ from stepstack.journal.entries import (
 )
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import Plan, parse_plan
+from stepstack.strategies.book import revises_book
 from stepstack.strategies.protocol import Actions, Decision, Prompt, StepContext
 from stepstack.strategies.resources import Resources
 from stepstack.strategies.text.attempts import Attempts
@@ -144,7 +145,10 @@ class TextStrategy:
 
     def plans_first(self, context: StepContext) -> bool:
         """Whether the request starts with a plan."""
-        return self.resources.domain.plan_first and not context.run.earlier_requests
+        domain, run = self.resources.domain, context.run
+        if domain.is_book and revises_book(run.request.text, context.work.tree.paths):
+            return False
+        return domain.plan_first and not run.earlier_requests
 
     def apply(self, context: StepContext, reply: Reply, plan: Plan | None, scope: Scope) -> Applied:
         if reply.has_edits:

@@ -9,11 +9,11 @@ from stepstack.core.errors import InvalidReply
 from stepstack.plan.evaluation import Evaluator, Pausing, PendingCall
 from stepstack.plan.grammar import nearest, plan_error
 from stepstack.plan.language import MAX_STEPS, Plan
+from stepstack.plan.plan_values import Value, plain
 from stepstack.plan.primitives import PRIMITIVES
 from stepstack.plan.remainder import Frame, remainder
 from stepstack.plan.titles import paths_among, placeholder_title, primitive_title
 from stepstack.plan.tree import ListStep, called, nodes, variables_read, variables_written
-from stepstack.plan.values import Value, plain
 
 _PROGRAM_ERRORS = (
     InvalidReply,
