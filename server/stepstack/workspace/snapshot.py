@@ -9,6 +9,7 @@ from types import MappingProxyType
 from stepstack.core.changes import Contents, Executables, FileChange
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import readable
+from stepstack.syntax.notebooks import as_cell_text, is_notebook
 from stepstack.workspace.base_files import BaseFiles, content_id, file_digest
 from stepstack.workspace.disk.listing import DiskListing, FileVersion
 from stepstack.workspace.disk.reading import signature
@@ -96,7 +97,10 @@ class Snapshot:
         return self._overlay[real] if real in self._overlay else self._files.content(real)
 
     def text(self, path: str) -> str:
-        """Return the file as a model sees it, with LF line ends. A missing file is empty."""
+        """Return the file as a model sees it: with LF line ends, and a notebook as its cells.
+
+        A missing file is empty.
+        """
         return self.as_text(path, self.read(path) or b"")
 
     def peek_text(self, path: str) -> str:
@@ -105,7 +109,8 @@ class Snapshot:
 
     def as_text(self, path: str, data: bytes) -> str:
         """Return some version of the file as `text` would, in the encoding declared for it."""
-        return readable(data, path, "" if data.isascii() else declared_encoding(self.root, path))
+        text = readable(data, path, "" if data.isascii() else declared_encoding(self.root, path))
+        return as_cell_text(text) if is_notebook(path) else text
 
     def stamp(self, path: str) -> str:
         """Return a string that changes when the file's content may have. No file is read."""

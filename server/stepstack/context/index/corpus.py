@@ -22,6 +22,7 @@ from stepstack.context.index.segment import (
 )
 from stepstack.context.index.terms import Term, forget_words
 from stepstack.core.cancel import CancelToken
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.workspace.snapshot import Snapshot
 
 # Lengths are in terms, of which code has one for about every eight bytes.
@@ -173,6 +174,8 @@ class Corpus:
             cancel.check()
             stamp = tree.stamp(path)  # Before the read, so a write in between is seen next time.
             data = tree.peek(path) if tree.size(path) <= LARGEST_FILE else None
+            if data and is_notebook(path):
+                data = tree.as_text(path, data).encode()
             builder.add(path, stamp, scan(path, data))
             full = builder.length >= _FULL_LENGTH or len(builder.paths) == MOST_FILES
             if full or path is paths[-1]:

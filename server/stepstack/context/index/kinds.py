@@ -27,7 +27,7 @@ def _suffixes(text: str) -> frozenset[str]:
 _CODE = _suffixes(
     "py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt kts scala groovy c h cc "
     "cpp cxx hh hpp hxx cu m mm cs fs swift rb php pl pm lua r jl dart ex exs erl hs ml clj el "
-    "vim zig nim sh bash zsh ps1 sql proto tf"
+    "vim zig nim sh bash zsh ps1 sql proto tf ipynb"
 )
 _PROSE = _suffixes("md markdown mdx rst txt adoc tex org")
 _OPAQUE = _suffixes(

@@ -1,6 +1,7 @@
 """Applies a reply to a snapshot: all of it, or none."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from stepstack.core.changes import Contents
@@ -17,6 +18,7 @@ from stepstack.edits.parse.labels import introduces_example
 from stepstack.edits.parse.reply import Reply, names_its_file
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.new_errors import new_syntax_errors
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.syntax.python_errors import is_well_formed
 from stepstack.workspace.snapshot import Snapshot
 
@@ -40,6 +42,17 @@ def apply_reply(reply: Reply, tree: Snapshot, scope: Scope) -> Applied:
             "The reply holds no edit. Send a path line, then a fenced block of code."
         )
     pending = PendingEdits(tree, scope)
+    try:
+        return _apply(reply, pending)
+    except InvalidReply:
+        # A reply from elsewhere may quote a notebook's JSON. Our own models see only its cells.
+        if scope.shown is None and any(map(is_notebook, pending.open)):
+            with suppress(InvalidReply):
+                return _apply(reply, PendingEdits(tree, scope, as_cells=False))
+        raise
+
+
+def _apply(reply: Reply, pending: PendingEdits) -> Applied:
     notes = [*reply.notes, *_apply_all(reply.edits, pending)]
     for buffer in pending.open.values():
         refuse_elisions(buffer.path, buffer.original_lines, buffer.lines)

@@ -15,6 +15,7 @@ from stepstack.edits.apply.matching import MOST_MATCHES, LineRange
 from stepstack.edits.apply.pending_edits import PendingEdits, Scope
 from stepstack.edits.parse.elision import refuse_elisions
 from stepstack.edits.parse.line_numbers import without_line_numbers
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.workspace.snapshot import Snapshot
 
 _UNCHANGED = "Nothing changed: the file holds that text already."
@@ -59,7 +60,7 @@ def write_file(tree: Snapshot, path: str, content: str) -> Applied:
     lines = _lines_of(_as_shown(content))
     is_new = not buffer.exists
     buffer.replace(0, len(buffer.lines), lines)
-    if is_new:
+    if is_new and not is_notebook(buffer.path):
         return Applied({buffer.path: buffer.decoded.encode(printable(content))})
     if buffer.original_lines:
         refuse_elisions(buffer.path, buffer.original_lines, lines)

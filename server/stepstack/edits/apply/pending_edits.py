@@ -8,6 +8,8 @@ from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary
 from stepstack.edits.apply.edit_buffer import LARGEST_FILE, EditBuffer
+from stepstack.edits.apply.notebook_buffer import open_notebook
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
@@ -24,8 +26,10 @@ class Scope:
 
 
 class PendingEdits:
-    def __init__(self, tree: Snapshot, scope: Scope) -> None:
+    def __init__(self, tree: Snapshot, scope: Scope, *, as_cells: bool = True) -> None:
+        """Without `as_cells`, a notebook is edited as JSON."""
         self.tree, self.scope = tree, scope
+        self._as_cells = as_cells
         self.open: dict[str, EditBuffer] = {}
         self._deleted: set[str] = set()
 
@@ -79,7 +83,11 @@ class PendingEdits:
                 raise InvalidReply(
                     f"{path} is secret or ignored, so it cannot be edited. Leave it alone."
                 )
-            self.open[path] = EditBuffer(path, data, declared_encoding(self.tree.root, path))
+            self.open[path] = (
+                open_notebook(path, data, as_cells=self._as_cells)
+                if is_notebook(path)
+                else EditBuffer(path, data, declared_encoding(self.tree.root, path))
+            )
         return self.open[path]
 
     def delete(self, path: str) -> None:
