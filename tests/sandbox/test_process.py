@@ -9,7 +9,7 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
-from stepstack.sandbox.process import KEPT_BYTES
+from stepstack.sandbox.process import KEPT_BYTES, ServerProcess
 from tests.support.tools import REPOSITORY
 
 # A daemon, in a session of its own, that holds a pipe open for as long as it lives.
@@ -119,3 +119,13 @@ def test_keys_stay_out_of_the_environment(bench, monkeypatch):
     bench.configure(api_key=key)
     names = {line.partition("=")[0] for line in bench.output(["env"]).splitlines()}
     assert names & {*hidden, *kept} == set(kept)
+
+
+def test_a_server_is_talked_to_and_stopped(tmp_path):
+    echo = "import sys; print('oops', file=sys.stderr); print(input(), flush=True); input()"
+    server = ServerProcess([sys.executable, "-c", echo], tmp_path, os.environ)
+    server.stdin.write(b"hello\n")
+    with server.stdout:
+        assert server.stdout.readline().strip() == b"hello"
+        assert server.stop().startswith("oops")
+        assert server.stdout.read() == b""

@@ -21,7 +21,7 @@ from stepstack.sandbox.folders import PROBE, CopyPaths
 from stepstack.sandbox.interpreter import editable_pointers
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.packages.python_packages import python_of, replaces_python
-from stepstack.sandbox.process import Result, run_process
+from stepstack.sandbox.process import Result, ServerProcess, run_process
 from stepstack.sandbox.sync.layout import OUTSIDE_VENV, CopyLayout
 
 _TOOL_CACHES = {
@@ -92,7 +92,23 @@ class Copy:
 
         A string goes to the shell.
         """
-        variables = self._environment(env or {}, cwd)
+        command, start, variables = self._prepared(command, env or {}, cwd)
+        return run_process(command, cwd=start, env=variables, timeout=timeout, cancel=cancel)
+
+    def start(self, command: Sequence[str], env: Mapping[str, str]) -> ServerProcess:
+        """Start a command that outlives the checkout. It is confined as `run` would confine it."""
+        return ServerProcess(*self._prepared(command, env, ""))
+
+    @property
+    def surroundings(self) -> object:
+        """Return a value that changes when a started command would be given other folders."""
+        return self._layout.mounts, self.access, self._python
+
+    def _prepared(
+        self, command: Sequence[str] | str, env: Mapping[str, str], cwd: str
+    ) -> tuple[Sequence[str] | str, Path, dict[str, str]]:
+        """Return the command line, the folder and the environment with which to start it."""
+        variables = self._environment(env, cwd)
         part = self.access.layer.parts.get("python")
         if part and not isinstance(command, str) and command[0] == self._python:
             command = [str(python_of(part)), *command[1:]] if replaces_python(part) else command
@@ -101,8 +117,7 @@ class Copy:
         else:
             command = self._redirected(command) if self._whole else command
             command = self._in_seatbelt(command) if self._confined else command
-        start = self.path if self._paths.mounted else self.path / cwd
-        return run_process(command, cwd=start, env=variables, timeout=timeout, cancel=cancel)
+        return command, self.path if self._paths.mounted else self.path / cwd, variables
 
     def _environment(self, extra: Mapping[str, str], cwd: str) -> dict[str, str]:
         paths = self._paths

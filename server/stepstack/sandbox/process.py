@@ -85,7 +85,35 @@ def run_process(
     return Result(supervisor.wait(), output.text(), timed_out, time.monotonic() - started)
 
 
-def _start(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+class ServerProcess:
+    """A command that runs until it is stopped, and is talked to over its stdin and stdout."""
+
+    def __init__(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+        self._supervisor = _start(["--relay", *command], cwd, env, stderr=subprocess.PIPE)
+        assert self._supervisor.stdin
+        assert self._supervisor.stdout
+        self.stdin, self.stdout = self._supervisor.stdin, self._supervisor.stdout
+        self._errors = _Output()
+        self._reader = threading.Thread(
+            target=self._errors.read_from, args=(self._supervisor.stderr,), daemon=True
+        )
+        self._reader.start()
+
+    def stop(self) -> str:
+        """End the command and its descendants, and return what they wrote to stderr."""
+        with suppress(OSError):
+            self.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._supervisor.wait(_GRACE_SECONDS)
+        self._supervisor.kill()
+        self._supervisor.wait()
+        self._reader.join(_GRACE_SECONDS)
+        return self._errors.text()
+
+
+def _start(
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], stderr: int = subprocess.STDOUT
+) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
             [sys.executable, "-I", "-S", _SUPERVISOR, *command],
@@ -94,7 +122,7 @@ def _start(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> "subpro
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             start_new_session=os.name != "nt",
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )

@@ -1,4 +1,4 @@
-"""A project's private copies: one for the checks, and one for the model's commands."""
+"""A project's private copies: for the checks, the model's commands and language servers."""
 
 import sys
 from collections.abc import Iterator
@@ -69,10 +69,17 @@ class Sandbox:
                 if for_model:
                     copy = self._commands.check_out(tree, "", python, cancel)
                 else:
-                    layout = plan_layout(tree, paths, python)
-                    sync(tree, layout, paths, self._tracker, cancel)
-                    access, whole = Access(self.layer_of(tree)), tree.listing.whole
-                    copy = Copy(paths, layout, self._settings, python, whole, self.confined, access)
+                    copy = self._synced(tree, paths, self._tracker, python, cancel)
+            yield copy
+
+    @contextmanager
+    def checkout_for_servers(self, tree: Snapshot, cancel: CancelToken) -> Iterator[Copy]:
+        """Like `checkout`, but for a copy that no test changes under a running language server."""
+        paths = self._paths("servers")
+        with ExitStack() as stack:
+            with _disk_errors(paths):
+                stack.enter_context(self._locked(paths, cancel))
+                copy = self._synced(tree, paths, self._servers_tracker, self._python(), cancel)
             yield copy
 
     def run_command(self, tree: Snapshot, command: Command, cancel: CancelToken) -> CommandOutcome:
@@ -91,6 +98,23 @@ class Sandbox:
     @cached_property
     def _tracker(self) -> CleanFolderTracker:
         return CleanFolderTracker(self._paths("sandbox").copy)
+
+    @cached_property
+    def _servers_tracker(self) -> CleanFolderTracker:
+        return CleanFolderTracker(self._paths("servers").copy)
+
+    def _synced(
+        self,
+        tree: Snapshot,
+        paths: CopyPaths,
+        tracker: CleanFolderTracker,
+        python: str | None,
+        cancel: CancelToken,
+    ) -> Copy:
+        layout = plan_layout(tree, paths, python)
+        sync(tree, layout, paths, tracker, cancel)
+        access, whole = Access(self.layer_of(tree)), tree.listing.whole
+        return Copy(paths, layout, self._settings, python, whole, self.confined, access)
 
     @cached_property
     def _commands(self) -> CommandRunner:

@@ -11,6 +11,19 @@ import sys
 
 NOT_FOUND = 127
 SHELL = "--shell"
+RELAY = "--relay"
+"""Passes our stdin on to the command, which otherwise has none."""
+
+
+def _relay_stdin(pipe: int) -> None:
+    """Copy our stdin to the pipe, and return when either is closed."""
+    try:
+        while data := os.read(0, 65536):
+            while data:
+                data = data[os.write(pipe, data) :]
+    except OSError:
+        return
+
 
 if sys.platform == "win32":
 
@@ -19,6 +32,11 @@ if sys.platform == "win32":
         import subprocess
 
         _join_job_that_dies_with_us()
+        if command[0] == RELAY:
+            reading, writing = os.pipe()
+            _thread.start_new_thread(lambda: (_relay_stdin(writing), os._exit(1)), ())
+            program = shutil.which(command[1]) or command[1]
+            return subprocess.call([program, *command[2:]], stdin=reading)
         _thread.start_new_thread(lambda: (os.read(0, 1), os._exit(1)), ())
         if command[0] == SHELL:
             return subprocess.call(command[1], stdin=subprocess.DEVNULL, shell=True)
@@ -44,15 +62,21 @@ else:
             ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
         if command[0] == SHELL:
             command = ["/bin/sh", "-c", command[1]]
+        pipe = None
+        if command[0] == RELAY:
+            command, (stdin, pipe) = command[1:], os.pipe()
+        else:
+            stdin = os.open(os.devnull, os.O_RDONLY)
         child = os.posix_spawnp(
             command[0],
             command,
             os.environ,
-            file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
+            file_actions=[(os.POSIX_SPAWN_DUP2, stdin, 0)],
             setpgroup=0,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT),
         )
-        _thread.start_new_thread(_kill_when_stdin_closes, (child,))
+        os.close(stdin)
+        _thread.start_new_thread(_kill_when_stdin_closes, (child, pipe))
         while (ended := os.wait())[0] != child:
             pass
         _kill(-child)
@@ -60,8 +84,21 @@ else:
         status = os.waitstatus_to_exitcode(ended[1])
         return status if status >= 0 else 128 - status
 
-    def _kill_when_stdin_closes(child: int) -> None:
-        os.read(0, 1)
+    def _kill_when_stdin_closes(child: int, pipe: int | None) -> None:
+        if pipe is None:
+            os.read(0, 1)
+        else:
+            _thread.start_new_thread(_kill_on_hangup, (child,))
+            _relay_stdin(pipe)
+        _kill(-child, child)
+
+    def _kill_on_hangup(child: int) -> None:
+        """End a command that has stopped reading, which would hold up the relay for ever."""
+        import select
+
+        hangup = select.poll()
+        hangup.register(0, select.POLLHUP)
+        hangup.poll()
         _kill(-child, child)
 
     def _end_orphans() -> None:
