@@ -28,6 +28,8 @@ def private_home(request, tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("STEPSTACK_HOME", str(home))
+    # Most scripted replies are written for a text prompt. Tests of tools choose their protocol.
+    monkeypatch.setenv("STEPSTACK_PROTOCOL", "text")
     return home
 
 

@@ -7,12 +7,23 @@ from typing import TYPE_CHECKING
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError
-from stepstack.core.events import Activity, Checked, Event, Notice, Spent, StepChanged
+from stepstack.core.events import (
+    Activity,
+    Checked,
+    Event,
+    Notice,
+    Spent,
+    StepChanged,
+    TextDelta,
+    TextRetracted,
+    ToolCalled,
+    ToolReturned,
+)
 from stepstack.core.findings import Finding, Verdict
 from stepstack.core.runs import Question, RunReport
 
 if TYPE_CHECKING:
-    from stepstack.api import accept, apply, check, commit, reject, resume, revise, run, undo
+    from stepstack.api import accept, apply, ask, check, commit, reject, resume, revise, run, undo
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,9 +38,14 @@ __all__ = [
     "Spent",
     "StepChanged",
     "StepstackError",
+    "TextDelta",
+    "TextRetracted",
+    "ToolCalled",
+    "ToolReturned",
     "Verdict",
     "accept",
     "apply",
+    "ask",
     "check",
     "commit",
     "reject",

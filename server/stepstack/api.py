@@ -42,11 +42,10 @@ def run(
     allow_unconfined: bool = False,
     **options: Unpack[Options],
 ) -> RunReport:
-    """Carries out a request, and writes the result to disk if it passes the checks."""
+    """Carry out a request, and write the result to disk if it passes the checks."""
     _require_text(request=request)
     _optional_text(plan=plan)
-    if max_calls is not None and not (isinstance(max_calls, int) and max_calls > 0):
-        raise UsageError(f"`max_calls` is {max_calls!r}. Pass a whole number above 0, or None.")
+    _require_count(max_calls)
     wanted = Request(
         request,
         files=_names(files),
@@ -58,40 +57,68 @@ def run(
         allow_test_changes=allow_test_changes,
         allow_unconfined=allow_unconfined,
     )
-    return _Call(**options).execute(lambda project: project.start(wanted))
+    return _ApiCall(**options).execute(lambda project: project.start(wanted))
+
+
+def ask(
+    question: str,
+    *,
+    files: Names = (),
+    after: str | None = None,
+    max_calls: int | None = None,
+    allow_unconfined: bool = False,
+    **options: Unpack[Options],
+) -> RunReport:
+    """Answer a question, and change nothing. `after` is a run whose conversation it continues."""
+    _require_text(question=question)
+    _optional_text(after=after)
+    _require_count(max_calls)
+    wanted = Request(
+        question,
+        files=_names(files),
+        mode="ask",
+        max_calls=max_calls,
+        allow_unconfined=allow_unconfined,
+    )
+    return _ApiCall(**options).execute(
+        lambda project: project.follow_up(after, wanted) if after else project.start(wanted)
+    )
 
 
 def apply(reply: str, *, checks: bool = True, **options: Unpack[Options]) -> RunReport:
-    """Applies a reply from any chat, through the same checks."""
+    """Apply a reply from any chat, through the same checks."""
     _require_text(reply=reply)
     wanted = Request("Apply a pasted reply", reply=reply, checks=checks)
-    return _Call(**options).execute(lambda project: project.start(wanted))
+    return _ApiCall(**options).execute(lambda project: project.start(wanted))
 
 
 def resume(
     run: str | None = None, *, answer: str | None = None, **options: Unpack[Options]
 ) -> RunReport:
     _optional_text(run=run, answer=answer)
-    return _Call(**options).execute(lambda project: project.resume(run, answer=answer))
+    return _ApiCall(**options).execute(lambda project: project.resume(run, answer=answer))
 
 
 def revise(request: str, run: str | None = None, **options: Unpack[Options]) -> RunReport:
+    """Continue a run's conversation. A run that is under way gets the request at its next turn."""
     _require_text(request=request)
     _optional_text(run=run)
-    return _Call(**options).execute(lambda project: project.revise(run, request))
+    return _ApiCall(**options).execute(
+        lambda project: project.send(run, request) or project.revise(run, request)
+    )
 
 
 def accept(
     run: str | None = None, *, unverified: bool = False, **options: Unpack[Options]
 ) -> RunReport:
     _optional_text(run=run)
-    return _Call(**options).execute(lambda project: project.accept(run, unverified))
+    return _ApiCall(**options).execute(lambda project: project.accept(run, unverified))
 
 
 def reject(run: str | None = None, **options: Unpack[Options]) -> RunReport:
     """Drops work that has not been delivered."""
     _optional_text(run=run)
-    call = _Call(**options)
+    call = _ApiCall(**options)
     with closing(Project(Path(call.root), call.settings)) as project:
         return project.reject(run)
 
@@ -101,39 +128,45 @@ def commit(
 ) -> RunReport:
     """Commits what a run delivered, and nothing else."""
     _optional_text(run=run, message=message)
-    return _Call(**options).execute(lambda project: project.commit(run, message))
+    return _ApiCall(**options).execute(lambda project: project.commit(run, message))
 
 
 def undo(run: str | None = None, **options: Unpack[Options]) -> RunReport:
     _optional_text(run=run)
-    return _Call(**options).execute(lambda project: project.undo(run))
+    return _ApiCall(**options).execute(lambda project: project.undo(run))
 
 
 def check(**options: Unpack[Options]) -> Verdict:
-    """Runs the checks on the project as it is."""
-    call = _Call(**options)
+    """Run the checks on the project as it is."""
+    call = _ApiCall(**options)
     with closing(Project(Path(call.root), call.settings)) as project:
         return project.check(call.cancel, DiskFront(project, call.on_event).emit)
 
 
 @dataclass(frozen=True)
-class _Call:
+class _ApiCall:
     root: str | os.PathLike[str] = "."
     settings: Mapping[str, object] | None = None
     on_event: Callable[[Event], None] | None = None
     on_question: Callable[[Question], str | None] | None = None
     cancel: CancelToken = field(default_factory=CancelToken)
 
-    def execute(self, make_job: Callable[[Project], Job]) -> RunReport:
+    def execute(self, make_job: Callable[[Project], Job | RunReport]) -> RunReport:
         with closing(Project(Path(self.root), self.settings)) as project:
             front = DiskFront(project, self.on_event, self.on_question)
-            return make_job(project).execute_until(self.cancel, front)
+            job = make_job(project)
+            return job.execute_until(self.cancel, front) if isinstance(job, Job) else job
 
 
 def _require_text(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
             raise UsageError(f"`{name}` takes text, not {type(value).__name__}. Pass a str.")
+
+
+def _require_count(max_calls: object) -> None:
+    if max_calls is not None and not (isinstance(max_calls, int) and max_calls > 0):
+        raise UsageError(f"`max_calls` is {max_calls!r}. Pass a whole number above 0, or None.")
 
 
 def _optional_text(**arguments: object) -> None:

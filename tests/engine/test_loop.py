@@ -35,6 +35,7 @@ def test_a_new_failure_drives_the_next_call_and_the_files_wait(scenario):
     assert "a + a" in case.text("calc.py")
 
 
+@pytest.mark.text_only
 def test_the_ladder_hides_repeated_code_then_splits_then_stops(scenario):
     case = scenario(lambda _: BREAK)
     report = case.run("Rewrite double")
@@ -84,6 +85,7 @@ def test_mending_one_goal_at_a_time_is_progress(scenario):
         (plan('read("absent.txt")'), "absent.txt"),
     ],
 )
+@pytest.mark.text_only
 def test_an_unusable_reply_goes_back_with_the_reason(scenario, first, told):
     case = scenario([first, edit("notes.txt", "two")], NOTES)
     report = case.run("Change notes.txt")
@@ -107,6 +109,7 @@ def test_a_request_too_long_for_the_window_is_never_cut(scenario):
     assert "too long" in report.reason
 
 
+@pytest.mark.text_only
 def test_a_function_in_the_middle_of_a_huge_file_is_edited_in_a_small_window(scenario):
     functions = [f"def helper_{n}(x):\n    return x + {n}\n\n\n" for n in range(5000)]
     functions[2500] = "def shipping_cost(weight):\n    return weight * 3\n\n\n"
@@ -172,12 +175,14 @@ def test_agents_md_is_obeyed_and_secrets_stay_home(scenario):
     ("name", "small"),
     [("qwen2.5-coder:7b", True), ("SmolLM3-3B", True), ("llama-3.3-70b", False), ("gpt-5", False)],
 )
+@pytest.mark.text_only
 def test_the_prompt_suits_the_model(scenario, name, small):
     case = scenario([edit("notes.txt", "two")], NOTES)
     case.run("Change notes.txt", settings={"model": name})
     assert ("SEARCH" not in case.prompts[0]) == small
 
 
+@pytest.mark.text_only
 def test_a_small_model_is_not_shown_the_failing_function_that_it_wrote(scenario):
     wrong = edit("calc.py", 'def add(a, b):\n    """Sums."""\n    return a * b * 77')
     case = scenario([wrong, FIX])
@@ -215,6 +220,7 @@ def test_a_key_that_a_test_quotes_is_not_stored(scenario, private_home):
     assert b"test_it" in journal and key.encode() not in journal
 
 
+@pytest.mark.text_only
 def test_a_small_models_methods_need_their_class_in_a_new_file(scenario):
     method = "def size(self):\n    return 0"
     whole = "class Box:\n    def size(self):\n        return 0"
@@ -224,6 +230,7 @@ def test_a_small_models_methods_need_their_class_in_a_new_file(scenario):
     assert case.text("box.py") == whole + "\n"
 
 
+@pytest.mark.text_only
 def test_a_forgotten_import_is_spelt_out(scenario):
     use = "def make():\n    return Box()"
     first = edit("pkg/box.py", "class Box:\n    pass") + edit("maker.py", use)

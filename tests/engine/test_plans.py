@@ -138,6 +138,7 @@ def test_a_command_needs_approval_where_there_is_no_sandbox(scenario, tmp_path):
     assert report.status == "done" and trace.exists()
 
 
+@pytest.mark.text_only
 def test_notes_are_summarised_and_every_prompt_fits(scenario):
     def model(prompt):
         if instruction(prompt).startswith("Summarise"):
@@ -183,6 +184,7 @@ WITH_EXAMPLE = """\
 """
 
 
+@pytest.mark.text_only
 def test_steps_copied_from_the_prompts_example_are_dropped(scenario):
     case = scenario([WITH_EXAMPLE, edit("a.txt", "A"), "All done"], {})
     report = case.run("Write:\n- a\n- b\n- c", settings=SMALL)
@@ -190,12 +192,14 @@ def test_steps_copied_from_the_prompts_example_are_dropped(scenario):
     assert (report.changed, report.calls) == (("a.txt",), 3)
 
 
+@pytest.mark.text_only
 def test_a_step_like_the_example_stays_when_it_was_asked_for(scenario):
     replies = [WITH_EXAMPLE, edit("point.py", "class Point: ..."), edit("a.txt", "A"), "All done"]
     report = scenario(replies, {}).run("Write:\n- a Point\n- b\n- c", settings=SMALL)
     assert report.changed == ("a.txt", "point.py")
 
 
+@pytest.mark.text_only
 def test_a_file_copied_from_the_prompts_example_is_dropped(scenario):
     example = (
         "geometry/shapes.py\n```python\ndef area(width, height):\n    return width * height\n```"
@@ -205,6 +209,7 @@ def test_a_file_copied_from_the_prompts_example_is_dropped(scenario):
     assert example in case.prompts[0]
 
 
+@pytest.mark.text_only
 def test_a_book_is_planned_first_and_carries_its_notes(scenario):
     replies = [
         "1. Write outline.md\n2. Write ch1.md\n3. Write ch2.md",

@@ -7,6 +7,7 @@ import sys
 
 import stepstack
 from tests.support.endpoint import ScriptedEndpoint
+from tests.support.native_calls import with_native_calls
 from tests.support.projects import read_project, write_project
 
 CALC = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
@@ -37,9 +38,14 @@ def instruction(prompt):
 
 
 class Scenario:
+    native_calls = False
+    """Whether the script's text replies are sent as tool calls, where tools are offered."""
+
     def __init__(self, root, stack, files, replies, window):
         self.root = write_project(root, files)
         self.original = read_project(root)
+        if self.native_calls:
+            replies = with_native_calls(replies, lambda: self.endpoint)
         self.endpoint = stack.enter_context(ScriptedEndpoint(replies, window))
         self.prompts = self.endpoint.prompts
         self.events = []

@@ -32,6 +32,7 @@ def show_document(report: RunReport) -> str:
     verdict = f", verdict {report.verdict}" if report.verdict else ""
     lines = [f"# {headline(report.request)}", "", f"Run {report.run}: {report.status}{verdict}."]
     lines += [_contained(report.reason), "", spending(report)]
+    said = "" if report.message == report.answer else report.message
     sections = {
         "Steps": [
             _list_item(
@@ -42,6 +43,7 @@ def show_document(report: RunReport) -> str:
             for step in report.steps
         ],
         "Answer": [_contained(report.answer)] if report.answer else [],
+        "The model said": [_contained(said)] if said else [],
         "Findings": [_list_item(located(finding)) for finding in report.findings],
         "Needs approval": [_list_item(text) for text in report.approvals],
         "Failed before and still fail": [_list_item(test) for test in report.still_failing],

@@ -7,18 +7,31 @@ from stepstack.strategies.protocol import Strategy
 from stepstack.strategies.small.strategy import SmallModelStrategy
 from stepstack.strategies.text.pasted import PastedStrategy
 from stepstack.strategies.text.strategy import TextStrategy
-from stepstack.tools import control, find, plan_looks, refactoring
+from stepstack.strategies.tools.strategy import ToolsStrategy
+from stepstack.tools import control, edit, find, plan_looks, read, refactoring, steering
 from stepstack.tools.command import RunTool
 from stepstack.tools.protocol import ToolRegistry
 
 if TYPE_CHECKING:
     from stepstack.app.services import ProjectServices
 
+LEAST_WINDOW_FOR_TOOLS = 16_000
+
 
 def choose_strategy(services: "ProjectServices", run: RunRecord, *, pasted: bool) -> Strategy:
     if pasted:
         return PastedStrategy(services)
+    if not run.text_only and _uses_tools(services):
+        return ToolsStrategy(services)
     return SmallModelStrategy(services) if services.model.profile.small else TextStrategy(services)
+
+
+def _uses_tools(services: "ProjectServices") -> bool:
+    if services.settings.protocol != "auto":
+        return services.settings.protocol == "tools"
+    profile = services.model.profile
+    suits = profile.takes_tools and not (profile.small or services.domain.replaces_prompts)
+    return suits and services.model.window >= LEAST_WINDOW_FOR_TOOLS
 
 
 def built_in_tools(services: "ProjectServices") -> ToolRegistry:
@@ -27,13 +40,21 @@ def built_in_tools(services: "ProjectServices") -> ToolRegistry:
         (
             plan_looks.PlanRead(),
             plan_looks.PlanSearch(),
+            read.ReadTool(),
+            read.SearchTool(),
             find.FilesTool(),
             find.ReferencesTool(lambda: services.index),
+            edit.EditTool(),
+            edit.WriteTool(),
+            edit.PatchTool(),
             refactoring.RenameTool(),
             refactoring.MoveTool(),
             refactoring.DeleteTool(),
             RunTool(lambda: services.sandbox, services.settings, services.redactor),
             control.PlanCheck(),
+            steering.CheckTool(),
+            steering.GoalTool(),
+            steering.PlanTool(),
             control.AskTool(),
             control.DeferTool(),
             control.AnswerTool(),

@@ -47,7 +47,7 @@ class Job:
         self._cancel.cancel()
 
     def execute_until(self, cancel: CancelToken, front: Front) -> RunReport:
-        """As `execute`, for a caller with a token of its own, which may be cancelled already."""
+        """Execute the job under the caller's own token, which may be cancelled already."""
         with ExitStack() as watching:
             try:
                 watching.enter_context(cancel.on_cancel(self.cancel))
@@ -56,7 +56,7 @@ class Job:
             return self.execute(front)
 
     def execute(self, front: Front) -> RunReport:
-        """Blocks. However the run ends, the report says so."""
+        """Do the work and return its report, however it ends."""
         seconds_before, began = self._record.seconds, time.monotonic()
         try:
             try:
@@ -108,7 +108,10 @@ class Job:
         record = self._record
         record.status, record.reason, record.stop_code = status, reason, code
         record.resumable = status != "done"
-        self._journal.save_run(record)
+        with self._journal.transaction():
+            for text in () if record.resumable else self._journal.inbox(record.id, remove=True):
+                record.warnings.append(f"This message came too late, so send it again: {text}")
+            self._journal.save_run(record)
 
 
 class UndoJob(Job):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import BaseFileLock
 
 from stepstack.app import documents, trust
+from stepstack.app.conversation import continue_conversation
 from stepstack.app.job import CommitJob, Job, Task, UndoJob
 from stepstack.app.requests import check_plan, checked_request
 from stepstack.app.services import ProjectServices
@@ -20,7 +21,7 @@ from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.events import Activity, Event, Front
 from stepstack.core.findings import Verdict
 from stepstack.core.phrases import counted
-from stepstack.core.runs import Question, Request, RunReport
+from stepstack.core.runs import Mode, Question, Request, RunReport
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
 from stepstack.engine.delivery import undo
@@ -80,7 +81,7 @@ class Project:
         return self.services.checker
 
     def configure(self, overrides: Mapping[str, object] | None = None) -> None:
-        """Reads the settings again. A job under way keeps those that it began with."""
+        """Read the settings again. A job under way keeps those that it began with."""
         wanted = self._overrides if overrides is None else dict(overrides)
         loaded = load_settings(self.root, wanted)
         self._overrides = wanted
@@ -103,7 +104,7 @@ class Project:
         self.workspace.close()
 
     def recover(self) -> str | None:
-        """Tidies up after killed processes. Says what it did to the files, if anything."""
+        """Clean up after killed processes, and say what that did to the files, if anything."""
         recovered = recover(self.root, self.state_folder)
         journal = self.services.journal
         for run in journal.running():
@@ -124,7 +125,7 @@ class Project:
         pasted = request.reply is not None
         if not (pasted or request.plan):
             self.model.warm()
-        return self._new_run(request, [], RunOptions(repair=not pasted))
+        return self._new_run(request, RunOptions(repair=not pasted))
 
     def resume(
         self,
@@ -135,7 +136,7 @@ class Project:
         answer: str | None = None,
         **request_changes: Any,
     ) -> Job:
-        record = self._record(run)
+        record = self._record(run or self._latest_work())
         if not record.resumable and record.status != "running":
             raise UsageError(f"Run {record.id} has ended, so there is nothing to resume.")
         if plan is not None and plan.split() == self.plan_document(record.id).split():
@@ -150,20 +151,39 @@ class Project:
     def revise(
         self, run: str | None, text: str, review: bool = False, **request_changes: Any
     ) -> Job:
-        """Work that is not delivered grows; after a delivery, a new run has its own undo."""
+        """Add a request to work that is not delivered, or start a new run with its own undo."""
         record = self._record(run)
         request = checked_request(Request(text, review=review, **request_changes), self.workspace)
         self.model.warm()
+        # After a question, the follow-up may be another question or a request for a change.
+        only_talked = record.request.mode != "run" and not self._report(record).changed
+        mode: Mode = "chat" if only_talked else "run"
         if record.resumable or self.services.journal.changes(record.id).batches("work"):
             changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
+            changes["mode"] = mode
             review = review or record.request.review
             return self._go_on(record.id, RunOptions(), request.text, review=review, **changes)
         files = self._report(record).changed[:8]
-        earlier = [*record.earlier_requests, record.request.text][-3:]
-        return self._new_run(replace(request, files=files), earlier, RunOptions())
+        return self._new_run(replace(request, files=files, mode=mode), RunOptions(), record)
+
+    def follow_up(self, run: str | None, request: Request) -> Job:
+        """Start a new run in the conversation of an earlier one, whose own work stays as it is."""
+        earlier = self._record(run)
+        request = checked_request(request, self.workspace)
+        self.model.warm()
+        return self._new_run(request, RunOptions(), earlier)
+
+    def send(self, run: str | None, text: str) -> RunReport | None:
+        """Leave a message for a run that is under way. Return None if it is not under way."""
+        self.recover()
+        record = self._record(run)
+        if record.status != "running":
+            return None
+        self.services.journal.send(record.id, checked_request(Request(text), self.workspace).text)
+        return replace(self._report(record), reason="The run gets your message at its next turn.")
 
     def accept(self, run: str | None, unverified: bool = False) -> Job:
-        record = self._record(run)
+        record = self._record(run or self._latest_work())
         journal = self.services.journal
         if not journal.changes(record.id).batches("work"):
             raise StepstackError(f"Run {record.id} has no work that waits to be delivered.")
@@ -177,7 +197,7 @@ class Project:
 
     def reject(self, run: str | None) -> RunReport:
         journal = self.services.journal
-        record, claim = self._claimed(self._record(run).id)
+        record, claim = self._claimed(self._record(run or self._latest_work()).id)
         try:
             if not (record.resumable or journal.changes(record.id).batches("work")):
                 raise StepstackError(f"Run {record.id} has no work that waits. Undo it instead.")
@@ -192,11 +212,11 @@ class Project:
         return self._report(record)
 
     def undo(self, run: str | None) -> Job:
-        """By default, the latest run whose delivery still stands."""
+        """Undo a run, by default the latest one whose delivery still stands."""
         return UndoJob(self.services.journal, *self._claim_delivered(run, "undo"), self._undo)
 
     def commit(self, run: str | None, message: str | None = None) -> Job:
-        """By default, the latest run whose delivery still stands."""
+        """Commit a run, by default the latest one whose delivery still stands."""
         if message is not None and not message.strip():
             raise UsageError("The commit message is empty. Write one, or leave the option out.")
         claimed = self._claim_delivered(run, "commit")
@@ -237,6 +257,14 @@ class Project:
         self.configure()
         return self.checker.commands(self.workspace.snapshot())
 
+    def _latest_work(self) -> str | None:
+        """Return the run before the latest answered questions, if the latest run is one."""
+        latest = self._find(None)
+        if latest is None or not _is_answered_question(latest):
+            return None
+        runs = self.services.journal.runs(RUNS_SEARCHED)
+        return next((each.id for each in runs if not _is_answered_question(each)), None)
+
     def _find(self, run: str | None) -> RunRecord | None:
         journal = self.services.journal
         return journal.run(run) if run else next(iter(journal.runs(1)), None)
@@ -266,10 +294,14 @@ class Project:
                 return self._claimed(record.id)
         raise StepstackError(f"There is nothing to {action}: no delivered change still stands.")
 
-    def _new_run(self, request: Request, earlier: list[str], options: RunOptions) -> Job:
+    def _new_run(
+        self, request: Request, options: RunOptions, earlier: RunRecord | None = None
+    ) -> Job:
         self.recover()
         journal = self.services.journal
-        record = RunRecord(secrets.token_hex(4), request, time.time(), earlier)
+        record = RunRecord(secrets.token_hex(4), request, time.time())
+        if earlier:
+            continue_conversation(record, earlier, self._report(earlier).changed)
         claim = journal.claim(record.id)
         assert claim is not None
         journal.prune()
@@ -328,6 +360,10 @@ class Project:
             record.status, record.resumable = "cancelled", True
             record.reason = "Interrupted. The work so far is kept."
             journal.save_run(record)
+
+
+def _is_answered_question(record: RunRecord) -> bool:
+    return record.request.mode == "ask" and record.status == "done"
 
 
 def _reopen(record: RunRecord) -> None:

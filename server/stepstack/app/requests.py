@@ -1,10 +1,11 @@
-"""Refuses a wrong request before anything is stored or run."""
+"""Rejects a wrong request before anything is stored or run."""
 
 import difflib
 import os
 from dataclasses import replace
 from pathlib import Path
 
+from stepstack.context.images import is_image
 from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.findings import ALL_TESTS
 from stepstack.core.runs import Request
@@ -34,10 +35,14 @@ def checked_request(request: Request, workspace: Workspace) -> Request:
         text = text or request_in(request.plan) or "Carry out the plan."
     if not text:
         raise UsageError('The request is empty. Say what to do, as in "make the tests pass".')
+    images = [
+        name for name in request.files if is_image(name) and (workspace.root / name).is_file()
+    ]
     return replace(
         request,
         text=text,
-        files=tuple(_named_file(name, workspace) for name in request.files),
+        images=tuple(images),
+        files=tuple(_named_file(name, workspace) for name in request.files if name not in images),
         goals=tuple(ALL_TESTS if g.lower() == ALL_TESTS else g for g in request.goals),
     )
 
@@ -60,7 +65,7 @@ def _named_file(name: str, workspace: Workspace) -> str:
         raise UsageError(str(refusal)) from None
     if not tree.visible(path):
         raise UsageError(f"{name} is ignored or holds secrets, so a model may not see it.")
-    # A file that does not exist is one to create, unless it looks like a slip.
+    # A file that does not exist is one to create, unless it looks like a typo.
     if path not in tree.paths and (close := difflib.get_close_matches(path, tree.paths, 1, 0.9)):
         raise UsageError(
             f"{name} is not there. Did you mean {close[0]}? To make it, say so in the request."

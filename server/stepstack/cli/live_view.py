@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from stepstack.core.events import Activity, Checked, Event, Notice, Spent, StepChanged
+from stepstack.core.events import (
+    Activity,
+    Checked,
+    Event,
+    Notice,
+    Spent,
+    StepChanged,
+    TextDelta,
+    TextRetracted,
+    ToolCalled,
+    ToolReturned,
+)
 from stepstack.core.phrases import STEP_MARKS, counted, headline
 from stepstack.core.runs import StepReport
 
@@ -15,6 +26,7 @@ if TYPE_CHECKING:
 
 COLOURS = {"pending": "dim", "running": "cyan", "done": "green", "failed": "red"}
 PENDING_SHOWN = 6
+WRITING_SHOWN = 8
 
 
 def step_line(step: StepReport) -> Text:
@@ -34,6 +46,9 @@ class Progress:
         self._open: dict[int, StepReport] = {}
         self._activity = Activity("Starting")
         self._spent = ""
+        self._writing: list[str] = []
+        """The pieces of the reply that is arriving."""
+        self._said = ""
         self._live: Live | None = None
 
     def show(self, event: Event) -> None:
@@ -52,13 +67,33 @@ class Progress:
                 self._show_activity(event)
             case Notice(text):
                 self._console.print(text, style="yellow", soft_wrap=True)
+            case TextDelta() | TextRetracted() | ToolCalled() | ToolReturned():
+                self._show_turn(event)
             case Spent(calls, usage):
+                self._said, self._writing = "".join(self._writing).strip(), []
                 self._spent = f"{counted(calls, 'call')}, {counted(usage.total, 'token')}"
             case Checked(verdict) if verdict.errors:
                 first, more = verdict.errors[0], len(verdict.errors) - 1
                 text = headline(f"{first.path}: {first.message}".lstrip(": "), 140)
                 suffix = f" (and {more} more)" if more else ""
                 self._console.print(f"  red: {text}{suffix}", style="dim", soft_wrap=True)
+
+    def _show_turn(self, event: TextDelta | TextRetracted | ToolCalled | ToolReturned) -> None:
+        """Show the model's words and calls. Its last message is printed with the result."""
+        match event:
+            case TextDelta(text, reasoning=False):
+                self._writing.append(text)
+            case TextRetracted():
+                self._writing = []
+            case ToolCalled() if event.name != "answer":
+                if self._said:
+                    self._console.print(self._said, soft_wrap=True)
+                self._said = ""
+                self._console.print(f"  {headline(event.label, 120)}", style="dim", soft_wrap=True)
+            case ToolReturned(failed=True):
+                self._console.print(
+                    f"    {headline(event.result, 140)}", style="dim", soft_wrap=True
+                )
 
     def stop(self) -> None:
         if self._live is not None:
@@ -90,6 +125,8 @@ class Progress:
         lines: list[RenderableType] = [*map(step_line, shown)]
         if len(pending) > PENDING_SHOWN:
             lines.append(Text(f"  and {len(pending) - PENDING_SHOWN:,} more", "dim"))
+        if tail := "".join(self._writing[-600:]).strip().split("\n")[-WRITING_SHOWN:]:
+            lines += [Text(line[-400:]) for line in tail if line]
         activity = self._activity
         self._spinner.update(text=Text.assemble(activity.text, (f"  {self._spent}", "dim")))
         lines.append(self._spinner)

@@ -14,6 +14,7 @@ from stepstack.core.errors import UsageError
 
 COMMANDS = {
     "run": "commands.editing:run",
+    "ask": "commands.editing:ask",
     "plan": "commands.editing:plan",
     "apply": "commands.editing:apply",
     "script": "script:command",

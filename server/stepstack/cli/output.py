@@ -100,6 +100,8 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
     done = report.status == "done"
     if report.answer:
         terminal.out.print(report.answer)
+    if report.message and report.message != report.answer and not report.undone:
+        say(report.message)
     if report.stop_code == "checks":
         print_findings(terminal, report.findings, FINDINGS_SHOWN)
     if not report.undone:

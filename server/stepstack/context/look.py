@@ -1,4 +1,4 @@
-"""The plan language's ways to look at a project. A bad argument is refused with near misses."""
+"""Reads, searches and lists a project. A bad argument is rejected with its near misses."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from stepstack.context.source import Source, open_source
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary
-from stepstack.syntax.outline import walk
+from stepstack.syntax.outline import Definition, walk
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_MATCHES = 5000
@@ -25,20 +25,27 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 def read(tree: Snapshot, path: str, symbol: str | None = None) -> str:
-    source = _source(tree, path)
+    """Return a file's text, or only that of the definitions with this name."""
+    source = source_at(tree, path)
     if not symbol:
         return source.text
+    found = definitions_named(source, symbol)
+    return "\n\n".join(source.between(each.first, each.last) for each in found) + "\n"
+
+
+def definitions_named(source: Source, symbol: str) -> list[Definition]:
     found = meant_by(source, _parts(symbol))
     if not found:
         names = [each.qualified for each in walk(source.definitions)]
         hint = _nearest(symbol, names) or (names and f" It has {', '.join(names[:20])}.") or ""
         raise InvalidReply(f"{source.path} does not define `{symbol}`.{hint}")
-    exact = [each for each in found if each.qualified == symbol] or found
-    return "\n\n".join(source.between(each.first, each.last) for each in exact) + "\n"
+    return [each for each in found if each.qualified == symbol] or found
 
 
-def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
-    """Each matching line as `path:line: text`."""
+def search(
+    tree: Snapshot, regex: str, cancel: CancelToken, paths: Iterable[str] | None = None
+) -> list[str]:
+    """Return each matching line as `path:line: text`."""
     import regex as engine  # Unlike `re`, it can give up on a pattern that never finishes.
 
     try:
@@ -48,7 +55,7 @@ def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
             f"`{regex}` is not a regular expression ({error}). Escape brackets with a backslash."
         ) from None
     matches: dict[tuple[str, int], str] = {}
-    for path in sorted(tree.paths):
+    for path in sorted(tree.paths if paths is None else paths):
         cancel.check()
         text = _peek(tree, path)
         number, counted = 1, 0
@@ -68,7 +75,7 @@ def search(tree: Snapshot, regex: str, cancel: CancelToken) -> list[str]:
 
 
 def files(tree: Snapshot, glob: str) -> list[str]:
-    """Patterns are those of .gitignore, plus `{a,b}`: one with no slash matches at any depth."""
+    """List the files that match a .gitignore pattern, which may also hold `{a,b}`."""
     from pathspec import GitIgnoreSpec
 
     written = glob.strip()
@@ -86,7 +93,7 @@ def files(tree: Snapshot, glob: str) -> list[str]:
 
 
 def references(index: Index, tree: Snapshot, symbol: str, cancel: CancelToken) -> list[str]:
-    """The code files that use a definition or a module; its own file only if that does too."""
+    """List the code files that use a definition or a module; its own file only if it does."""
     parts = _parts(symbol)
     name = parts[-1]
     definers = [s for path in index.defining(tree, name, cancel) if (s := open_source(tree, path))]
@@ -110,7 +117,8 @@ def references(index: Index, tree: Snapshot, symbol: str, cancel: CancelToken) -
     return users
 
 
-def _source(tree: Snapshot, written: str) -> Source:
+def source_at(tree: Snapshot, written: str) -> Source:
+    """Open the file that a model named, or say why it cannot be read."""
     path = tree.resolve(written)
     if source := open_source(tree, path):
         return source
@@ -145,7 +153,7 @@ def _expanded(glob: str) -> list[str]:
 
 
 def _parts(symbol: str) -> list[str]:
-    """Takes `shop.cart.total`, `total()`, `shop/cart.py:total` and `Cart::add` alike."""
+    """Split a name such as `shop.cart.total`, `total()`, `shop/cart.py:total` or `Cart::add`."""
     parts = re.findall(r"\w+", re.sub(r"\.\w+(?=:)|\.py$|\(.*", "", symbol))
     if not parts:
         raise InvalidReply(f"`{symbol}` is not a name. Write one like `shop.cart.total`.")
@@ -162,7 +170,7 @@ def _full_names(tree: Snapshot, paths: Iterable[str]) -> list[str]:
 
 
 def _nearest(wanted: str, names: Iterable[str], separator: str = ".") -> str:
-    """Compares last parts, since a wrong folder or module is the commonest slip."""
+    """Suggest names by their last part, since a wrong folder or module is the usual mistake."""
     by_ending: dict[str, list[str]] = {}
     for name in sorted(names):
         by_ending.setdefault(name.rpartition(separator)[2], []).append(name)

@@ -33,6 +33,8 @@ class Text:
 class Image:
     media_type: str
     base64: str
+    optional: bool = False
+    """It may be left out for a model that cannot see images."""
     kind: Literal["image"] = "image"
 
 
@@ -83,6 +85,11 @@ class Message:
     def text(self) -> str:
         """The message's text or its tool's result, without reasoning."""
         return "".join(part.text for part in self.parts if isinstance(part, Text | ToolResult))
+
+    @property
+    def needs_images(self) -> bool:
+        """Whether the user attached an image, so that a model which cannot see it is no use."""
+        return self.role != "tool" and not all(image.optional for image in self.images)
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:

@@ -40,6 +40,8 @@ class Request:
     allow_test_changes: bool = False
     allow_unconfined: bool = False
     max_calls: int | None = None
+    images: tuple[str, ...] = ()
+    """Files to show the model as images. One outside the project has an absolute path."""
     mode: Mode = "run"
     """`run` must change something or call `answer`; `ask` changes nothing; `chat` may do either."""
 

@@ -109,6 +109,14 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
     return verdict
 
 
+def check_tests(run: Run, tests: Sequence[str]) -> Verdict:
+    """Run some tests for the model to see. The run's own verdict stays as it is."""
+    renamed = {each.old: each.new for each in run.record.refactorings}
+    checker, tree = run.services.checker, run.work.tree
+    verdict = checker.check_tests(tree, tests, run.cancel, renamed=renamed, emit=run.emit)
+    return _without_secrets(run, verdict)
+
+
 def _without_secrets(run: Run, verdict: Verdict) -> Verdict:
     """Filter secrets from a verdict, which is stored and printed: a test can quote a key."""
     redactor = run.services.redactor

@@ -7,7 +7,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import Question
 from stepstack.core.stops import RunStopped
-from stepstack.engine.checking import add_goals, check_work
+from stepstack.engine.checking import add_goals, check_tests, check_work
 from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Performed
@@ -67,7 +67,9 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         effect.result,
         informs=effect.informs,
         file_read=effect.file_read,
-        paths=tuple(dict.fromkeys(filter(None, [effect.file_read, *effect.contents]))),
+        paths=tuple(
+            dict.fromkeys(filter(None, [effect.file_read, *effect.touched, *effect.contents]))
+        ),
         changed=checkpoint != before,
         deferral=effect.deferral,
         answers=effect.answers,
@@ -85,7 +87,7 @@ def _ask_user(run: Run, caller: Caller, question: Question) -> str:
 
 
 def _check(run: Run, step: Step, tests: Sequence[str]) -> Verdict:
-    return check_work(run, step, full=True, goals=True)
+    return check_tests(run, tests) if tests else check_work(run, step, full=True, goals=True)
 
 
 def _full_output(step: Step, number: int) -> str | None:

@@ -1,5 +1,6 @@
 """The engine's entry point: it starts or resumes a run, runs the loop, and delivers."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from stepstack.checks.tests.goals import goals_in
@@ -35,7 +36,8 @@ def execute_run(run: Run) -> str:
         run.work.new_checkpoint()
         deliver(run)
         return "Delivered at your request, without passing the checks."
-    if record.request.checks and not (record.request.plan_only or options.accept):
+    only_looks = record.request.plan_only or record.request.mode == "ask"
+    if record.request.checks and not (only_looks or options.accept):
         run.services.checker.start_baseline(run.work.tree.base, run.cancel, run.services.index.busy)
     while True:
         run_loop(run, stack)
@@ -74,18 +76,25 @@ def _begin(run: Run, stack: Stack) -> None:
     if record.follow_up:
         record.earlier_requests.append(request.text)
         record.history.append(Exchange(request.text, record.message))
-        record.message = ""
+        record.message, record.text_only = "", False
         request = replace(
-            request, text=record.follow_up, reply=None, plan=None, focus=None, findings=()
+            request,
+            text=record.follow_up,
+            reply=None,
+            plan=None,
+            focus=None,
+            findings=(),
+            images=(),
         )
     _require_room(run, request)
-    named = goals_in(request.text, tree) if request.reply is None else ()
+    named = goals_in(request.text, tree) if request.reply is None and request.mode != "ask" else ()
     record.request = request = replace(
         request, goals=tuple(dict.fromkeys([*request.goals, *named]))
     )
     record.follow_up = None
     if not record.last_step:
         record.from_scratch = all(map(_is_boilerplate, tree.paths))
+        record.text_only = request.reply is not None
         _warn_about_options(run)
     with run.transaction():
         while stack.steps:
@@ -106,8 +115,14 @@ def _warn_about_options(run: Run) -> None:
     named = () if run.record.earlier_requests else run.record.request.files
     if absent := [p for p in named if p not in tree.paths and not (tree.root / p).is_dir()]:
         run.emit(Notice(f"Not there yet, and so taken as new: {listed(absent)}."))
-    if settings.max_cost and not (settings.price_input or settings.price_output):
+    if settings.max_cost and run.options.repair and not _is_priced(run):
         run.emit(Notice("max_cost limits nothing until price_input or price_output is set."))
+
+
+def _is_priced(run: Run) -> bool:
+    with suppress(UsageError):  # A plan of exact changes runs with no model configured.
+        return run.services.model.profile.priced
+    return True
 
 
 def _is_boilerplate(path: str) -> bool:

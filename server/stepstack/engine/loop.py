@@ -136,7 +136,8 @@ def _finish(run: Run, stack: Stack, step: Step) -> None:
     progress, kind, remarks = step.progress, step.record.kind, step.progress.accepted.remarks
     changed = [change.path for change in run.work.since(progress.start_checkpoint)]
     summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
-    answer = as_text(progress.result) if progress.answered else ""
+    has_value = progress.answered and progress.result is not None
+    answer = as_text(progress.result) if has_value else ""
     note = " ".join(filter(None, [progress.note, headline(answer, 240), summary, *remarks]))
     kept_calls = tuple(run.strategy(step).kept_calls(step.log))
     with run.transaction():
@@ -145,7 +146,7 @@ def _finish(run: Run, stack: Stack, step: Step) -> None:
         stack.pop(done=True, note=note, kept_calls=kept_calls)
         if kind == "request":
             run.record.answer = answer
-            if progress.result is not None and answer not in run.record.message:
+            if answer not in run.record.message:
                 run.record.message = answer
             return
         notes.note_step(run.record, step.record, note)

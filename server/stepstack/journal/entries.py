@@ -9,7 +9,14 @@ from stepstack.core.messages import Message, ToolSchema
 Phase = Literal["ask", "read", "call", "plan", "check"]
 Approach = Literal["first", "retry", "restart", "split"]
 RejectionKind = Literal[
-    "invalid", "cut-off", "no-change", "still-failing", "reverted", "plan-failed", "step-failed"
+    "invalid",
+    "cut-off",
+    "no-action",
+    "no-change",
+    "still-failing",
+    "reverted",
+    "plan-failed",
+    "step-failed",
 ]
 
 
@@ -77,7 +84,7 @@ class Opened:
 
 @dataclass(frozen=True)
 class Instructed:
-    """The model was given the instructions of folders that it has touched."""
+    """The model was given more to follow, such as the instructions of a folder it touched."""
 
     message: Message
     instruction_files: tuple[str, ...]
@@ -211,8 +218,15 @@ class RolledBack:
 
 
 @dataclass(frozen=True)
+class WindowFilled:
+    """The conversation has no room left, so the next call asks for its summary."""
+
+    entry: Literal["window-filled"] = "window-filled"
+
+
+@dataclass(frozen=True)
 class Compacted:
-    """The conversation filled the window, and the next one starts from this summary."""
+    """The next conversation of the step starts from this summary."""
 
     summary: str
     entry: Literal["compacted"] = "compacted"
@@ -274,6 +288,7 @@ LogEntry = (
     | Performed
     | ChecksFailed
     | RolledBack
+    | WindowFilled
     | Compacted
     | Resumed
     | Reopened

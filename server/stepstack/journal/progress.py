@@ -40,7 +40,7 @@ class Progress:
             case entries.GoalsChecked():
                 self.needs_goal_check = False
             case entries.Opened():
-                self.files_read.update(entry.whole)
+                self.files_read = set(entry.whole)
             case entries.Replied() | entries.Pasted():
                 self.reply, self.phase = entry, "read"
             case entries.Accepted():

@@ -11,7 +11,7 @@ PROMPTS = Path(__file__).parent / "prompts"
 
 @dataclass(frozen=True)
 class Domain:
-    """The fields after `folder` are the keys of the folder's `domain.toml`."""
+    """A folder of templates. The fields after `folder` are the keys of its `domain.toml`."""
 
     folder: Path
     check_commands: tuple[str, ...] = ()
@@ -23,6 +23,12 @@ class Domain:
     @property
     def is_book(self) -> bool:
         return self.folder == PROMPTS / "book"
+
+    @property
+    def replaces_prompts(self) -> bool:
+        """Whether it has its own rules or step template, which only the text protocol uses."""
+        own = any((self.folder / name).exists() for name in ("rules.txt", "step.txt"))
+        return own and self.folder != PROMPTS / "code"
 
     def render(self, name: str, /, **values: object) -> str:
         return render_from((self.folder, PROMPTS / "code"), name, **values)

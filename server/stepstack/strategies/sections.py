@@ -2,18 +2,25 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
+from stepstack.context.images import image_from, is_image
 from stepstack.context.index.query import Query
-from stepstack.core.errors import UsageError
+from stepstack.context.render.selection import paths_in
+from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.findings import Finding, Span
-from stepstack.core.messages import Message
+from stepstack.core.messages import Image, Message
+from stepstack.core.phrases import listed
+from stepstack.core.runs import Request
 from stepstack.core.text import split_lines
 from stepstack.core.tokens import clip, estimate_tokens
-from stepstack.journal.records import RunRecord, StepRecord
+from stepstack.journal.records import Exchange, RunRecord, StepRecord
 from stepstack.strategies.protocol import StepContext
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_NOTE_TOKENS = 4000
+MOST_MENTIONED_IMAGES = 4
 LEAST_ROOM = 300
 FRAMING_TOKENS = 160
 """Headings that appear only with their section, and the server's chat template."""
@@ -50,6 +57,39 @@ def notes_text(run: RunRecord) -> str:
 def notes_allowance(window: int) -> int:
     """Return how many tokens of a window the notes may take."""
     return min(window // 7, MOST_NOTE_TOKENS)
+
+
+def history_text(history: Sequence[Exchange], tokens: int) -> str:
+    """Write the earlier requests and answers. If they do not all fit, the earliest are left out."""
+    kept: list[str] = []
+    for each in reversed(history):
+        lines = [f"User: {each.request}"]
+        lines += [f"You: {each.message}"] if each.message else []
+        lines += [f"(You changed {listed(each.changed, 20)}.)"] if each.changed else []
+        text = clip("\n".join(lines), tokens if kept else tokens * 3 // 4)
+        if kept and tokens < LEAST_ROOM // 3:
+            break
+        tokens -= estimate_tokens(text) + 2
+        kept.insert(0, text)
+    return "\n\n".join(kept)
+
+
+def named_images(request: Request, tree: Snapshot) -> list[Image]:
+    """Return the images that were given with the request."""
+    try:
+        return [image_from(path, (tree.root / path).read_bytes()) for path in request.images]
+    except (OSError, InvalidReply) as error:
+        raise UsageError(f"An image of the request cannot be shown: {error}") from None
+
+
+def mentioned_images(request: Request, tree: Snapshot) -> list[Image]:
+    """Return the project's images whose paths are in the request's text."""
+    images: list[Image] = []
+    for path in paths_in(request.text, tree):
+        if is_image(path) and path not in request.images and len(images) < MOST_MENTIONED_IMAGES:
+            with suppress(InvalidReply):
+                images.append(replace(image_from(path, tree.read(path) or b""), optional=True))
+    return images
 
 
 def findings_text(findings: Sequence[Finding], most: int) -> str:

@@ -74,6 +74,9 @@ class Effect:
     informs: bool = False
     """A model that wrote the call into a plan should be shown the result."""
     file_read: str = ""
+    """A file that the model now knows in full."""
+    touched: tuple[str, ...] = ()
+    """Other files that it has looked at."""
     refactoring: tuple[str, str] | None = None
     """The old and the new name or path, for an exact rename or move."""
     notes: tuple[str, ...] = ()

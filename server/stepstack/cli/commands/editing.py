@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stepstack.cli.output import execute, exit_status, print_outcome, print_result
+from stepstack.cli.output import execute, exit_status, json_of, print_outcome, print_result
 from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.errors import UsageError
 from stepstack.core.runs import Request
@@ -56,6 +56,23 @@ def run(terminal: Terminal, request: str, plan: str | None, **choices: Any) -> i
     return print_result(terminal, execute(terminal, terminal.project.start(wanted)))
 
 
+@project_command("ask")
+@click.argument("question")
+@click.argument("files", nargs=-1)
+@click.option("--continue", "follows", is_flag=True, help="Continue the latest conversation.")
+@max_calls_option
+@yes_option
+def ask(terminal: Terminal, question: str, follows: bool, **choices: Any) -> int:
+    """Answer a question about the project, and change nothing.
+
+    FILES, which may be images, are shown to the model first.
+    """
+    text = _read(terminal, "-") if question == "-" else question
+    wanted, project = Request(text, mode="ask", **choices), terminal.project
+    job = project.follow_up(None, wanted) if follows else project.start(wanted)
+    return print_result(terminal, execute(terminal, job))
+
+
 @project_command("plan")
 @click.argument("request")
 @click.argument("files", nargs=-1)
@@ -99,7 +116,12 @@ def resume(terminal: Terminal, run: str | None, plan: str | None, **choices: Any
 @dry_run_option
 @permissions
 def revise(terminal: Terminal, request: str, run: str | None, **choices: Any) -> int:
-    """Add a follow-up request to a run."""
+    """Continue a run's conversation, or send a message to a run that is under way."""
+    if sent := terminal.project.send(run, request):
+        if terminal.json:
+            terminal.print_json(json_of(sent))
+        terminal.err.print(sent.reason)
+        return 0
     return print_result(
         terminal, execute(terminal, terminal.project.revise(run, request, **_given(choices)))
     )

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from stepstack.context.index.file_terms import LARGEST_FILE, scan
@@ -98,15 +99,20 @@ class Corpus:
             if (path := live.current.get(posting >> COUNT_BITS))
         }
 
-    def follow(self, tree: Snapshot, cancel: CancelToken) -> None:
-        """Update the corpus to describe `tree`, reading only the files that changed."""
+    def follow(self, tree: Snapshot, cancel: CancelToken, most: float = inf) -> bool:
+        """Update the corpus to describe `tree`, reading only the files that changed.
+
+        Return False, with the corpus unusable until the next call, if there are over `most`.
+        """
         if tree is self._tree:
-            return
+            return True
         before, self._tree = self._tree, None  # A cancelled update starts again from the cache.
         if before is None or before.root != tree.root:
             pending, keep = self._restore(tree), True
         else:
             pending, keep = self._drop_changed(tree, tree.differing(before)), False
+        if len(pending) > most:
+            return False
         for live in list(self._to_rebuild(tree, pending)):
             pending += live.current.values()
             keep = keep or live.file is not None
@@ -117,6 +123,7 @@ class Corpus:
         self._tree = tree
         if len(pending) > MOST_FILES:
             forget_words()  # Their memory is worth more than the time they would save from now on.
+        return True
 
     def _restore(self, tree: Snapshot) -> list[str]:
         """Load what still holds from the cache, and return the paths that it lacks."""

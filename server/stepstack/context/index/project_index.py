@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stepstack.context.index.corpus import Corpus
@@ -11,9 +11,12 @@ from stepstack.context.index.query import Query
 from stepstack.context.index.ranking import Ranking, rank
 from stepstack.context.index.terms import DEFINES, name_term, terms_of, utf8
 from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import StepstackError
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_FILES_A_NAME = 200
+_QUICK_FILES = 400
+_HEAD_START = 1.5
 
 
 class Index:
@@ -25,6 +28,26 @@ class Index:
 
     def busy(self) -> bool:
         return self._lock.locked()
+
+    def is_ready(self, tree: Snapshot, cancel: CancelToken) -> bool:
+        """Whether a query about the tree would be answered at once. If not, start indexing it."""
+        if len(tree.paths) <= _QUICK_FILES:
+            return True
+        if self._lock.acquire(timeout=0.05):
+            try:
+                if self._corpus.follow(tree, cancel, most=_QUICK_FILES):
+                    return True
+            finally:
+                self._lock.release()
+            # It starts a little later, so that it does not slow down the request being sent.
+            later = threading.Timer(_HEAD_START, self._refresh_quietly, (tree, cancel))
+            later.daemon = True
+            later.start()
+        return False
+
+    def _refresh_quietly(self, tree: Snapshot, cancel: CancelToken) -> None:
+        with suppress(StepstackError, OSError):
+            self.refresh(tree, cancel)
 
     def refresh(self, tree: Snapshot, cancel: CancelToken) -> None:
         with self._following(tree, cancel):

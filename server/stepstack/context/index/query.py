@@ -18,3 +18,5 @@ class Query:
     """The editor's focus and the frames of findings, likeliest first."""
     recent: Sequence[str] = ()
     """Files that this run has changed, the latest last."""
+    has_agent_files: bool = False
+    """CLAUDE.md and skills reach the model in another way, as AGENTS.md always does."""

@@ -1,5 +1,6 @@
 """Chooses the code that one step is shown, within a budget."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -48,7 +49,7 @@ def select(
     page = Page(budget - estimate_tokens(listing.render(())) - 2)
     sizes = showing.Sizes.within(budget)
 
-    if tiny := _tiny_project(tree, order, min(sizes.tiny_project, page.room)):
+    if tiny := _tiny_project(tree, query, order, min(sizes.tiny_project, page.room)):
         for source in tiny:
             page.add_file(source)
     else:
@@ -75,15 +76,35 @@ def select(
     return Selection(text, files, frozenset(path for path in files if shown[path].whole))
 
 
+def select_without_index(tree: Snapshot, query: Query, budget: int) -> Selection:
+    """Return only the places and the files that the query names, in at most `budget` tokens."""
+    page, sizes = Page(budget), showing.Sizes.within(budget)
+    for span in query.spans[:_MOST_TARGETS]:
+        for target in (at_span(source, span) for source in _opened(tree, [span.path])):
+            if target:
+                page.add_window(target.source, target.part, span.first, sizes.named_file)
+    for source in _opened(tree, [*query.files, *paths_in(query.text, tree)]):
+        page.add_file(source, sizes.named_file)
+    text = page.fitted(partial(_render, FileList((), complete=False), ()), budget)
+    shown = {excerpt.source.path: excerpt.whole for excerpt in page.excerpts}
+    return Selection(text, tuple(shown), frozenset(filter(shown.get, shown)))
+
+
+def paths_in(text: str, tree: Snapshot) -> list[str]:
+    """Return the visible files whose whole path is a word of the text."""
+    words = (word.removeprefix("./").rstrip(".") for word in re.findall(r"[\w./+-]+", text))
+    return [path for path in dict.fromkeys(words) if path in tree.paths and tree.visible(path)]
+
+
 def _opened(tree: Snapshot, paths: Sequence[str]) -> list[Source]:
     return [source for path in paths if (source := open_source(tree, path))]
 
 
-def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
+def _tiny_project(tree: Snapshot, query: Query, order: list[str], limit: int) -> list[Source]:
     """Return the files of a project that is small enough to show whole, or else nothing."""
     if len(tree.paths) > SMALL_PROJECT:
         return []
-    paths = [path for path in sorted(tree.paths) if not _is_instructions(path)]
+    paths = [path for path in sorted(tree.paths) if not _is_instructions(path, query)]
     needed = [path for path in order if path in paths]
     needed += [path for path in paths if is_code(path) and tree.size(path) and path not in order]
     if sum(map(tree.size, needed)) > 4 * limit:
@@ -100,8 +121,11 @@ def _tiny_project(tree: Snapshot, order: list[str], limit: int) -> list[Source]:
     return sources
 
 
-def _is_instructions(path: str) -> bool:
-    return path.rpartition("/")[2] == instructions.FILE_NAME
+def _is_instructions(path: str, query: Query) -> bool:
+    name = path.rpartition("/")[2]
+    if query.has_agent_files:
+        return name.lower() in (*instructions.ANY_NAME, "skill.md")
+    return name == instructions.FILE_NAME
 
 
 def _targets(tree: Snapshot, query: Query, ranking: Ranking, named: list[str]) -> list[Target]:
@@ -152,7 +176,7 @@ def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) 
     likely = [path for path, score in ranking.scores.items() if score >= bar][:_MOST_GUESSES]
     if not pinpointed:
         likely += [path for path in query.recent[-2:] if kind_of(path) is not Kind.TEST]
-    return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p)]
+    return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p, query)]
 
 
 def _render(listing: FileList, recent: Sequence[str], excerpts: list[Excerpt]) -> str:

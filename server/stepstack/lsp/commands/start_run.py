@@ -54,6 +54,14 @@ def step(session: Session, arguments: CommandArguments) -> object:
 
 
 def revise(session: Session, arguments: CommandArguments) -> object:
+    folder, report = stored_run(session, arguments)
+    if report.status == "running":
+        if (words := request_text(session, arguments)) is None:
+            return {"run": None}
+        if sent := folder.project.send(report.run, words):
+            session.editor.tell(sent.reason)
+            return {"run": sent.run}
+        arguments = replace(arguments, request=words)
     folder, report = run_with_change(session, arguments)
     if (words := request_text(session, arguments)) is None:
         return {"run": None}

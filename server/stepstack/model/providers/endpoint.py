@@ -312,7 +312,7 @@ class EndpointModel:
     def _learn(self, failure: Failure, call: _Call, quirks: Quirks, attempt: Attempt) -> str | None:
         """Return what the endpoint refused, if the request can do without it."""
         if failure.refuses_images and any(each.images for each in attempt.messages):
-            if any(each.images for each in attempt.messages if each.role != "tool"):
+            if any(each.needs_images for each in attempt.messages):
                 raise EndpointError(
                     self._safe(f"{call.model} cannot see images ({failure.said}).")
                     + " Leave the image out of the request, or use a model that can."

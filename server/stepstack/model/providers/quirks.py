@@ -96,7 +96,7 @@ class Quirks:
         return None
 
     def _message(self, message: Message) -> Message:
-        if message.role == "tool" and "images" in self.refused:
+        if message.images and "images" in self.refused and not message.needs_images:
             seen = [_UNSEEN_IMAGE if isinstance(part, Image) else part for part in message.parts]
             return replace(message, parts=tuple(seen))
         unwanted = {name for name in _own_fields(message) if f"message.{name}" in self.refused}

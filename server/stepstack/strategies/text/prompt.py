@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from stepstack.context.instructions import project_instructions
 from stepstack.context.render.selection import select
 from stepstack.core.findings import Finding
-from stepstack.core.messages import Message, ModelRequest
-from stepstack.core.tokens import estimate_tokens
+from stepstack.core.messages import Message, ModelRequest, Text
+from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal.records import RunRecord
 from stepstack.strategies import sections
 from stepstack.strategies.protocol import Prompt, StepContext
@@ -49,7 +49,7 @@ def build_prompt(
     fixed = {
         "rewrite": content.rewrite,
         "small": content.small,
-        "request": _requests(run, step.depth > 0),
+        "request": _requests(run, step.depth > 0, window // 4 // max(len(run.earlier_requests), 2)),
         "instruction": step.text,
         "kind": step.kind,
         "rung": _RUNGS[attempts.approach],
@@ -69,10 +69,14 @@ def build_prompt(
         "seen": (_latest_seen(attempts.seen, window // 4), window // 4),
     }
 
+    asks = run.request.mode == "ask"
+    rules, task = ("question.txt", "question_step.txt") if asks else ("rules.txt", "step.txt")
+    images = sections.named_images(run.request, tree)
+
     def messages(parts: dict[str, str]) -> list[Message]:
         return [
-            Message.of("system", resources.domain.render("rules.txt", **fixed, **parts)),
-            Message.of("user", resources.domain.render("step.txt", **fixed, **parts)),
+            Message.of("system", resources.domain.render(rules, **fixed, **parts)),
+            Message("user", (Text(resources.domain.render(task, **fixed, **parts)), *images)),
         ]
 
     bare = sections.prompt_tokens(messages(dict.fromkeys([*texts, "code"], "")))
@@ -90,8 +94,14 @@ def build_prompt(
     return Prompt(request, tuple(selection.files), tuple(sorted(selection.whole)))
 
 
-def _requests(run: RunRecord, with_current: bool) -> str:
-    return "\n\n".join([*run.earlier_requests, *([run.request.text] if with_current else [])])
+def _requests(run: RunRecord, with_current: bool, answer_tokens: int) -> str:
+    """Write the latest earlier requests, each with its answer, and then the current one."""
+    answers = {each.request: clip(each.message, answer_tokens) for each in run.history}
+    earlier = [
+        f"{text}\n(You replied: {answers[text]})" if answers.get(text) else text
+        for text in run.earlier_requests
+    ]
+    return "\n\n".join([*earlier, *([run.request.text] if with_current else [])])
 
 
 def _latest_seen(seen: Sequence[str], tokens: int) -> str:

@@ -9,7 +9,7 @@ from stepstack.core.events import Activity
 from stepstack.core.findings import Span
 from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
-from stepstack.edits.parse.reply import Reply, parse_reply
+from stepstack.edits.parse.reply import Reply, names_its_file, parse_reply
 from stepstack.edits.request_comment import without_request_comment
 from stepstack.journal.entries import (
     Accepted,
@@ -84,14 +84,20 @@ class TextStrategy:
         assert isinstance(reply, Replied)
         if reply.truncated:
             return CUT_OFF
+        if self.is_answer(context, reply):
+            return Actions(Accepted(answer=reply.message.text.strip()))
         run, kind = context.run, context.step.kind
         asked = " ".join([*run.earlier_requests, run.request.text])
         text = without_copied_examples(reply.message.text, asked, context.work.tree.paths)
         parsed = parse_reply(text)
         plan = self._plan_in(context, parsed)
+        if plan is None and run.request.mode == "ask":
+            raise InvalidReply("Your reply was empty. Answer the question.")
         if run.request.plan_only:
             # A model that edits when it is asked for a plan sees the request as one step.
             plan = plan or parse_plan(f"do({context.step.text!r})")
+            return self.accept(parsed, Applied({}), plan)
+        if run.request.mode == "ask":
             return self.accept(parsed, Applied({}), plan)
         applied = self.apply(context, parsed, plan, Scope(reply.shown, reply.whole))
         rejection = self.attempts(context.log).rejection
@@ -101,9 +107,27 @@ class TextStrategy:
         return self.unchanged(context, applied)
 
     def words(self, context: StepContext, reply: Replied | Pasted) -> str:
+        if self.is_answer(context, reply):
+            return reply.message.text.strip()
         with suppress(InvalidReply):
             return parse_reply(reply.message.text).prose.strip()
         return ""
+
+    def is_answer(self, context: StepContext, reply: Replied | Pasted) -> bool:
+        """Whether the reply simply answers the user, in a run where that is enough."""
+        request, text = context.run.request, reply.message.text
+        if request.mode == "run" or request.plan_only or context.step.kind != "request":
+            return False
+        try:
+            parsed = parse_reply(text)
+        except InvalidReply:
+            return request.mode == "ask"
+        if parsed.plan is not None or not text.strip():
+            return False
+        if request.mode == "ask":
+            return True
+        edits = any(map(names_its_file, parsed.edits)) or self.attempts(context.log).findings
+        return not (edits or self.wants_plan(context))
 
     def objection(self, context: StepContext) -> Rejected | None:
         """Reject an attempt that got rid of its findings by undoing all that was asked for."""
@@ -136,7 +160,7 @@ class TextStrategy:
     def wants_plan(self, context: StepContext) -> bool:
         """Whether to ask for a plan outright, instead of leaving the choice to the model."""
         step, request = context.step, context.run.request
-        if step.depth >= self.resources.settings.max_depth:
+        if step.depth >= self.resources.settings.max_depth or request.mode == "ask":
             return False
         if self.attempts(context.log).approach == "split" or request.plan_only:
             return True

@@ -1,0 +1,103 @@
+"""The tools with which a model reads and searches the project."""
+
+from stepstack.context import look
+from stepstack.context.images import image_from, is_image
+from stepstack.core.errors import InvalidReply
+from stepstack.core.tokens import estimate_tokens
+from stepstack.tools.long_output import output_number
+from stepstack.tools.protocol import (
+    INTEGER,
+    STRING,
+    Effect,
+    Tool,
+    ToolArguments,
+    ToolContext,
+    ToolSpec,
+)
+from stepstack.workspace.snapshot import Snapshot
+
+LONGEST_LINE = 2000
+
+
+class ReadTool(Tool):
+    spec = ToolSpec(
+        "read",
+        "Read a file as numbered lines: all of it, lines start to end, or one definition. "
+        "Also shows an image.",
+        {"path": STRING, "start": INTEGER, "end": INTEGER, "symbol": STRING},
+        required=("path",),
+        callers=("model",),
+    )
+
+    def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
+        written = arguments["path"]
+        if (number := output_number(written)) is not None:
+            if (output := context.output(number)) is None:
+                raise InvalidReply(f"There is no {written}. Use the name that a result gave.")
+            return Effect(_numbered_range(written, output.split("\n"), arguments, context)[0])
+        path = tree.resolve(written)
+        if is_image(path) and tree.visible(path) and (data := tree.read(path)) is not None:
+            return Effect(f"The image {path}.", images=(image_from(path, data),))
+        source = look.source_at(tree, written)
+        lines, path = source.text.removesuffix("\n").split("\n"), source.path
+        if not source.text:
+            return Effect(f"{path} is empty.", file_read=path)
+        if symbol := arguments.get("symbol"):
+            found = look.definitions_named(source, symbol)
+            parts = (numbered(lines, each.first, each.last) for each in found)
+            return Effect("\n...\n".join(parts), touched=(path,))
+        text, whole = _numbered_range(path, lines, arguments, context)
+        return Effect(text, file_read=path if whole else "", touched=(path,))
+
+
+class SearchTool(Tool):
+    spec = ToolSpec(
+        "search",
+        "Search the files, or those that match glob, for a regular expression. "
+        "Gives path:line: text.",
+        {"pattern": STRING, "glob": STRING},
+        required=("pattern",),
+        callers=("model",),
+    )
+
+    def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
+        glob = arguments.get("glob")
+        paths = look.files(tree, glob) if glob else None
+        if paths == []:
+            return Effect(f"No file matches {glob}.")
+        matches = look.search(tree, arguments["pattern"], context.cancel, paths)
+        return Effect("\n".join(matches) or "No match.")
+
+
+def numbered(lines: list[str], first: int, last: int) -> str:
+    """Return lines `first` to `last`, counted from 1, each after its number and a tab."""
+    shown = enumerate(lines[first - 1 : last], first)
+    return "\n".join(f"{number}\t{_cut(line)}" for number, line in shown)
+
+
+def _cut(line: str) -> str:
+    more = len(line) - LONGEST_LINE
+    return f"{line[:LONGEST_LINE]}[{more:,} more characters]" if more > 0 else line
+
+
+def _numbered_range(
+    name: str, lines: list[str], arguments: ToolArguments, context: ToolContext
+) -> tuple[str, bool]:
+    """Return as much of the range as fits in a result, and whether that is the whole text."""
+    first, wanted = max(arguments.get("start", 1), 1), arguments.get("end", 0)
+    end = min(wanted, len(lines)) if wanted > 0 else len(lines)
+    if first > end:
+        raise InvalidReply(f"{name} has {len(lines)} lines. Give a start and an end within them.")
+    last, room = first, context.result_tokens - 100
+    tokens = characters = 0
+    for number in range(first, end + 1):
+        line = f"\n{number}\t{_cut(lines[number - 1])}"
+        tokens, characters = tokens + estimate_tokens(line), characters + len(line)
+        if tokens > room or characters > 4 * room:
+            break
+        last = number
+    text = numbered(lines, first, last)
+    if first == 1 and last == len(lines):
+        return text, all(len(line) <= LONGEST_LINE for line in lines)
+    rest = f" Go on with start={last + 1}." if last < end else ""
+    return f"{text}\n[Lines {first} to {last} of {len(lines)}.{rest}]", False
