@@ -4,7 +4,9 @@ from stepstack.context import look
 from stepstack.context.images import image_from, is_image
 from stepstack.core.errors import InvalidReply
 from stepstack.core.tokens import estimate_tokens
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.tools.long_output import output_number
+from stepstack.tools.notebook_notes import notebook_notes
 from stepstack.tools.protocol import (
     INTEGER,
     STRING,
@@ -47,6 +49,8 @@ class ReadTool(Tool):
             parts = (numbered(lines, each.first, each.last) for each in found)
             return Effect("\n...\n".join(parts), touched=(path,))
         text, whole = _numbered_range(path, lines, arguments, context)
+        if is_notebook(path):
+            text += notebook_notes(tree, path, text, context.result_tokens)
         return Effect(text, file_read=path if whole else "", touched=(path,))
 
 
