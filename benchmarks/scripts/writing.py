@@ -8,7 +8,7 @@ benchmark cache, so a second run resumes, and asks only the prompts that have ch
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.scripts.bare import bare_reply
@@ -19,11 +19,11 @@ from benchmarks.scripts.replay import ReplayingModel
 from benchmarks.sdists import cache_folder
 from benchmarks.solving.scores import wilson
 from stepstack.app.project import Project
-from stepstack.app.script import TRIAL_SECONDS, script_writer
 from stepstack.core.cancel import CancelToken
+from stepstack.core.messages import Completion, ModelRequest
 from stepstack.scripts.write.candidate import script_in
-from stepstack.scripts.write.script_writer import SAMPLING_TEMPERATURE
-from stepstack.scripts.write.trial import TrialRunner
+from stepstack.scripts.write.script_request import ScriptRequest
+from stepstack.scripts.write.script_writer import SAMPLING_TEMPERATURE, ScriptWriter
 
 ARMS = {
     "bare": "Bare prompt, Pass@1",
@@ -41,14 +41,20 @@ def scripts_of(
     if arm == "bare":
         yield *(script_in(bare_reply(model, suite, case)) or ("", "bash")), {}
         return
-    cancel = CancelToken()
-    writer = script_writer(project, case.text, None, cancel, lambda event: None)
-    writer.model = model
+    cancel, calls = CancelToken(), list[ModelRequest]()
+
+    def call_model(request_for: Callable[[int], ModelRequest]) -> Completion:
+        calls.append(request_for(model.window))
+        return model.complete(calls[-1], lambda event: None, cancel)
+
+    request = ScriptRequest(case.text)
+    tree = project.workspace.snapshot()
+    writer = ScriptWriter(
+        request, tree, project.settings, project.sandbox, call_model, lambda event: None, cancel
+    )
     if arm == "full":
-        sources = writer.repository.sources
-        writer.trials = TrialRunner(project.sandbox, sources, case.text, TRIAL_SECONDS, cancel)
-        report = writer.write(samples=1)
-        yield report.script, report.language, {"outcome": report.outcome, "calls": report.calls}
+        report = writer.write()
+        yield report.script, report.language, {"outcome": report.outcome, "calls": len(calls)}
         return
     for number in range(5 if arm == "five" else 1):
         candidate = writer.ask(SAMPLING_TEMPERATURE if number else 0)

@@ -32,3 +32,11 @@ def test_a_script_is_shown_or_delivered(start, bubblewrap):
         client.uri("bin/train.sh"),
     )
     assert COMMAND in client.text("bin/train.sh")
+
+
+def test_a_delivered_script_can_be_undone(start, bubblewrap):
+    client = start([f"```bash\n{COMMAND}\n```"], {"train.py": TRAIN, "go.sh": "mine\n"})
+    run = client.finish("script", request="Train for 5 epochs", output="go.sh")["run"]
+    status = client.finish("undo")
+    assert (status["run"], status["kind"], status["undone"]) == (run, "script", True)
+    assert client.text("go.sh") == "mine\n"

@@ -75,7 +75,8 @@ def main(arguments):
         "WINEPATH": ";".join(map(windows_path, [PYTHON.parent, PYTHON.parent / "Library" / "bin"])),
     }
     command = [wine, PYTHON, "-m", "pytest", "-p", "no:cacheprovider"]
-    return subprocess.call([*command, *(arguments or DEFAULT_TESTS)], cwd=ROOT, env=environment)
+    command += ["-o", f"testpaths={' '.join(DEFAULT_TESTS)}"]
+    return subprocess.call([*command, *arguments], cwd=ROOT, env=environment)
 
 
 if __name__ == "__main__":

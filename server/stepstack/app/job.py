@@ -107,7 +107,7 @@ class Job:
     def _end(self, status: Status, reason: str, code: StopCode | None = None) -> None:
         record = self._record
         record.status, record.reason, record.stop_code = status, reason, code
-        record.resumable = status != "done"
+        record.resumable = status != "done" and record.kind == "run"
         with self._journal.transaction():
             for text in () if record.resumable else self._journal.inbox(record.id, remove=True):
                 record.warnings.append(f"This message came too late, so send it again: {text}")
@@ -131,6 +131,18 @@ class UndoJob(Job):
             return replace(report, status="failed", stop_code="conflict", reason=str(error))
         finally:
             self._claim.release()
+
+
+class ScriptJob(Job):
+    """Writes a script. It cannot be resumed, so an error is raised once it has been stored."""
+
+    def _end_early(self, ending: Exception, seconds: float) -> None:
+        super()._end_early(ending, seconds)
+        if isinstance(ending, StepstackError):
+            raise ending
+
+    def _end(self, status: Status, reason: str, code: StopCode | None = None) -> None:
+        super()._end(status, "Cancelled." if status == "cancelled" else reason, code)
 
 
 class CommitJob(Job):

@@ -153,6 +153,7 @@ class Project:
     ) -> Job:
         """Add a request to work that is not delivered, or start a new run with its own undo."""
         record = self._record(run)
+        _require_continuable(record)
         request = checked_request(Request(text, review=review, **request_changes), self.workspace)
         self.model.warm()
         # After a question, the follow-up may be another question or a request for a change.
@@ -227,7 +228,7 @@ class Project:
         return self._report(record) if record else None
 
     def reports(self, limit: int) -> list[RunReport]:
-        return [self._report(record) for record in self.services.journal.runs(limit)]
+        return [self._report(record) for record in self.services.journal.runs(limit, scripts=True)]
 
     def known_report(self, run: str | None) -> RunReport:
         return self._report(self._record(run))
@@ -289,7 +290,7 @@ class Project:
     def _claim_delivered(self, run: str | None, action: str) -> tuple[RunRecord, BaseFileLock]:
         self.recover()
         journal = self.services.journal
-        for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED):
+        for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED, scripts=True):
             if not record.undone and journal.changes(record.id).batches("delivered"):
                 return self._claimed(record.id)
         raise StepstackError(f"There is nothing to {action}: no delivered change still stands.")
@@ -312,6 +313,7 @@ class Project:
     ) -> Job:
         self.configure()
         self.recover()
+        _require_continuable(self._record(run))
         record, claim = self._claimed(run)
         record.request = replace(record.request, **request_changes)
         if follow_up:
@@ -357,8 +359,8 @@ class Project:
             if arrived:
                 log.confirm_delivery()
             log.drop("delivering")
-            record.status, record.resumable = "cancelled", True
-            record.reason = "Interrupted. The work so far is kept."
+            record.status, record.resumable = "cancelled", record.kind == "run"
+            record.reason = "Interrupted." + " The work so far is kept." * record.resumable
             journal.save_run(record)
 
 
@@ -369,3 +371,8 @@ def _is_answered_question(record: RunRecord) -> bool:
 def _reopen(record: RunRecord) -> None:
     record.status, record.reason, record.resumable = "running", "", False
     record.stop_code = record.waiting_for = record.question = None
+
+
+def _require_continuable(record: RunRecord) -> None:
+    if record.kind == "script":
+        raise UsageError(f"Run {record.id} wrote a script. To change it, ask for a new script.")

@@ -1,160 +1,148 @@
-"""Writing, checking and saving scripts for a project."""
+"""Runs the script writer as a run of the project, with its budget, journal and delivery."""
 
-import re
-import shutil
-import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import secrets
+import time
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stepstack.app.job import ScriptJob
+from stepstack.app.requests import checked_text
 from stepstack.core.cancel import CancelToken
-from stepstack.core.changes import FileChange
-from stepstack.core.errors import InvalidReply, SetupError, UsageError
-from stepstack.core.events import Event
+from stepstack.core.errors import DeliveryError, InvalidReply, StaleDelivery, UsageError
+from stepstack.core.events import Front
 from stepstack.core.findings import Finding
-from stepstack.core.text import is_binary
-from stepstack.sandbox.interpreter import find_python
-from stepstack.scripts.write.report import Language, ScriptReport
-from stepstack.workspace.delivery import deliver_to_disk
+from stepstack.core.runs import Request, RunReport
+from stepstack.core.stops import RunStopped
+from stepstack.engine.delivery import write_to_user
+from stepstack.engine.run import Run, RunOptions
+from stepstack.journal.records import RunRecord
+from stepstack.scripts.write.replaced_files import keep_copy
+from stepstack.scripts.write.report import ScriptReport
+from stepstack.scripts.write.script_request import ScriptRequest
+from stepstack.workspace.delivery.modes import set_executable
+from stepstack.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
-    from stepstack.scripts.write.script_writer import ScriptWriter
-
-TRIAL_SECONDS = 60
-_ASKS_FOR_PYTHON = re.compile(
-    r"(?i)\b(?:in|using|with) python\b|\bpython (?:script|code|program|api)"
-)
-_UNCONFINED = (
-    "The script was checked but not run, because there is no sandbox here (see `stepstack doctor`)."
-    " `stepstack script --yes` runs it unconfined."
-)
 
 
-def write_script(
-    project: "Project",
-    request: str,
-    *,
-    run: bool = True,
-    samples: int = 1,
-    output: str | None = None,
-    seconds: float | None = None,
-    allow_unconfined: bool = False,
-    cancel: CancelToken,
-    emit: Callable[[Event], None],
-) -> ScriptReport:
-    """`output` is the project path that the script is meant for. Nothing is written there."""
-    writer = script_writer(project, request, output, cancel, emit)
-    if run and (allow_unconfined or project.sandbox.confined):
-        from stepstack.scripts.write.trial import TrialRunner
+@dataclass(frozen=True)
+class Destination:
+    """Where a script is to be saved."""
 
-        seconds = seconds or min(TRIAL_SECONDS, project.settings.test_timeout)
-        writer.trials = TrialRunner(
-            project.sandbox, writer.repository.sources, request, seconds, cancel
-        )
-    elif run:
-        writer.why_not_run = _UNCONFINED
-    return writer.write(samples)
+    file: Path
+    path: str = ""
+    """Its path in the project, or "" if it is outside."""
+    tree: Snapshot | None = None
+    """The project as it was at the start, so that a later edit of the file is noticed."""
 
 
-def script_writer(
-    project: "Project",
-    request: str,
-    output: str | None,
-    cancel: CancelToken,
-    emit: Callable[[Event], None],
-) -> "ScriptWriter":
-    """One that runs nothing until it is given trials."""
-    if not request.strip():
-        raise UsageError("Say what the script should do.")
-    project.configure()
-    project.model.warm()
-
-    from stepstack.scripts.check.script_checker import ScriptChecker
-    from stepstack.scripts.entrypoints.project_sources import Sources
-    from stepstack.scripts.write.grounding import RepositoryReader
-    from stepstack.scripts.write.script_writer import ScriptWriter
-
-    sources = Sources(project.workspace.snapshot())
-    project.services.redactor.learn(sources.tree)
-    repository = RepositoryReader(
-        sources, ScriptChecker(sources), lambda name: _is_installed(project, name), cancel
-    )
-    language = _language(request, output)
-    return ScriptWriter(
-        request, language, output, repository, project.model, project.settings, cancel, emit
-    )
+@dataclass(frozen=True)
+class ScriptResult:
+    script: ScriptReport
+    saved: bool = False
+    replaced: Path | None = None
+    """A copy of the file that the script replaced."""
+    problem: str = ""
+    """Why a usable script was not saved."""
 
 
-def check_script(project: "Project", path: str, text: str | None = None) -> list[Finding]:
-    """`path` is relative to the project, or absolute. Runs nothing, so it needs no trust."""
-    from stepstack.scripts.check import script_checker
-
-    tree, file = project.workspace.snapshot(), (project.root / path).resolve()
-    inside = file.is_relative_to(project.root)
-    name = file.relative_to(project.root).as_posix() if inside else file.name
-    if text is None:
-        try:
-            data = (tree.read(name) if inside else None) or file.read_bytes()
-        except OSError as error:
-            raise UsageError(f"Cannot read {path}: {error.strerror}. Name a script.") from error
-        if is_binary(data):
-            raise UsageError(f"{path} is not text. Name a shell or Python script.")
-        return script_checker.check_script_file(tree, name, data)
-    return script_checker.check_script(tree, name, text)
-
-
-def destination(project: "Project", output: Path) -> FileChange | None:
-    """The file as it is now, so that a change during the trial is noticed. None if outside."""
+def destination_of(project: "Project", output: Path) -> Destination:
+    """Check a path for a script, which is relative to the project or absolute."""
     file = (project.root / output).resolve()
     if file.is_dir():
         raise UsageError(f"{output} is a folder. Name a file for the script.")
     if not file.is_relative_to(project.root):
-        return None
+        return Destination(file)
     tree = project.workspace.snapshot()
     try:
-        name = tree.resolve(file.relative_to(project.root).as_posix())
-    except InvalidReply as refusal:
-        raise UsageError(str(refusal)) from refusal
-    return FileChange(name, tree.read(name), None)
+        path = tree.resolve(file.relative_to(project.root).as_posix())
+    except InvalidReply as error:
+        raise UsageError(str(error)) from error
+    tree.read(path)  # This pins the file's present bytes in the snapshot.
+    return Destination(project.root / path, path, tree)
 
 
-def save_script(
-    project: "Project", output: Path, found: FileChange | None, script: str
-) -> Path | None:
-    """Gives the place of a copy of the file that it replaced, if there was one."""
-    file, data = project.root / output, script.encode("utf-8", "replace")
+def write_script(
+    project: "Project",
+    request: ScriptRequest,
+    destination: Destination | None,
+    front: Front,
+    cancel: CancelToken,
+    run_id: str | None = None,
+) -> tuple[RunReport, ScriptResult]:
+    """Write a script and save it if it is usable. An error is journalled, and then raised."""
+    request = replace(request, text=checked_text(request.text))
+    if not request.text:
+        raise UsageError("Say what the script should do.")
+    if destination:
+        request = replace(request, output=destination.path or destination.file.name)
+    project.configure()
+    project.model.warm()
+    services, results = project.services, list[ScriptResult]()
+
+    def task(record: RunRecord, front: Front, cancel: CancelToken) -> str:
+        run = Run(services, record, RunOptions(), front, cancel)
+        result = ScriptResult(_write(project, run, request))
+        if destination and result.script.usable:
+            result = _save(project, run, destination, result.script)
+        results.append(result)
+        record.seconds = run.budget.seconds
+        if result.problem:
+            raise RunStopped("conflict", result.problem)
+        if not result.script.usable:
+            raise RunStopped("checks", result.script.reason)
+        return result.script.reason
+
+    record = RunRecord(run_id or secrets.token_hex(4), Request(request.text), time.time())
+    # The default budget grows with the approved steps, and the user has approved each sample.
+    record.kind, record.approved_steps = "script", request.samples
+    project.recover()
+    claim = services.journal.claim(record.id)
+    assert claim is not None
+    services.journal.prune()
+    services.journal.save_run(record)
+    report = ScriptJob(services.journal, record, claim, task).execute_until(cancel, front)
+    return report, results[0]
+
+
+def check_script(project: "Project", path: str) -> list[Finding]:
+    """Check a script, given relative to the project or absolute. It is not run."""
+    from stepstack.scripts.check.script_checker import check_named_script
+
+    return check_named_script(project.workspace.snapshot(), path)
+
+
+def _write(project: "Project", run: Run, request: ScriptRequest) -> ScriptReport:
+    from stepstack.engine.calls import call_without_step
+    from stepstack.scripts.write.script_writer import ScriptWriter
+
+    ask, tree = partial(call_without_step, run), run.work.tree
+    writer = ScriptWriter(request, tree, run.settings, project.sandbox, ask, run.emit, run.cancel)
+    return replace(writer.write(), calls=run.record.calls, usage=run.record.usage)
+
+
+def _save(
+    project: "Project", run: Run, destination: Destination, script: ScriptReport
+) -> ScriptResult:
+    file, path, tree = destination.file, destination.path, destination.tree
+    data = script.script.encode("utf-8", "replace")
     try:
-        kept = _keep_copy(project, file) if file.is_file() and file.read_bytes() != data else None
-        if found is None:
+        replaces = file.is_file() and file.read_bytes() != data
+        copy = keep_copy(file, project.state_folder / "replaced") if replaces else None
+        if tree is None:
+            # Deliveries, and so undo, reach only the project's own files.
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(data)
-        elif found.before != data:
-            change = FileChange(found.path, found.before, data)
-            deliver_to_disk(project.root, [change], project.state_folder)
-        mode = file.stat().st_mode
-        file.chmod(mode | (mode & 0o444) >> 2)
+            set_executable(file, True)
+        else:
+            write_to_user(run, tree.changes_to({path: data}, {path: True}))
+    except (StaleDelivery, DeliveryError) as error:
+        return ScriptResult(script, problem=str(error))
     except OSError as error:
-        raise UsageError(f"Cannot write {output}: {error.strerror}. Choose another.") from error
-    return kept
-
-
-def _keep_copy(project: "Project", file: Path) -> Path:
-    folder = project.state_folder / "replaced"
-    folder.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy2(file, tempfile.mkdtemp(dir=folder)))
-
-
-def _language(request: str, output: str | None) -> Language | None:
-    if output and output.endswith((".py", ".sh")):
-        return "python" if output.endswith(".py") else "bash"
-    return "python" if _ASKS_FOR_PYTHON.search(request) else None
-
-
-def _is_installed(project: "Project", command: str) -> bool:
-    with suppress(SetupError):
-        programs = Path(find_python(project.root, project.settings)).parent
-        if shutil.which(command, path=programs):
-            return True
-    return shutil.which(command) is not None
+        return ScriptResult(
+            script, problem=f"Cannot write {file}: {error.strerror}. Choose another."
+        )
+    return ScriptResult(script, saved=True, replaced=copy)

@@ -1,16 +1,18 @@
-"""`stepstack script`."""
+"""The `script` command, which writes a script or checks one."""
 
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from stepstack.app.script import check_script, destination, save_script, write_script
+from stepstack.app.disk_front import DiskFront
+from stepstack.app.script import check_script, destination_of, write_script
 from stepstack.cli.output import print_findings
 from stepstack.cli.terminal import Terminal, project_command
-from stepstack.core.errors import StepstackError, UsageError
+from stepstack.core.errors import UsageError
 from stepstack.core.phrases import counted
 from stepstack.scripts.write.report import ScriptReport
+from stepstack.scripts.write.script_request import ScriptRequest
 
 OUTPUT_LINES_SHOWN = 12
 
@@ -31,7 +33,7 @@ OUTPUT_LINES_SHOWN = 12
 )
 @click.option("--yes", is_flag=True, help="Try the script even where it cannot be confined.")
 def command(
-    shell: Terminal,
+    terminal: Terminal,
     request: str | None,
     checked: str | None,
     no_run: bool,
@@ -42,59 +44,56 @@ def command(
 ) -> int:
     """Write and try a script for REQUEST, or check one against the repository."""
     if checked is not None and request is None:
-        return _check(shell, checked)
+        return _check(terminal, checked)
     if checked is not None or request is None:
         raise UsageError("Give either a request or --check FILE.")
-    target = destination(shell.project, output) if output else None
-    report = write_script(
-        shell.project,
-        request,
-        run=not no_run,
-        samples=samples,
-        output=target.path if target else output.name if output else None,
-        seconds=timeout,
-        allow_unconfined=yes,
-        cancel=shell.cancel,
-        emit=shell.emit,
+    wanted = ScriptRequest(
+        request, samples=samples, try_it=not no_run, seconds=timeout, allow_unconfined=yes
     )
-    shell.progress.stop()
-    saved = kept = None
-    if output and report.usable:
-        try:
-            kept = save_script(shell.project, output, target, report.script)
-            saved = str(output)
-        except StepstackError as error:
-            shell.err.print(str(error), style="red", soft_wrap=True)
-    if shell.json:
-        shell.print_json({**report.to_json(), "saved": saved, "replaced": kept and str(kept)})
+    project = terminal.project
+    destination = destination_of(project, output) if output else None
+    front = DiskFront(project, terminal.emit, terminal.ask)
+    run, result = write_script(project, wanted, destination, front, terminal.cancel)
+    terminal.progress.stop()
+    report, replaced = result.script, result.replaced and str(result.replaced)
+    saved = str(output) if result.saved else None
+    if result.problem:
+        terminal.err.print(result.problem, style="red", soft_wrap=True)
+    if terminal.json:
+        terminal.print_json(
+            {**report.to_json(), "saved": saved, "replaced": replaced, "run": run.run}
+        )
     else:
-        _print(shell, report, saved)
-    if kept:
-        shell.err.print(f"The file that was there is kept as {kept}", soft_wrap=True)
+        _print(terminal, report)
+        if saved:
+            undo = " `stepstack undo` reverses that." if run.changed else ""
+            terminal.err.print(f"Saved as {saved}.{undo}", soft_wrap=True)
+    if replaced:
+        terminal.err.print(f"The file that was there is kept as {replaced}", soft_wrap=True)
     finished = report.outcome == ("not-run" if no_run else "ran")
-    return 0 if finished and report.usable and (saved or not output) else 1
+    return 0 if finished and run.status == "done" else 1
 
 
-def _check(shell: Terminal, path: str) -> int:
-    if not (shell.project.root / path).exists() and Path(path).exists():
+def _check(terminal: Terminal, path: str) -> int:
+    if not (terminal.project.root / path).exists() and Path(path).exists():
         path = str(Path(path).resolve())
-    findings = check_script(shell.project, path)
+    findings = check_script(terminal.project, path)
     errors = sum(finding.severity == "error" for finding in findings)
-    if shell.json:
-        shell.print_json({"findings": [asdict(finding) for finding in findings]})
+    if terminal.json:
+        terminal.print_json({"findings": [asdict(finding) for finding in findings]})
     else:
-        print_findings(shell, findings)
-        shell.err.print(f"✗ {counted(errors, 'error')}." if errors else "✓ No errors.")
+        print_findings(terminal, findings)
+        terminal.err.print(f"✗ {counted(errors, 'error')}." if errors else "✓ No errors.")
     return 1 if errors else 0
 
 
-def _print(shell: Terminal, report: ScriptReport, saved: str | None) -> None:
-    """Only the script goes to standard output, so that it can be redirected."""
+def _print(terminal: Terminal, report: ScriptReport) -> None:
+    """Print a report. Only the script goes to standard output, so that it can be redirected."""
 
     def say(text: str, style: str = "") -> None:
-        shell.err.print(text, style=style, soft_wrap=True)
+        terminal.err.print(text, style=style, soft_wrap=True)
 
-    shell.print_document(report.script)
+    terminal.print_document(report.script)
     for line in report.trial_output.splitlines()[-OUTPUT_LINES_SHOWN:]:
         say(f"│ {line}", "dim")
     for finding in report.findings:
@@ -106,5 +105,3 @@ def _print(shell: Terminal, report: ScriptReport, saved: str | None) -> None:
         say(f"✓ {report.reason}", "bold green")
     else:
         say(report.reason, "bold yellow")
-    if saved:
-        say(f"Saved as {saved}.")

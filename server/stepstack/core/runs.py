@@ -12,6 +12,7 @@ StopCode = Literal["checks", "budget", "approval", "conflict", "endpoint", "setu
 WaitingFor = Literal["review", "plan", "step", "question"]
 QuestionKind = Literal["open", "command", "test-change", "trust"]
 Mode = Literal["run", "ask", "chat"]
+RunKind = Literal["run", "script"]
 StepState = Literal["pending", "running", "done", "failed"]
 
 
@@ -106,6 +107,7 @@ class RunReport:
     """The model's last words to the user, whole."""
     conversation: str = ""
     """The id that a run shares with its follow-ups."""
+    kind: RunKind = "run"
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from stepstack.core.errors import ToolsUnsupported, WindowOverflow
 from stepstack.core.events import Activity, Notice, Spent
@@ -15,14 +16,37 @@ from stepstack.model.prefill import with_prefill
 
 MOST_REFITS = 5
 
+Result = TypeVar("Result")
+
 
 def ask_model(run: Run, step: Step) -> None:
-    """Send the strategy's request and log the reply. A request that is refused is built again."""
+    """Send the strategy's request and log the reply."""
+
+    def attempt() -> None:
+        _summarise_notes(run, step)
+        _ask(run, step)
+
+    _with_refits(run, attempt)
+
+
+def call_without_step(run: Run, request_for: Callable[[int], ModelRequest]) -> Completion:
+    """Send the request that is built for the model's window, for work that has no steps."""
+
+    def attempt() -> Completion:
+        with model_call(run, 0, request_for(run.services.model.window)) as completion:
+            return completion
+
+    return _with_refits(run, attempt)
+
+
+def _with_refits(run: Run, attempt: Callable[[], Result]) -> Result:
+    """Make an attempt again while the endpoint refuses it in a way that a new request can avoid."""
     run.budget.require_call()
-    for tries_left in reversed(range(MOST_REFITS)):
+    tries_left = MOST_REFITS
+    while True:
+        tries_left -= 1
         try:
-            _summarise_notes(run, step)
-            return _ask(run, step)
+            return attempt()
         except WindowOverflow:
             if not tries_left:
                 raise
@@ -32,7 +56,6 @@ def ask_model(run: Run, step: Step) -> None:
             if not tries_left or run.settings.protocol == "tools":
                 raise
             run.emit(Notice("The endpoint does not take tools, so edits are written as text."))
-    return None
 
 
 @contextmanager

@@ -55,9 +55,11 @@ class Journal:
     def run(self, run: str) -> RunRecord | None:
         return next(iter(self._read(RunRecord, "runs WHERE id = ?", run)), None)
 
-    def runs(self, limit: int) -> list[RunRecord]:
-        """Return the latest runs, newest first."""
-        return self._read(RunRecord, "runs ORDER BY rowid DESC LIMIT ?", limit)
+    def runs(self, limit: int, *, scripts: bool = False) -> list[RunRecord]:
+        """Return the latest runs, newest first. Those that wrote a script count only if asked."""
+        wanted = "? OR json_extract(body, '$.kind') IS NOT 'script'"
+        source = f"runs WHERE {wanted} ORDER BY rowid DESC LIMIT ?"
+        return self._read(RunRecord, source, scripts, limit)
 
     def running(self) -> list[str]:
         return [run for (run,) in self._database.rows("SELECT id FROM runs WHERE status='running'")]

@@ -8,6 +8,7 @@ from stepstack.core.messages import Message, ToolSchema, Usage
 from stepstack.core.runs import (
     Question,
     Request,
+    RunKind,
     Status,
     StepReport,
     StepState,
@@ -88,6 +89,8 @@ class RunRecord:
     conversation: str = ""
     """The id of the run that began the conversation; empty for that run itself."""
     history: list[Exchange] = field(default_factory=list)
+    kind: RunKind = "run"
+    """A script has no steps, and cannot be continued."""
     text_only: bool = False
     """The request began without native tools, and a resume goes on that way."""
     used_tools: bool = False

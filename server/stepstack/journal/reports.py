@@ -44,6 +44,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         set_aside=run.set_aside,
         delivered=delivered,
         message=run.message,
+        kind=run.kind,
         conversation=run.conversation or run.id,
     )
 

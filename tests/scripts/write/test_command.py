@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from stepstack.cli.main import stepstack
 from stepstack.sandbox.sandbox import Sandbox
 from tests.scripts.conftest import HYDRA_FILES, TRAIN
-from tests.support.endpoint import ScriptedEndpoint
+from tests.support.endpoint import ScriptedEndpoint, error
 from tests.support.projects import read_project, write_project
 from tests.support.tools import require
 
@@ -34,10 +34,10 @@ def root(tmp_path):
 def script(root, monkeypatch):
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
-    def run(replies, *arguments):
+    def run(replies, *arguments, command="script", env=None):
         with ScriptedEndpoint(replies) as endpoint:
-            words = ["script", "-C", str(root), "--json", *arguments]
-            env = {**endpoint.env, "STEPSTACK_PYTHON": sys.executable}
+            words = [command, "-C", str(root), "--json", *arguments]
+            env = {**endpoint.env, "STEPSTACK_PYTHON": sys.executable, **(env or {})}
             result = CliRunner().invoke(stepstack, words, env=env, catch_exceptions=False)
         return result.exit_code, json.loads(result.stdout), endpoint.prompts
 
@@ -119,6 +119,54 @@ def test_a_file_that_the_script_replaces_is_kept(script, root):
     status, report, _ = script([bash(RIGHT)], REQUEST, "--no-run", "--output", "go.sh")
     assert status == 0 and RIGHT in (root / "go.sh").read_text()
     assert Path(report["replaced"]).read_text() == "precious"
+
+
+def test_a_saved_script_is_journalled_and_can_be_undone(script, root):
+    write_project(root, {"go.sh": "precious"})
+    replies = [bash("python arma.py"), bash(RIGHT)]
+    run = script(replies, REQUEST, "--no-run", "--output", "go.sh")[1]["run"]
+    assert os.access(root / "go.sh", os.X_OK)
+    [logged] = script([], command="log")[1]["runs"]
+    assert (logged["run"], logged["kind"], logged["calls"]) == (run, "script", 2)
+    assert f"+{RIGHT}" in script([], run, command="show")[1]["diff"]
+    assert script([], command="undo")[0] == 0
+    assert (root / "go.sh").read_text() == "precious"
+
+
+@pytest.mark.parametrize("command", [["resume"], ["accept"], ["reject"], ["revise", "More"]])
+def test_a_script_is_not_the_latest_run(script, root, command):
+    reply = "a.txt\n```\nnew\n```\n"
+    (root.parent / "reply.md").write_text(reply)
+    words = [str(root.parent / "reply.md"), "--dry-run", "--no-checks"]
+    waiting = script([], *words, command="apply")[1]["run"]
+    written = script([error(401, "No")], REQUEST, "--no-run")
+    assert written[0] == 3
+    [failed, _] = script([], command="log")[1]["runs"]
+    assert (failed["stop_code"], failed["resumable"]) == ("endpoint", False)
+    name, *rest = command
+    status, _, prompts = script([], *rest, failed["run"], command=name)
+    assert status in (1, 2) and not prompts
+    rest += ["--unverified"] * (name == "accept")
+    report = script(lambda _: error(401, "No"), *rest, command=name)[1]
+    assert waiting in (report["run"] or report["reason"])
+
+
+@pytest.mark.parametrize("limit", ["STEPSTACK_MAX_CALLS", "STEPSTACK_MAX_TOKENS"])
+def test_the_best_attempt_is_reported_when_the_budget_ends(script, limit):
+    reply = bash(RIGHT + " --x")
+    status, report, _ = script([reply], REQUEST, "--no-run", "--samples", "3", env={limit: "1"})
+    assert (status, report["calls"]) == (1, 1) and "--x" in report["script"]
+
+
+def test_a_prompt_that_is_too_long_is_built_again(script):
+    overflow = error(400, "This model's maximum context length is 4096 tokens.")
+    assert script([overflow, bash(RIGHT)], REQUEST, "--no-run")[0] == 0
+
+
+def test_a_script_may_be_saved_outside_the_project(script, root):
+    file = root.parent / "bin" / "go.sh"
+    assert script([bash(RIGHT)], REQUEST, "--no-run", "--output", str(file))[0] == 0
+    assert RIGHT in file.read_text() and os.access(file, os.X_OK)
 
 
 def test_a_file_edited_meanwhile_is_kept(script, root):

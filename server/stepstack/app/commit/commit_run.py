@@ -73,7 +73,7 @@ def _require_separable(
     journal = services.journal
     earlier = [
         other.id
-        for other in reversed(journal.runs(RUNS_SEARCHED))
+        for other in reversed(journal.runs(RUNS_SEARCHED, scripts=True))
         if other.started < record.started
         and not (other.commit or other.undone)
         and any(

@@ -72,7 +72,8 @@ def export(terminal: Terminal, run: str | None, every_run: bool) -> int:
 
 def _state(report: RunReport) -> str:
     detail = "undone" if report.undone else report.stop_code or report.waiting_for or report.verdict
-    return f"{report.status}, {detail}" if detail else report.status
+    kind = "script" if report.kind == "script" else None
+    return ", ".join(filter(None, [report.status, kind, detail]))
 
 
 def _print_run(terminal: Terminal, report: RunReport) -> None:

@@ -34,9 +34,9 @@ def named_run(arguments: CommandArguments) -> str | None:
 
 
 def stored_run(session: Session, arguments: CommandArguments) -> tuple[WorkspaceFolder, RunReport]:
-    """Return the named or else the latest run in the journal, which no check or script is."""
+    """Return the named run, or else the latest one that did not write a script."""
     if run := named_run(arguments):
-        if (task := session.tasks.get(run)) and task.kind != "run":
+        if (task := session.tasks.get(run)) and task.kind == "check":
             raise UsageError(f"{run} is a {task.kind}, and this command is for runs.")
         return _holder(session, run, named_folder(session, arguments))
     folder = folder_for(session, arguments)

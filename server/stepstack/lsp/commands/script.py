@@ -1,11 +1,10 @@
-"""`stepstack.script`."""
+"""The `stepstack.script` command, which writes a script and delivers or opens it."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from stepstack.app.script import write_script
-from stepstack.core.changes import FileChange
-from stepstack.core.errors import DeliveryError, StaleDelivery, UsageError
+from stepstack.app.script import Destination, destination_of, write_script
+from stepstack.core.errors import UsageError
 from stepstack.core.runs import RunReport
 from stepstack.lsp.commands.build_request import request_text
 from stepstack.lsp.commands.choose_run import folder_for
@@ -18,6 +17,7 @@ from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.editor_front import EditorFront
 from stepstack.lsp.tasks.launch import launch
 from stepstack.lsp.tasks.task import Task
+from stepstack.scripts.write.script_request import ScriptRequest
 
 
 def script(session: Session, arguments: CommandArguments) -> object:
@@ -27,43 +27,31 @@ def script(session: Session, arguments: CommandArguments) -> object:
     if not words.strip():
         raise UsageError("Say what the script should do.")
     prepare(session, folder)
-    target = _target(folder, arguments.output) if arguments.output else None
+    destination = _destination(folder, arguments.output) if arguments.output else None
     task = Task(folder, "script", words)
-    return launch(session, task, lambda front: _write(session, task, front, target))
+    return launch(session, task, lambda front: _write(session, task, front, destination))
 
 
-def _target(folder: WorkspaceFolder, output: str) -> FileChange:
-    """The file as it is now, so that typing during the trial is noticed and not overwritten."""
+def _destination(folder: WorkspaceFolder, output: str) -> Destination:
     path = real_path(output) if output.startswith("file:") else Path(folder.root, output).resolve()
     name = folder.relative(path) if path and not path.is_dir() else None
     if name is None:
         raise UsageError(f"`output` must be a file inside {folder.editor_root}.")
-    tree = folder.project.workspace.snapshot()
-    name = tree.resolve(name)
-    return FileChange(name, tree.read(name), None)
+    return destination_of(folder.project, Path(name))
 
 
 def _write(
-    session: Session, task: Task, front: EditorFront, target: FileChange | None
+    session: Session, task: Task, front: EditorFront, destination: Destination | None
 ) -> RunReport:
     front.require_trust()
-    folder, output = task.folder, target.path if target else None
-    written = write_script(
-        folder.project, task.request, output=output, cancel=task.token, emit=front.emit
-    )
-    report = RunReport(
-        task.id,
-        task.request,
-        "done" if written.usable else "failed",
-        written.reason,
-        findings=written.findings,
-        confined=written.confined,
-        calls=written.calls,
-        usage=written.usage,
-    )
-    if target and written.usable:
-        report = _deliver(front, report, replace(target, after=written.script.encode()))
-    uri = folder.uri_of(report.changed[0]) if report.changed else None
+    folder, request = task.folder, ScriptRequest(task.request)
+    report, result = write_script(folder.project, request, destination, front, task.token, task.id)
+    written = result.script
+    report = replace(report, findings=written.findings, confined=written.confined)
+    if result.problem and destination:
+        note = f"{destination.file.name} could not be changed, so the script is opened instead."
+        report = replace(report, status="done", stop_code=None, reason=f"{written.reason} {note}")
+    uri = folder.uri_of(destination.path) if destination and result.saved else None
     if written.script and uri is None:
         page = generated_path(
             folder, "script", task.id, "py" if written.language == "python" else "sh"
@@ -73,12 +61,3 @@ def _write(
         uri = page.as_uri()
     task.script = {**written.to_json(), "uri": uri}
     return report
-
-
-def _deliver(front: EditorFront, report: RunReport, change: FileChange) -> RunReport:
-    try:
-        front.deliver([change], "Stepstack: script")
-    except (StaleDelivery, DeliveryError):
-        note = f"{change.path} could not be changed, so the script is opened instead."
-        return replace(report, reason=f"{report.reason} {note}")
-    return replace(report, changed=(change.path,), delivered=(change,))

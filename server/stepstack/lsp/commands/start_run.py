@@ -81,15 +81,15 @@ def accept(session: Session, arguments: CommandArguments) -> object:
 
 
 def undo(session: Session, arguments: CommandArguments) -> object:
-    folder, report = stored_run(session, arguments)
-    job = folder.project.undo(report.run if named_run(arguments) else None)
+    folder, run = _delivering_run(session, arguments)
+    job = folder.project.undo(run)
     return launch(session, Task(folder, "run", "Undo", job.run), job.execute)
 
 
 def commit(session: Session, arguments: CommandArguments) -> object:
-    folder, report = stored_run(session, arguments)
+    folder, run = _delivering_run(session, arguments)
     prepare(session, folder)
-    job = folder.project.commit(report.run if named_run(arguments) else None, arguments.message)
+    job = folder.project.commit(run, arguments.message)
     return _execute(session, folder, job, "Commit")
 
 
@@ -100,6 +100,16 @@ def prepare(session: Session, folder: WorkspaceFolder) -> None:
         if task.quiet and task.folder is folder:
             task.cancel()
     session.documents.wait_for_keystrokes()
+
+
+def _delivering_run(
+    session: Session, arguments: CommandArguments
+) -> tuple[WorkspaceFolder, str | None]:
+    """Return the named run, or None for the latest delivery, which may be a script's."""
+    run = named_run(arguments)
+    if run is None and (folder := folder_for(session, arguments)).project.reports(1):
+        return folder, None
+    return stored_run(session, arguments)[0], run
 
 
 def _execute(

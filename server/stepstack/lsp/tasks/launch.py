@@ -44,8 +44,9 @@ def _run_task(session: Session, task: Task, work: Work) -> None:
         if task.kind != "run":
             report = replace(report, started=task.started, seconds=time.time() - task.started)
         task.report = report
-        if task.kind == "run":
+        if task.kind != "check":
             task.stored = task.folder.project.report(task.id)
+        if task.kind == "run":
             _present(session, task, report)
     finally:
         task.finished.set()

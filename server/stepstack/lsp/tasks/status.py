@@ -14,7 +14,7 @@ from stepstack.lsp.tasks.task import Task
 def report_of(task: Task) -> RunReport:
     """Return a task's current report, from the journal and the task's own state."""
     live = task.live  # Read first: a task gets its report before it finishes.
-    stored = task.folder.project.report(task.id) if task.kind == "run" else None
+    stored = task.folder.project.report(task.id) if task.kind != "check" else None
     report = stored or RunReport(task.id, task.request, "running", started=task.started)
     if not live:
         # The journal knows of a later `accept` in a terminal, but not of an undo that failed.
@@ -34,7 +34,7 @@ def status_of(
     shown = (report.proposed or report.delivered) if changes and report.status != "running" else ()
     return {
         **report.to_json(),
-        "kind": task.kind if task else "run",
+        "kind": task.kind if task and task.kind != "run" else report.kind,
         "root": folder.editor_root,
         "changes": [_change(folder, change) for change in shown],
         "activity": task.activity.text if task and report.status == "running" else "",

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from stepstack.core.errors import UsageError
 from stepstack.core.findings import Finding, Severity
-from stepstack.core.text import decode, printable, with_lf
+from stepstack.core.text import decode, is_binary, printable, with_lf
 from stepstack.scripts.check.command_line import CommandLineCheck
 from stepstack.scripts.check.hydra_overrides import check_overrides
 from stepstack.scripts.check.launchers import Launch, launch_of
@@ -70,6 +71,20 @@ def is_shell_script(path: str, text: str) -> bool:
 
 def is_python_script(path: str, text: str) -> bool:
     return path.endswith(".py") or bool(_PYTHON_SHEBANG.match(text))
+
+
+def check_named_script(tree: Snapshot, path: str) -> list[Finding]:
+    """Read and check the script that a user named, which may be outside the project."""
+    file = (tree.root / path).resolve()
+    inside = file.is_relative_to(tree.root)
+    name = file.relative_to(tree.root).as_posix() if inside else file.name
+    try:
+        data = (tree.read(name) if inside else None) or file.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Name a script.") from error
+    if is_binary(data):
+        raise UsageError(f"{path} is not text. Name a shell or Python script.")
+    return check_script_file(tree, name, data)
 
 
 def check_script_file(tree: Snapshot, path: str, data: bytes) -> list[Finding]:

@@ -1,14 +1,20 @@
 """Chooses what a model is shown of the repository, so that it need not invent files and options."""
 
 import re
+import shutil
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from stepstack.context.index.bm25 import best_first, score_texts
 from stepstack.context.index.terms import count_terms
 from stepstack.core.cancel import CancelToken
+from stepstack.core.errors import SetupError
+from stepstack.core.settings import Settings
 from stepstack.core.tokens import estimate_tokens
+from stepstack.sandbox.interpreter import find_python
 from stepstack.scripts.check.script_checker import ScriptChecker
 from stepstack.scripts.entrypoints.catalog import EntryPoint, entry_points
 from stepstack.scripts.entrypoints.interface import Interface
@@ -215,6 +221,14 @@ class RepositoryReader:
             data[i] for i in best_first(relevance)[:4] if relevance[i] and tree.visible(data[i])
         ]
         return found or alike
+
+
+def is_installed(root: Path, settings: Settings, command: str) -> bool:
+    """Tell whether a command is beside the project's Python or on the PATH."""
+    with suppress(SetupError):
+        if shutil.which(command, path=Path(find_python(root, settings)).parent):
+            return True
+    return shutil.which(command) is not None
 
 
 class _TokenBudget:

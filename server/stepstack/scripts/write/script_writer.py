@@ -7,24 +7,38 @@ from pathlib import Path
 
 from stepstack.context.render.templates import render_from
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import UsageError, WindowOverflow
-from stepstack.core.events import Activity, Event, Spent
+from stepstack.core.errors import UsageError
+from stepstack.core.events import Activity, Event
 from stepstack.core.findings import Finding
-from stepstack.core.messages import Message, ModelRequest, Usage
+from stepstack.core.messages import Completion, Message, ModelRequest
 from stepstack.core.settings import Settings
+from stepstack.core.stops import RunStopped
 from stepstack.core.tokens import estimate_tokens
-from stepstack.model.protocol import Model
+from stepstack.sandbox.sandbox import Sandbox
+from stepstack.scripts.check.script_checker import ScriptChecker
+from stepstack.scripts.entrypoints.project_sources import Sources
 from stepstack.scripts.write.candidate import Candidate, declines, examine, has_script, script_in
-from stepstack.scripts.write.grounding import Grounding, RepositoryReader
-from stepstack.scripts.write.report import Language, ScriptReport
+from stepstack.scripts.write.grounding import Grounding, RepositoryReader, is_installed
+from stepstack.scripts.write.report import ScriptReport
+from stepstack.scripts.write.script_request import ScriptRequest
 from stepstack.scripts.write.trial import TrialResult, TrialRunner
+from stepstack.workspace.snapshot import Snapshot
 
 render = partial(render_from, (Path(__file__).parent / "prompts",))
 
+CallModel = Callable[[Callable[[int], ModelRequest]], Completion]
+"""Sends the request that a function builds for a window's size. RunStopped ends the budget."""
+
 REPAIRS = 4
+TRIAL_SECONDS = 60
 SAMPLING_TEMPERATURE = 0.8
 _LONGEST_REPLY = 2000
 _MOST_GROUNDING = 6000
+_NOT_RUN = "The script was checked against the repository, and not run."
+_NO_SANDBOX = (
+    "The script was checked but not run, because there is no sandbox here (see `stepstack doctor`)."
+    " `stepstack script --yes` runs it unconfined."
+)
 _OUTCOME_ORDER = ("ran", "still-running", "blocked", "not-run", "failed")
 
 
@@ -67,32 +81,39 @@ class ScriptAttempt:
         )
 
 
-@dataclass
 class ScriptWriter:
-    request: str
-    language: Language | None
-    output: str | None
-    repository: RepositoryReader
-    model: Model
-    settings: Settings
-    cancel: CancelToken
-    emit: Callable[[Event], None]
-    trials: TrialRunner | None = None
-    why_not_run: str = "The script was checked against the repository, and not run."
+    """Writes the script for one request."""
 
-    def __post_init__(self) -> None:
-        self._calls = 0
-        self._usage = Usage()
+    def __init__(
+        self,
+        request: ScriptRequest,
+        tree: Snapshot,
+        settings: Settings,
+        sandbox: Sandbox,
+        call_model: CallModel,
+        emit: Callable[[Event], None],
+        cancel: CancelToken,
+    ) -> None:
+        self._request, self._call_model, self._emit = request, call_model, emit
+        sources = Sources(tree)
+        installed = partial(is_installed, tree.root, settings)
+        self._repository = RepositoryReader(sources, ScriptChecker(sources), installed, cancel)
+        seconds = request.seconds or min(TRIAL_SECONDS, settings.test_timeout)
+        may_run = request.try_it and (request.allow_unconfined or sandbox.confined)
+        self._trials = (
+            TrialRunner(sandbox, sources, request.text, seconds, cancel) if may_run else None
+        )
         self._window = 0
         self._grounding: Grounding | None = None
         self._attempts: list[ScriptAttempt] = []
         self._declined = 0
+        self._out_of_budget = False
 
-    def write(self, samples: int) -> ScriptReport:
+    def write(self) -> ScriptReport:
+        """Draw the samples, try the best, ask for fixes, and report the best attempt."""
         drawn = [
             self.ask(temperature=SAMPLING_TEMPERATURE if number else 0)
-            for number in range(samples)
-            if self._can_afford_call()
+            for number in range(self._request.samples)
         ]
         candidates = [each for each in drawn if each]
         # Among equally sound samples, the one that most of them agree on is likeliest right.
@@ -115,7 +136,7 @@ class ScriptWriter:
             is_settled = best is not None and (not best.problems or passable_turns > 2)
             if is_settled or (self._declined and not best) or self._declined > 1:
                 return
-            if not self._can_afford_call():
+            if self._out_of_budget:
                 return
             latest = self._attempts[-1] if self._attempts else None
             candidate = self.ask(
@@ -131,11 +152,11 @@ class ScriptWriter:
         earlier = next((each for each in self._attempts if each.candidate == candidate), None)
         if earlier:
             trial = earlier.trial
-        elif self.trials is None:
-            trial = TrialResult("not-run", self.why_not_run)
+        elif self._trials is None:
+            trial = TrialResult("not-run", _NO_SANDBOX if self._request.try_it else _NOT_RUN)
         elif candidate.is_worth_trying:
-            self.emit(Activity("Trying the script in the private copy"))
-            trial = self.trials.run(candidate)
+            self._emit(Activity("Trying the script in the private copy"))
+            trial = self._trials.run(candidate)
         else:
             trial = TrialResult("failed", "The script does not pass the check, so it was not run.")
         self._attempts.append(ScriptAttempt(candidate, trial))
@@ -149,13 +170,17 @@ class ScriptWriter:
         shows_script: bool = False,
         is_retry: bool = False,
     ) -> Candidate | None:
-        while True:
+        """Ask for one script, and return it checked. None if there is none, or no budget left."""
+
+        def request_for(window: int) -> ModelRequest:
             question = render(
                 "request.jinja",
-                grounding=self._ground(),
-                request=self.request,
+                grounding=self._ground(window),
+                request=self._request.text,
                 failed=failed,
-                shows_script=shows_script and failed and self._fits_again(failed),
+                shows_script=shows_script
+                and failed
+                and estimate_tokens(failed.candidate.script) < window // 8,
                 is_retry=is_retry,
             )
             messages = [
@@ -164,61 +189,50 @@ class ScriptWriter:
                 Message.of("assistant", render("example_reply.jinja")),
                 Message.of("user", question),
             ]
-            self.emit(Activity("Fixing the script" if is_retry else "Writing the script"))
-            try:
-                room = min(_LONGEST_REPLY, max(200, self._window // 32))
-                request = ModelRequest(messages, room, temperature, stop=has_script)
-                reply = self.model.complete(request, self.emit, self.cancel)
-                break
-            except WindowOverflow:
-                if self.model.window >= self._window:
-                    raise
-        self._calls += 1
-        self._usage += reply.usage
-        self.emit(Spent(self._calls, self._usage, self._cost))
+            self._emit(Activity("Fixing the script" if is_retry else "Writing the script"))
+            room = min(_LONGEST_REPLY, max(200, window // 32))
+            return ModelRequest(messages, room, temperature, stop=has_script)
+
+        try:
+            reply = self._call_model(request_for)
+        except RunStopped:
+            self._out_of_budget = True
+            return None
         found = None if reply.truncated and not has_script(reply.text) else script_in(reply.text)
         if found is None:
             self._declined += declines(reply.text)
             return None
-        repository = self.repository
-        return examine(self.request, *found, self.output, repository.sources, repository.checker)
+        request, reader = self._request, self._repository
+        return examine(request.text, *found, request.output, reader.sources, reader.checker)
 
-    def _fits_again(self, failed: ScriptAttempt) -> bool:
-        return estimate_tokens(failed.candidate.script) < self._window // 8
-
-    def _ground(self) -> Grounding:
-        if self._grounding is None or self._window != self.model.window:
-            self._window = self.model.window
-            if estimate_tokens(self.request) > self._window // 3:
+    def _ground(self, window: int) -> Grounding:
+        text = self._request.text
+        if self._grounding is None or self._window != window:
+            if len(text) > window * 2 or estimate_tokens(text) > window // 3:
                 raise UsageError("The request is too long for the model. Put its data in a file.")
-            self.emit(Activity("Reading the entry points and the docs"))
-            budget = min(_MOST_GROUNDING, max(self._window // 16, min(500, self._window // 4)))
-            self._grounding = self.repository.ground(self.request, self.language, budget)
+            self._emit(Activity("Reading the entry points and the docs"))
+            budget = min(_MOST_GROUNDING, max(window // 16, min(500, window // 4)))
+            self._grounding = self._repository.ground(text, self._request.language, budget)
+            self._window = window
         return self._grounding
-
-    @property
-    def _cost(self) -> float:
-        reading = self._usage.prompt_tokens * self.settings.price_input
-        return (reading + self._usage.completion_tokens * self.settings.price_output) / 1e6
-
-    def _can_afford_call(self) -> bool:
-        settings = self.settings
-        limits = (settings.max_calls, settings.max_tokens, settings.max_cost)
-        spent = (self._calls, self._usage.total, self._cost)
-        return not any(limit and used >= limit for limit, used in zip(limits, spent, strict=True))
 
     def _report(self) -> ScriptReport:
         best = min(self._attempts, key=lambda each: each.rank, default=None)
-        grounding = self._ground()
-        report = ScriptReport("", grounding.language, "failed", "", calls=self._calls)
-        report = replace(report, usage=self._usage)
+        language = self._grounding.language if self._grounding else "bash"
+        nearest = self._grounding.nearest if self._grounding else ()
+        report = ScriptReport("", language, "failed", "")
         if best is None or not best.candidate.uses_project:
             reason = "Nothing in this repository does what the request asks."
             if best is None and not self._declined:
                 reason = "The model wrote no script. Try other words, or another model."
-            if grounding.nearest:
-                reason += f" The nearest entry points: {'; '.join(grounding.nearest)}."
-            return replace(report, reason=reason, nearest=grounding.nearest)
+                reason = (
+                    "The budget was spent before there was a script."
+                    if self._out_of_budget
+                    else reason
+                )
+            if nearest:
+                reason += f" The nearest entry points: {'; '.join(nearest)}."
+            return replace(report, reason=reason, nearest=nearest)
         errors = [each.message for each in best.findings if each.severity == "error"]
         return replace(
             report,
@@ -229,5 +243,5 @@ class ScriptWriter:
             findings=best.findings,
             needs=best.trial.needs,
             trial_output=best.trial.output,
-            confined=self.trials is not None and self.trials.sandbox.confined,
+            confined=self._trials is not None and self._trials.sandbox.confined,
         )
