@@ -24,7 +24,8 @@ def private_home(request, tmp_path_factory, monkeypatch):
     if request.node.get_closest_marker("real_model"):
         return None
     for name in list(os.environ):
-        if name.startswith(("STEPSTACK_", "OPENAI_")) and name != "STEPSTACK_TEST_TOOLS":
+        ours = name.startswith(("STEPSTACK_", "OPENAI_", "ANTHROPIC_", "GEMINI_"))
+        if ours and name != "STEPSTACK_TEST_TOOLS":
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("STEPSTACK_HOME", str(home))

@@ -3,6 +3,8 @@ import pytest
 from stepstack.app.project import Project
 from stepstack.app.settings import load_settings
 from stepstack.core.errors import UsageError
+from stepstack.model.connect import open_model
+from stepstack.sandbox.environment import command_environment
 from tests.support.projects import write_project
 
 
@@ -56,6 +58,15 @@ def test_files_as_people_save_them(load, name, content):
         ("version = 2", "Upgrade"),
         ("base_url = 'http://127.0.0.1:9/v1'", "may not"),
         ("api_key = 'x'", "may not"),
+        ("api = 'gemini'", "may not"),
+        ("price_cached = 0", "may not"),
+        ("temperature = 3", "at most 2"),
+        ("context_tokens = 100", "at least 2048"),
+        ("max_cost = nan", "above 0"),
+        ("reasoning_effort = 'lots'", "'low', 'medium'"),
+        pytest.param("tests = " + "[" * 5000 + "]" * 5000, "cannot be read as TOML", id="arrays"),
+        pytest.param("tests" + ".a" * 990 + " = 1", "'all' or 'affected'", id="tables"),
+        pytest.param("max_calls = " + "9" * 5000, "cannot be read as TOML", id="digits"),
         ("sandbox = false", "may not"),
         ("sandbox_network = true", "may not"),
     ],
@@ -82,6 +93,69 @@ def test_a_project_may_lower_the_users_spending_limits_but_not_raise_them(load):
 )
 def test_the_openai_key_goes_only_where_it_belongs(load, env, key):
     assert load(env={"OPENAI_API_KEY": "sk-openai", **env}).api_key == key
+
+
+KEYS = {"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a", "GEMINI_API_KEY": "g"}
+ANTHROPIC, GEMINI = "https://api.anthropic.com/v1", "https://generativelanguage.googleapis.com"
+
+
+@pytest.mark.parametrize(
+    ("given", "url", "key"),
+    [
+        ({"model": "claude-opus-4-7"}, ANTHROPIC, "a"),
+        ({"model": "gemini-3-flash"}, GEMINI, "g"),
+        ({"model": "gpt-5.5"}, "https://api.openai.com/v1", "o"),
+        ({"model": "new", "api": "anthropic"}, ANTHROPIC, "a"),
+        ({"model": "claude-opus-4-7", "api_key": "mine"}, ANTHROPIC, "mine"),
+        ({"base_url": f"{GEMINI}/v1beta/openai"}, f"{GEMINI}/v1beta/openai", "g"),
+        *(
+            ({"model": "claude-opus-4-7", "api": "anthropic", "base_url": url}, url, None)
+            for url in (
+                "http://api.anthropic.com/v1",
+                "https://api.anthropic.com.a.test/v1",
+                "https://api.anthropic.com@a.test/v1",
+                "https://a.test/api.anthropic.com",
+            )
+        ),
+    ],
+)
+def test_a_providers_key_goes_only_to_its_own_host(load, given, url, key):
+    settings = load(env=KEYS, overrides=given)
+    assert (settings.base_url, settings.api_key) == (url, key)
+
+
+def test_a_gateway_in_openai_base_url_keeps_serving_other_makers_models(load):
+    env = KEYS | {"OPENAI_BASE_URL": "http://a.test/v1"}
+    settings = load(env=env, overrides={"model": "claude-opus-4-7"})
+    assert (settings.base_url, settings.api_key) == ("http://a.test/v1", "o")
+
+
+def test_a_key_does_not_follow_a_change_of_provider(load):
+    user = 'model = "gpt-5.5"\napi_key = "for-openai"'
+    assert load(user=user, overrides={"model": "gpt-5"}).api_key == "for-openai"
+    settings = load(user=user, overrides={"model": "claude-opus-4-7"})
+    with pytest.raises(UsageError, match="Set ANTHROPIC_API_KEY"):
+        open_model(settings, str)
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_no_providers_key_reaches_a_model_or_a_command(tmp_path, monkeypatch, name):
+    monkeypatch.setenv(name, key := "k3y-0f-an-unusual-shape")
+    assert key not in Project(tmp_path).services.redactor.scrub(f"It is {key}.")
+    assert name not in command_environment()
+
+
+def test_zero_is_a_price_and_a_temperature_but_no_limit(load):
+    settings = load(user="price_input = 0\ntemperature = 0")
+    assert (settings.price_input, settings.temperature) == (0, 0)
+    with pytest.raises(UsageError, match="above 0"):
+        load(user="max_calls = 0")
+
+
+def test_a_wrong_key_is_not_shown(load):
+    with pytest.raises(UsageError, match="api_key") as caught:
+        load(user="api_key = 123456789")
+    assert "123456789" not in str(caught.value)
 
 
 def test_a_key_does_not_follow_a_change_of_endpoint(load):

@@ -8,6 +8,7 @@ prompt and returns one of those. In place of the list, one callable may answer e
 
 Native tool calls are `tool("read", path="a.py")`, `tools(one, other, text="Looking.")`,
 `tool("edit", '{"broken')` for arguments as raw text, and `cut(tool(...))` for a call cut off.
+The same replies serve a client whose `api` is `responses`, `anthropic` or `gemini`.
 """
 
 import json
@@ -18,6 +19,7 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from stepstack.core.tokens import estimate_tokens
+from tests.support.provider_streams import api_of, events_of, prompt_of
 
 MODEL = "scripted"
 
@@ -30,7 +32,8 @@ class Stream:
     finish: str | None = "stop"
     usage: dict | bool = True  # True counts the tokens; False leaves them out.
     before: list = field(default_factory=list)  # Raw chunks: a dict is JSON, bytes go as they are.
-    stall: bool = False
+    stall: bool | bytes = False  # Bytes are sent again and again meanwhile.
+    reasoning: str = ""
     calls: list = field(default_factory=list)  # Tool calls, each a name and its arguments as text.
     in_message: dict = field(default_factory=dict)  # A provider's own fields.
     in_calls: dict = field(default_factory=dict)
@@ -98,7 +101,10 @@ def chunk(finish=None, **delta):
 
 
 class ScriptedEndpoint:
-    """`window` is told as llama.cpp tells it. `routes` answers other paths, and /v1/models."""
+    """`window` is told as llama.cpp tells it. `routes` answers other paths, and /v1/models.
+
+    A route may be a function of the request's headers.
+    """
 
     def __init__(self, replies=(), window=None, *, routes=None):
         self._script = replies if callable(replies) else list(replies)
@@ -137,8 +143,8 @@ class ScriptedEndpoint:
         turn = max(at for at, message in enumerate(messages) if message["role"] == "assistant")
         return [text_of(message) for message in messages[turn + 1 :]]
 
-    def _take(self, body):
-        prompt = "\n\n".join(map(text_of, body["messages"]))
+    def _take(self, body, api):
+        prompt = prompt_of(body) if api else "\n\n".join(map(text_of, body["messages"]))
         with self._changed:
             self.prompts.append(prompt)
             self.requests.append(body)
@@ -160,14 +166,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         endpoint = self.server.endpoint
-        endpoint.seen.append((self.path, {k.lower(): v for k, v in self.headers.items()}))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        endpoint.seen.append((self.path, headers))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path == "/v1/chat/completions" and self.path not in endpoint.routes:
-            prompt, reply = endpoint._take(json.loads(body))
+        path = self.path.partition("?")[0]
+        api = api_of(path)
+        if (api or path == "/v1/chat/completions") and path not in endpoint.routes:
+            prompt, reply = endpoint._take(json.loads(body), api)
         else:
-            prompt, reply = "", endpoint.routes.get(self.path, error(404, "Not found."))
+            prompt, reply = "", endpoint.routes.get(path, error(404, "Not found."))
+            reply = reply(headers) if callable(reply) else reply
         with suppress(ConnectionError):
             match reply:
+                case Stream() if api:
+                    self._send_events(events_of(api, reply, len(endpoint.requests)), reply.stall)
                 case Stream():
                     self._stream(reply, prompt)
                 case Status():
@@ -198,6 +210,7 @@ class _Handler(BaseHTTPRequestHandler):
         text = reply.text
         size = max(24, len(text) // 200)
         chunks = [chunk(role="assistant", content=None, **reply.in_message), *reply.before]
+        chunks += [chunk(reasoning_content=reply.reasoning)] if reply.reasoning else []
         chunks += [chunk(content=text[at : at + size]) for at in range(0, len(text), size)]
         for index, (name, arguments) in enumerate(reply.calls):
             call_id = f"call_{len(self.server.endpoint.requests)}_{index}"
@@ -220,19 +233,22 @@ class _Handler(BaseHTTPRequestHandler):
             if usage:
                 chunks.append({"choices": [], "usage": usage})
             chunks.append(b"data: [DONE]\n\n")
-        self._start(200, {"Content-Type": "text/event-stream"})
-        self.wfile.write(
-            b"".join(
-                each if isinstance(each, bytes) else f"data: {json.dumps(each)}\n\n".encode()
-                for each in chunks
-            )
-        )
-        if reply.stall:
-            self._wait_for_hangup()
+        events = [
+            each if isinstance(each, bytes) else f"data: {json.dumps(each)}\n\n".encode()
+            for each in chunks
+        ]
+        self._send_events(b"".join(events), reply.stall)
 
-    def _wait_for_hangup(self):
+    def _send_events(self, events, stall):
+        self._start(200, {"Content-Type": "text/event-stream"})
+        self.wfile.write(events)
+        if stall:
+            self._wait_for_hangup(b"" if stall is True else stall)
+
+    def _wait_for_hangup(self, keep_alive=b""):
         endpoint = self.server.endpoint
         while not endpoint._closing.is_set():
-            if select.select([self.connection], [], [], 0.2)[0]:
+            if select.select([self.connection], [], [], 0.02 if keep_alive else 0.2)[0]:
                 endpoint.hung_up.set()
                 return
+            self.wfile.write(keep_alive)

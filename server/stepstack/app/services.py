@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from stepstack.app.domains import load_domain
+from stepstack.app.settings import KEY_VARIABLES
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
@@ -40,7 +41,7 @@ class ProjectServices:
         key = project_key(self.root)
         self.state_folder = settings.folders.state / "projects" / key
         self._cache_folder = settings.folders.cache / "projects" / key
-        keys = (settings.api_key, *map(os.environ.get, ("STEPSTACK_API_KEY", "OPENAI_API_KEY")))
+        keys = (settings.api_key, *map(os.environ.get, KEY_VARIABLES))
         self.redactor = Redactor(filter(None, keys))
         self._lock = threading.RLock()
         kept = earlier._made if earlier else {}

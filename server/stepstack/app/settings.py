@@ -5,18 +5,27 @@ from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import platformdirs
 
 from stepstack.app.toml_files import read_toml, validated
 from stepstack.core.errors import UsageError
 from stepstack.core.settings import LOCAL_MODEL, Folders, Settings
+from stepstack.model.providers.address import OPENAI, PROVIDERS, Provider, maker_of, provider_at
 
 SETTINGS_FORMAT = 1
-OPENAI_URL = "https://api.openai.com/v1"
-LEAST_CONTEXT_TOKENS = 2048
-USER_ONLY = ("base_url", "api_key", "model", "local_model", "price_input", "price_output")
+OPENAI_URL = OPENAI.url
+KEY_VARIABLES = ("STEPSTACK_API_KEY", *(provider.key_variable for provider in PROVIDERS))
+USER_ONLY = (
+    "base_url",
+    "api",
+    "api_key",
+    "model",
+    "local_model",
+    "price_input",
+    "price_output",
+    "price_cached",
+)
 TIGHTEST = {"sandbox": True, "sandbox_network": False}
 SPENDING_LIMITS = ("max_calls", "max_tokens", "max_cost")
 
@@ -44,16 +53,21 @@ def load_settings(root: Path, overrides: Mapping[str, object]) -> Settings:
         _environment_layer(),
         _layer(overrides, "the options given"),
     ):
-        moved = (
-            "base_url" in values and layer.get("base_url", values["base_url"]) != values["base_url"]
-        )
-        if moved:  # The earlier key was meant for the earlier endpoint.
-            values.pop("api_key", None)
-        values |= layer
-    _use_openai_variables(values)
-    if values.get("context_tokens", LEAST_CONTEXT_TOKENS) < LEAST_CONTEXT_TOKENS:
-        raise UsageError(f"Set context_tokens to at least {LEAST_CONTEXT_TOKENS}; 4096 is better.")
+        values = _merged(values, layer)
+    if values.get("model") != LOCAL_MODEL:
+        _choose_endpoint(values)
     return Settings(folders, **values)
+
+
+def _merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """Return both layers as one, without a key or an API that was meant for another endpoint."""
+    merged = {**earlier, **later}
+    stale: tuple[str, ...] = ()
+    if "base_url" in earlier:
+        stale = ("api_key", "api") if merged["base_url"] != earlier["base_url"] else ()
+    elif "model" in earlier and "base_url" not in merged and not _openai_base_url():
+        stale = ("api_key",) if _provider_for(merged) != _provider_for(earlier) else ()
+    return {name: value for name, value in merged.items() if name in later or name not in stale}
 
 
 def _layer(table: Mapping[str, object], origin: str) -> dict[str, Any]:
@@ -96,7 +110,7 @@ def _project_table(root: Path) -> tuple[str, Mapping[str, object]]:
     try:
         project = read_toml(root / "pyproject.toml") or {}
     except UsageError:
-        # A broken pyproject.toml may be the very thing to mend, unless our settings are in it.
+        # A broken pyproject.toml may be the very thing to fix, unless our settings are in it.
         if b"stepstack" in (root / "pyproject.toml").read_bytes().lower():
             raise
         project = {}
@@ -110,14 +124,28 @@ def _inside(table: Mapping[str, object], *names: str) -> Mapping[str, object]:
     return table
 
 
-def _use_openai_variables(values: dict[str, Any]) -> None:
-    """OPENAI_API_KEY goes only to OPENAI_BASE_URL or to OpenAI."""
-    if values.get("model") == LOCAL_MODEL:
-        return
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    named_url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
-    if named_url or key or "api_key" in values:
-        values.setdefault("base_url", named_url or OPENAI_URL)
+def _choose_endpoint(values: dict[str, Any]) -> None:
+    """Fill in the address and the key. A provider's key variable goes only to its own host."""
+    named_url, provider = _openai_base_url(), _provider_for(values)
+    if named_url and (provider is OPENAI or values.get("api") != provider.api):
+        values.setdefault("base_url", named_url)
+    elif provider is not OPENAI or "api_key" in values or _key_of(OPENAI):
+        values.setdefault("base_url", provider.url)
     url = values.get("base_url", "")
-    if key and (url == named_url or urlsplit(url)[:2] == urlsplit(OPENAI_URL)[:2]):
-        values.setdefault("api_key", key)
+    for owner in (OPENAI if url and url == named_url else None, provider_at(url)):
+        if owner and (key := _key_of(owner)):
+            values.setdefault("api_key", key)
+
+
+def _provider_for(values: Mapping[str, Any]) -> Provider:
+    """Return the provider that the API or the model's name points to, and else OpenAI."""
+    by_api = next((each for each in PROVIDERS if each.api == values.get("api")), None)
+    return by_api or maker_of(values.get("model", "")) or OPENAI
+
+
+def _openai_base_url() -> str:
+    return os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
+
+
+def _key_of(provider: Provider) -> str:
+    return os.environ.get(provider.key_variable, "").strip()

@@ -2,10 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Interval
 
 DEFAULT_CONTEXT_TOKENS = 32_768
 LOCAL_MODEL = "local"
+
+Api = Literal["auto", "chat", "responses", "anthropic", "gemini"]
+PositiveInt = Annotated[int, Gt(0)]
+PositiveFloat = Annotated[float, Gt(0)]
+Price = Annotated[float, Ge(0)]
 
 
 @dataclass(frozen=True)
@@ -25,22 +32,29 @@ class Settings:
     model: str | None = None
     api_key: str | None = field(default=None, repr=False)
     """Already chosen for `base_url`: the model client reads no key from the environment."""
+    api: Api = "auto"
+    """`auto` is a provider's own API at its own address, and chat completions anywhere else."""
     local_model: str = "HuggingFaceTB/SmolLM3-3B"
     """What `model = "local"` loads: a GGUF file or a Hugging Face repository."""
-    context_tokens: int | None = None
+    context_tokens: Annotated[int, Ge(2048)] | None = None
     model_size: Literal["auto", "small", "large"] = "auto"
-    """Small models get shorter prompts and simpler formats. `auto` goes by the model's name."""
+    """Small models get shorter prompts and simpler formats. `auto` goes by the model's size."""
     protocol: Literal["auto", "tools", "text"] = "auto"
     """Whether a model acts through native tool calls or by writing edits as text."""
-    request_timeout: float = 300
+    reasoning_effort: Literal[
+        "auto", "none", "minimal", "low", "medium", "high", "xhigh", "max"
+    ] = "auto"
+    temperature: Annotated[float, Interval(ge=0, le=2)] | None = None
+    request_timeout: PositiveFloat = 300
     """Seconds that an endpoint may stay silent."""
-    price_input: float = 0
-    price_output: float = 0
+    price_input: Price = 0
+    price_output: Price = 0
+    price_cached: Price | None = None
     """Prices are for a million tokens."""
 
     python: str | None = None
     test_command: str | None = None
-    test_timeout: float = 600
+    test_timeout: PositiveFloat = 600
     tests: Literal["all", "affected"] = "all"
     check_commands: tuple[str, ...] = ()
     """More commands that must succeed; a custom domain adds its own."""
@@ -50,8 +64,8 @@ class Settings:
     sandbox: bool = True
     sandbox_network: bool = False
 
-    max_calls: int | None = None
-    max_tokens: int | None = None
-    max_cost: float | None = None
-    max_seconds: float | None = None
-    max_depth: int = 4
+    max_calls: PositiveInt | None = None
+    max_tokens: PositiveInt | None = None
+    max_cost: PositiveFloat | None = None
+    max_seconds: PositiveFloat | None = None
+    max_depth: PositiveInt = 4

@@ -12,7 +12,7 @@ from stepstack.engine import notes
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Replied
 from stepstack.journal.records import CallRecord
-from stepstack.model.prefill import with_prefill
+from stepstack.model.stream_buffer import with_prefill
 
 MOST_REFITS = 5
 

@@ -1,1 +1,1 @@
-"""Models: any OpenAI-compatible endpoint, or one embedded in this process."""
+"""Models: a provider's API, any OpenAI-compatible server, or one embedded in this process."""

@@ -1,4 +1,4 @@
-"""Blocking work on a thread of its own, so that waiting for it can be cancelled."""
+"""Runs blocking work on a thread of its own, so that waiting for it can be cancelled."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def start(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, since an executor's threads would hold up the exit."""
+    """Run `work` on a daemon thread, since an executor's threads would hold up the exit."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -25,6 +25,7 @@ def start(work: Callable[[], T]) -> Future[T]:
 
 
 def wait(future: Future[T], cancel: CancelToken, tick: Callable[[], None] | None = None) -> T:
+    """Return the future's result, calling `tick` while it waits. Raises Cancelled."""
     done = threading.Event()
     future.add_done_callback(lambda _: done.set())
     while not done.wait(POLL_SECONDS):

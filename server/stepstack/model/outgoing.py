@@ -31,7 +31,7 @@ _OPAQUE_FIELD = re.compile(r"signature|encrypted|^(data|id)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Prompt:
+class FilteredPrompt:
     """A request's messages and tools, as they may be sent."""
 
     messages: Sequence[Message]
@@ -50,7 +50,7 @@ class OutgoingFilter:
     def __init__(self, scrub: Callable[[str], str]) -> None:
         self._scrub = scrub
         self._lock = threading.Lock()
-        self._recent = deque[tuple[list[Message], list[ToolSchema], Prompt]](
+        self._recent = deque[tuple[list[Message], list[ToolSchema], FilteredPrompt]](
             maxlen=_CONVERSATIONS_KEPT
         )
 
@@ -58,20 +58,24 @@ class OutgoingFilter:
         """Return the text without secrets, and without characters that cannot be encoded."""
         return printable(self._scrub(text))
 
-    def prompt(self, request: ModelRequest) -> Prompt:
+    def prompt(self, request: ModelRequest) -> FilteredPrompt:
         """Return what may be sent for the request."""
         messages, tools = list(request.messages), list(request.tools)
         if not tools:
             plain = [self._message(each) for each in messages]
-            return Prompt(plain, (), _tokens(plain))
+            return FilteredPrompt(plain, (), _tokens(plain))
         earlier = self._take_earlier(messages, tools) or self._with_only(tools)
         added = [_never_empty(self._message(each)) for each in messages[len(earlier.messages) :]]
-        prompt = Prompt([*earlier.messages, *added], earlier.tools, earlier.tokens + _tokens(added))
+        prompt = FilteredPrompt(
+            [*earlier.messages, *added], earlier.tools, earlier.tokens + _tokens(added)
+        )
         with self._lock:
             self._recent.append((messages, tools, prompt))
         return prompt
 
-    def _take_earlier(self, messages: list[Message], tools: list[ToolSchema]) -> Prompt | None:
+    def _take_earlier(
+        self, messages: list[Message], tools: list[ToolSchema]
+    ) -> FilteredPrompt | None:
         """Remove and return the earlier prompt that these messages continue, if there is one."""
         with self._lock:
             for at, (known, known_tools, prompt) in enumerate(self._recent):
@@ -80,12 +84,14 @@ class OutgoingFilter:
                     return prompt
         return None
 
-    def _with_only(self, tools: Sequence[ToolSchema]) -> Prompt:
+    def _with_only(self, tools: Sequence[ToolSchema]) -> FilteredPrompt:
         filtered = [
             ToolSchema(tool.name, self.text(tool.description), self._json(tool.parameters))
             for tool in tools
         ]
-        return Prompt((), filtered, estimate_tokens(json.dumps([vars(each) for each in filtered])))
+        return FilteredPrompt(
+            (), filtered, estimate_tokens(json.dumps([vars(each) for each in filtered]))
+        )
 
     def _message(self, message: Message) -> Message:
         parts = tuple(self._part(part) for part in message.parts)
@@ -105,7 +111,10 @@ class OutgoingFilter:
                 )
             case Text() | Reasoning():
                 data = self._json(part.provider_data, _OPAQUE_FIELD)
-                return replace(part, text=self.text(part.text), provider_data=data)
+                text = self.text(part.text)
+                if text != part.text:
+                    data.pop("anthropic", None)  # Its signature holds only for the exact text.
+                return replace(part, text=text, provider_data=data)
 
     def _tool_name(self, name: str) -> str:
         """Return a name that APIs accept, also for a tool that the model made up."""
@@ -157,7 +166,7 @@ def without_system_role(messages: Sequence[Message]) -> list[Message]:
 def _never_empty(message: Message) -> Message:
     if message.role != "assistant" or message.text.strip() or message.tool_calls:
         return message
-    return replace(message, parts=(*message.parts, Text("(no text)")))
+    return Message.of("assistant", "(no text)")
 
 
 def _tokens(messages: Sequence[Message]) -> int:

@@ -25,10 +25,11 @@ class Model(Protocol):
     def profile(self) -> ModelProfile:
         """What the model can do. Read it for each prompt, as a refusal may change it."""
 
-    def describe(self) -> list[SetupNote]: ...
+    def describe(self) -> list[SetupNote]:
+        """Return the lines that `stepstack doctor` shows about the model."""
 
     def warm(self) -> None:
-        """Starts imports or loading in the background. Downloads nothing."""
+        """Start imports or loading in the background, without downloading anything."""
 
     def close(self) -> None: ...
 

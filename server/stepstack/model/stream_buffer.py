@@ -1,4 +1,4 @@
-"""Collects a reply as it arrives, parts it from its reasoning, and emits both as events."""
+"""Collects a reply as it arrives, separates it from its reasoning, and emits both as events."""
 
 import re
 import time
@@ -15,8 +15,9 @@ _PROGRESS_SECONDS = 0.25
 _LONGEST_HELD = 200
 _OPENING = re.compile(rf"\s*<({'|'.join(REASONING_TAGS)})>", re.IGNORECASE)
 _LONE_CLOSING = re.compile(rf"</(?:{'|'.join(REASONING_TAGS)})>\s*", re.IGNORECASE)
-_UNFINISHED_TAG = re.compile(r"<(/[a-z:]{0,10})?\Z", re.IGNORECASE)
+_UNFINISHED_TAG = re.compile(r"<(/[^<>\s]{0,24})?\Z")
 _CODE = re.compile(r"\s*(```|~~~|<<<<<<<|\*\*\* Begin Patch|@@)")
+_EDIT_MARK = re.compile(r"```\w*|^<<<<<<<|^\*\*\* Begin|^@@", re.MULTILINE)
 _PIECE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -69,6 +70,9 @@ class StreamBuffer:
         if text:
             self._count(text)
             self._send("Writing a tool call")
+
+    def note_progress(self) -> None:
+        self.progress_at = time.monotonic()
 
     def finish(self) -> str:
         """Return the reply's text, without its reasoning."""
@@ -170,4 +174,12 @@ class StreamBuffer:
         if activity and time.monotonic() - self._told_at > _PROGRESS_SECONDS:
             self._told_at = time.monotonic()
             self._emit(Activity(activity))
-        self.progress_at = time.monotonic()
+        self.note_progress()
+
+
+def with_prefill(prefill: str, text: str) -> str:
+    """Prepend the prefill to the completion, unless the server repeated or ignored it."""
+    first_mark = _EDIT_MARK.search(text)
+    ignored = "```" in prefill and first_mark is not None and first_mark[0] != "```"
+    repeated = text.startswith(prefill.strip()) or (text.strip() and prefill.startswith(text))
+    return text if ignored or repeated else prefill + text

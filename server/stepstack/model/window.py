@@ -1,4 +1,4 @@
-"""How many tokens an endpoint really takes."""
+"""Tracks how many tokens a model really takes, and detects a prompt that was cut."""
 
 import re
 from dataclasses import dataclass
@@ -16,17 +16,20 @@ class Window:
     told: int | None = None
     learnt: int | None = None
     """From an overflow or a cut prompt."""
+    listed: int | None = None
+    """From the catalogue of hosted models, which may be out of date."""
 
     @property
     def known(self) -> int | None:
-        return min(filter(None, (self.configured, self.told, self.learnt)), default=None)
+        sure = (self.configured, self.told, self.learnt)
+        return min(filter(None, sure), default=self.listed)
 
     @property
     def tokens(self) -> int:
         return self.known or DEFAULT_CONTEXT_TOKENS
 
     def shrink(self, stated: int | None, needed: int) -> bool:
-        """After `needed` tokens, by our estimate, did not fit. False if nothing is left to give."""
+        """Shrink the window after `needed` tokens did not fit. Return False if it cannot."""
         before = self.tokens
         if stated and stated < before:
             self.learnt = stated
@@ -36,7 +39,7 @@ class Window:
 
 
 def was_cut(prompt: str, counted: int, previous: str) -> bool:
-    """Whether a server that counted so few tokens must have dropped a part of the prompt.
+    """Check whether a server that counted so few tokens must have dropped part of the prompt.
 
     A false alarm shrinks the window for the rest of the run, so each doubt favours the server.
     """

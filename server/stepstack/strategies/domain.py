@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepstack.context.render.templates import render_from
+from stepstack.core.settings import PositiveInt
 
 DOMAIN_FORMAT = 1
 PROMPTS = Path(__file__).parent / "prompts"
@@ -17,7 +18,7 @@ class Domain:
     check_commands: tuple[str, ...] = ()
     plan_first: bool = False
     """Ask for a plan before any text is written."""
-    note_tokens: int = 60
+    note_tokens: PositiveInt = 60
     """How much of a reply's prose is kept as the step's note."""
 
     @property

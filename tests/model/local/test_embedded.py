@@ -7,7 +7,7 @@ import pytest
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, EndpointError, UsageError, WindowOverflow
 from stepstack.model.local import embedded
-from stepstack.model.local.prompt_lookup import Drafts
+from stepstack.model.local.prompt_lookup import PromptLookup
 from tests.model.local.tiny import write_tiny_model
 
 needs_llama = pytest.mark.skipif(not find_spec("llama_cpp"), reason="needs the `local` extra")
@@ -39,7 +39,7 @@ def test_an_opening_is_continued_and_its_turn_not_closed(chat):
 
 @needs_llama
 def test_guesses_right_or_wrong_do_not_change_the_reply(chat, monkeypatch):
-    monkeypatch.setattr(Drafts, "guess", lambda _: [])
+    monkeypatch.setattr(PromptLookup, "guess", lambda _: [])
     plain = chat.ask(max_tokens=30).text
     written = []
 
@@ -48,8 +48,8 @@ def test_guesses_right_or_wrong_do_not_change_the_reply(chat, monkeypatch):
         return [*coming[:2], 256, *coming[3:4]]
 
     start = chat.ask(max_tokens=1).usage.prompt_tokens
-    monkeypatch.setattr(Drafts, "add", lambda _, token: written.append(token))
-    monkeypatch.setattr(Drafts, "guess", guess)
+    monkeypatch.setattr(PromptLookup, "add", lambda _, token: written.append(token))
+    monkeypatch.setattr(PromptLookup, "guess", guess)
     assert chat.ask(max_tokens=30).text == plain
 
 
@@ -88,10 +88,10 @@ def test_without_the_extra_nothing_is_fetched(chat, folders, monkeypatch):
     assert not folders.cache.exists()
 
 
-def test_drafts_continue_earlier_text_and_grow_while_right():
-    drafts = Drafts([*range(30), 4, 5, 6])
-    assert drafts.guess() == [7, 8, 9]
-    drafts.judge(all_right=True)
-    assert drafts.guess() == [*range(7, 14)]
-    drafts.add(99)
-    assert drafts.guess() == []
+def test_guesses_continue_earlier_text_and_grow_while_right():
+    lookup = PromptLookup([*range(30), 4, 5, 6])
+    assert lookup.guess() == [7, 8, 9]
+    lookup.adjust_length(all_right=True)
+    assert lookup.guess() == [*range(7, 14)]
+    lookup.add(99)
+    assert lookup.guess() == []

@@ -57,7 +57,7 @@ def test_retry_after_is_honoured_within_reason(chat_with):
 
 
 @pytest.mark.parametrize(
-    ("failure", "cure"),
+    ("failure", "fix"),
     [
         (error(401, f"Incorrect API key provided: {KEY}"), "STEPSTACK_API_KEY"),
         (error(404, "The model `x` does not exist"), "STEPSTACK_MODEL to one of: scripted"),
@@ -71,10 +71,10 @@ def test_retry_after_is_honoured_within_reason(chat_with):
         (error(400, "No reason"), "No reason"),
     ],
 )
-def test_lasting_failures_end_at_once_with_the_cure(chat_with, failure, cure):
+def test_lasting_failures_end_at_once_with_the_fix(chat_with, failure, fix):
     chat = chat_with([failure], api_key=KEY)
     chat.model.describe()
-    with pytest.raises(EndpointError, match=cure) as caught:
+    with pytest.raises(EndpointError, match=fix) as caught:
         chat.ask()
     assert KEY not in str(caught.value)
     assert len(chat.endpoint.requests) == 1

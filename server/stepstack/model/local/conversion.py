@@ -46,7 +46,7 @@ class _Tensor:
 
 
 def architecture_of(folder: Path) -> tuple[gguf.MODEL_ARCH, str]:
-    """With llama.cpp's name for the tokenizer's rules. Needs only the JSON files."""
+    """Return the architecture and llama.cpp's name for the tokenizer, from the JSON files."""
     config = _json(folder, "config.json")
     rules = json.dumps(_json(folder, "tokenizer.json").get("pre_tokenizer"))
     if not config.get("rope_scaling"):
@@ -61,7 +61,7 @@ def architecture_of(folder: Path) -> tuple[gguf.MODEL_ARCH, str]:
 
 
 def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> None:
-    """`progress` is called often, and may raise to stop the work."""
+    """Write the model as a GGUF file. `progress` is called often, and may raise to stop it."""
     architecture, rules = architecture_of(folder)
     config = _json(folder, "config.json")
     with closing(gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])) as writer:

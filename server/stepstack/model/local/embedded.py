@@ -106,6 +106,7 @@ class LocalModel:
                 "Leave the image out of the request, or use a model that can."
             )
         outgoing = self._filter.prompt(request).messages
+        own_temperature = self._settings.temperature
         either = CancelToken()
         with cancel.on_cancel(either.cancel), self._closed.on_cancel(either.cancel):
             while not self._turn.acquire(timeout=POLL_SECONDS):
@@ -116,7 +117,7 @@ class LocalModel:
                 limit = self._reply_limit(len(prompt), request.max_tokens, llama.window)
                 tokens = llama.generate(
                     prompt,
-                    request.temperature or 0,
+                    (request.temperature or 0) if own_temperature is None else own_temperature,
                     either,
                     lambda at: emit(Activity("Reading the prompt", at)),
                 )

@@ -1,4 +1,4 @@
-"""Listing and downloading the files of a Hugging Face repository."""
+"""Lists and downloads the files of a Hugging Face repository."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
 
 
 def choose_gguf(repository: str, files: Sequence[str], wanted: str) -> list[str]:
-    """One model's files, or none if the repository has no GGUF. `wanted` is a part of a name."""
+    """Return one model's GGUF files, if there are any. `wanted` is a part of their name."""
     models = [name for name in files if name.endswith(".gguf") and "mmproj" not in name.lower()]
     for mark in [wanted.lower()] if wanted else [*_PREFERRED, ""]:
         if matching := [name for name in models if mark in name.lower()]:
@@ -32,7 +32,7 @@ def choose_gguf(repository: str, files: Sequence[str], wanted: str) -> list[str]
     return []
 
 
-class Repository:
+class HubRepository:
     def __init__(self, name: str, cancel: CancelToken) -> None:
         self._name = name
         self._cancel = cancel
@@ -46,7 +46,7 @@ class Repository:
         return self._ask(lambda: huggingface_hub.get_hf_file_metadata(url)).size or 0
 
     def download(self, file: str, folder: Path, progress: Callable[[int], None]) -> None:
-        """`progress` gets the bytes so far, on the calling thread."""
+        """Download a file. `progress` gets the bytes so far, on the calling thread."""
         cancel, received = self._cancel, 0
 
         class Meter(tqdm):  # type: ignore[misc]

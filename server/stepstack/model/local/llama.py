@@ -21,7 +21,7 @@ import psutil
 from stepstack.core.cancel import CancelToken
 from stepstack.core.diff import shared_prefix
 from stepstack.core.errors import EndpointError
-from stepstack.model.local.prompt_lookup import Drafts
+from stepstack.model.local.prompt_lookup import PromptLookup
 
 _BATCH = 256
 _LOG_ERRORS = (3, 4)
@@ -37,10 +37,10 @@ _log_callback = c.llama_log_callback(_keep_errors)
 
 
 class Llama:
-    """Not thread-safe."""
+    """A loaded model and its context. It is not thread-safe."""
 
     def __init__(self, file: Path, window: int, wanted: Callable[[], bool]) -> None:
-        """Loading is abandoned once `wanted` gives False."""
+        """Load the file, and give up once `wanted` returns False."""
         c.llama_log_set(_log_callback, None)
         c.llama_backend_init()
         _log.clear()
@@ -101,7 +101,7 @@ class Llama:
         cancel: CancelToken,
         progress: Callable[[float], None],
     ) -> Generator[bytes, None, None]:
-        """Yields each token's bytes, until the model ends its turn or the window is full."""
+        """Yield each token's bytes, until the model ends its turn or the window is full."""
         self._abort.value = b""
         sampler = _sampler(temperature)
         try:
@@ -134,7 +134,7 @@ class Llama:
             self._decode(prompt[at : at + _BATCH], cancel, every_logit=False)
 
     def _write(self, sampler: Any, cancel: CancelToken) -> Generator[bytes, None, None]:
-        drafts = Drafts(self._read)
+        lookup = PromptLookup(self._read)
         guess: list[int] = []
         while True:
             right = 0
@@ -142,18 +142,18 @@ class Llama:
                 token = c.llama_sampler_sample(sampler, self._context, right if guess else -1)
                 if c.llama_vocab_is_eog(self._vocabulary, token):
                     return
-                drafts.add(token)
+                lookup.add(token)
                 yield self._piece(token, special=False)
                 if token != guessed:
                     break
                 right += 1
             if guess:
-                drafts.judge(all_right=right == len(guess))
+                lookup.adjust_length(all_right=right == len(guess))
                 self._rewind(len(self._read) - len(guess) + right)
             room = self.window - len(self._read) - 1
             if room < 0:
                 return
-            guess = drafts.guess()[:room] if self._can_rewind else []
+            guess = lookup.guess()[:room] if self._can_rewind else []
             self._decode([token, *guess], cancel, every_logit=True)
 
     def _decode(self, tokens: Sequence[int], cancel: CancelToken, *, every_logit: bool) -> None:
@@ -199,11 +199,14 @@ def _sampler(temperature: float) -> Any:
 
 
 def _cores() -> int:
-    """Hyper-threads and more than 16 cores add little, but two threads always beat one."""
+    """Return how many threads to use.
+
+    Hyper-threads and more than 16 cores add little, but two threads always beat one.
+    """
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, max(2, psutil.cpu_count(logical=False) or 2), 16)
 
 
-def _failure(action: str, cure: str) -> EndpointError:
+def _failure(action: str, fix: str) -> EndpointError:
     reason = f" ({_log[0]})" if _log else ""
-    return EndpointError(f"llama.cpp could not {action}{reason}. {cure}")
+    return EndpointError(f"llama.cpp could not {action}{reason}. {fix}")

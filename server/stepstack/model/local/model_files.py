@@ -1,4 +1,4 @@
-"""The embedded model's file: found, or downloaded and converted once."""
+"""Finds the embedded model's file, or downloads and converts it once."""
 
 import hashlib
 import re
@@ -22,15 +22,16 @@ _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat
 
 
 @dataclass(frozen=True)
-class _Source:
+class _ModelSource:
     home: Path
-    """In the cache. It appears only once it is complete."""
+    """The model's folder in the cache. It appears only once it is complete."""
     path: Path | None = None
     repository: str = ""
     wanted: str = ""
 
 
 def ready_file(settings: Settings) -> Path | None:
+    """Return the model's GGUF file, if it is there already."""
     source = _source(settings)
     if source.path and source.path.is_file():
         return source.path
@@ -38,6 +39,7 @@ def ready_file(settings: Settings) -> Path | None:
 
 
 def download_notice(settings: Settings) -> str | None:
+    """Return what to tell the user about the download, if one is needed."""
     source = _source(settings)
     if source.path or ready_file(settings):
         return None
@@ -48,6 +50,7 @@ def download_notice(settings: Settings) -> str | None:
 
 
 def prepare(settings: Settings, cancel: CancelToken, emit: Emit) -> Path:
+    """Return the model's GGUF file, after downloading and converting it if need be."""
     from filelock import FileLock, Timeout
 
     if file := ready_file(settings):
@@ -72,16 +75,16 @@ def prepare(settings: Settings, cancel: CancelToken, emit: Emit) -> Path:
     return file
 
 
-def _source(settings: Settings) -> _Source:
+def _source(settings: Settings) -> _ModelSource:
     name = settings.local_model
     models = settings.folders.cache / "models" / _FORMAT
     path = Path(name).expanduser()
     if path.is_file() or (path / "config.json").is_file():
         stamps = [(each.name, each.stat().st_mtime_ns) for each in sorted(path.glob("model*"))]
         digest = hashlib.sha256(f"{path.resolve()}{stamps}".encode()).hexdigest()[:12]
-        return _Source(models / f"{path.name}-{digest}", path)
+        return _ModelSource(models / f"{path.name}-{digest}", path)
     if found := _REPOSITORY.fullmatch(name):
-        return _Source(
+        return _ModelSource(
             models / re.sub("[/:]", "--", name), None, found[1], found[2] or found[3] or ""
         )
     raise UsageError(
@@ -90,7 +93,7 @@ def _source(settings: Settings) -> _Source:
     )
 
 
-def _build(source: _Source, cancel: CancelToken, emit: Emit) -> None:
+def _build(source: _ModelSource, cancel: CancelToken, emit: Emit) -> None:
     downloads, unfinished = Path(f"{source.home}.download"), Path(f"{source.home}.part")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
@@ -107,13 +110,13 @@ def _build(source: _Source, cancel: CancelToken, emit: Emit) -> None:
         shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _download(source: _Source, folder: Path, cancel: CancelToken, emit: Emit) -> list[str]:
-    """Returns the GGUF files, or none if what came must be converted."""
+def _download(source: _ModelSource, folder: Path, cancel: CancelToken, emit: Emit) -> list[str]:
+    """Download the model. Return its GGUF files, or none if it must be converted."""
     from stepstack.model.local.conversion import architecture_of
-    from stepstack.model.local.hub import Repository, choose_gguf
+    from stepstack.model.local.hub import HubRepository, choose_gguf
 
     emit(Activity(f"Looking up {source.repository}"))
-    repository = Repository(source.repository, cancel)
+    repository = HubRepository(source.repository, cancel)
     listed = repository.files()
     ready_made = choose_gguf(source.repository, listed, source.wanted)
     weights = ready_made or [name for name in listed if re.fullmatch(r"model.*\.safetensors", name)]

@@ -11,7 +11,7 @@ _SHORTEST = 3
 _LONGEST = 15
 
 
-class Drafts:
+class PromptLookup:
     def __init__(self, prompt: Sequence[int]) -> None:
         self._tokens: list[int] = []
         self._after: dict[tuple[int, ...], int] = {}
@@ -25,10 +25,12 @@ class Drafts:
         self._tokens.append(token)
 
     def guess(self) -> list[int]:
+        """Return what followed the latest tokens the last time that they appeared."""
         for size in _CONTEXTS:
             if at := self._after.get(tuple(self._tokens[-size:])):
                 return self._tokens[at : at + self._length]
         return []
 
-    def judge(self, *, all_right: bool) -> None:
+    def adjust_length(self, *, all_right: bool) -> None:
+        """Guess further after a guess that was right, and less far after a wrong one."""
         self._length = min(self._length + 4, _LONGEST) if all_right else _SHORTEST

@@ -1,6 +1,7 @@
-"""What `EndpointModel` asks of each API: send one attempt, and return one reply."""
+"""What each API's adapter does: it sends one attempt, and returns one reply."""
 
 import queue
+import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,11 +10,19 @@ from typing import Any, Protocol
 
 from stepstack.core.cancel import POLL_SECONDS, CancelToken
 from stepstack.core.messages import Message, Part, ToolCall, ToolSchema
-from stepstack.model.providers.failures import Failure
+from stepstack.model.providers.http_failures import Failure
 from stepstack.model.stream_buffer import StreamBuffer
 
 END = object()
 """The last item that a receiving thread puts in its queue."""
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+_OUT_OF_TOKENS = re.compile(r"length|max_(output_)?tokens|context_window|token_limit")
+_FILTERED = re.compile(
+    r"filter|safety|recitation|refusal|blocklist|prohibited|spii|guardrail|sensitive|moderat"
+)
+_BROKEN_OFF = re.compile(
+    r"error|abort|cancel|fail|insufficient_system_resource|malformed|timeout|^(other|language)$"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,11 @@ class Attempt:
     tools: Sequence[ToolSchema]
     parameters: Mapping[str, Any]
     """The model, the token limit and the rest, under the chat completions API's names."""
+
+    @property
+    def limit(self) -> int:
+        """The token limit, or 0 if the endpoint takes none."""
+        return next((self.parameters[name] for name in TOKEN_LIMITS if name in self.parameters), 0)
 
 
 @dataclass
@@ -41,7 +55,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Reply:
+class AdapterReply:
     message: Message
     counts: Counts
     finished: bool = True
@@ -52,7 +66,7 @@ class Reply:
 
 
 class Adapter(Protocol):
-    def send(self, attempt: Attempt, buffer: StreamBuffer, cancel: CancelToken) -> Reply:
+    def send(self, attempt: Attempt, buffer: StreamBuffer, cancel: CancelToken) -> AdapterReply:
         """Return the reply, after passing its text through `buffer`. Raises Failure."""
 
     def close(self) -> None: ...
@@ -86,6 +100,18 @@ class Inbox:
                 yield item
             if time.monotonic() - buffer.progress_at > self.patience:
                 raise Failure("silent", f"nothing came for {self.patience:g} s")
+
+
+def is_cut_off(finish_reason: str) -> bool:
+    """Check whether a reply ended at the token limit. Raises Failure if it was stopped otherwise.
+
+    Servers spell their reasons in many ways, and some add detail: `content_filter: RECITATION`.
+    """
+    if _BROKEN_OFF.search(finish_reason):
+        raise Failure("dropped", f"it ended with `{finish_reason}`")
+    if _FILTERED.search(finish_reason):
+        raise Failure("filtered", f"a content filter stopped it with `{finish_reason}`")
+    return bool(_OUT_OF_TOKENS.search(finish_reason))
 
 
 def with_unique_ids(parts: Iterable[Part]) -> tuple[Part, ...]:

@@ -1,12 +1,13 @@
 """Sends requests in the form of OpenAI's chat completions API, which most servers speak."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.messages import Image, Message, Reasoning, Text, ToolCall, ToolResult
-from stepstack.model.providers.adapter import Attempt, Inbox, Reply
+from stepstack.model.providers.adapter import AdapterReply, Attempt, Inbox
+from stepstack.model.providers.address import Address
 from stepstack.model.providers.chat_reply import API, read_reply
 from stepstack.model.stream_buffer import StreamBuffer
 
@@ -15,17 +16,18 @@ if TYPE_CHECKING:
 
 
 class ChatAdapter:
-    def __init__(self, http: "HttpClient", patience: float) -> None:
+    def __init__(self, http: "HttpClient", address: Callable[[], Address], patience: float) -> None:
+        self._address = address
         self._http = http
         self._patience = patience
 
-    def send(self, attempt: Attempt, buffer: StreamBuffer, cancel: CancelToken) -> Reply:
+    def send(self, attempt: Attempt, buffer: StreamBuffer, cancel: CancelToken) -> AdapterReply:
         inbox = Inbox(self._patience)
-        with self._http.stream("/chat/completions", _body(attempt), inbox):
+        with self._http.stream(f"{self._address().url}/chat/completions", _body(attempt), inbox):
             return read_reply(inbox, buffer, cancel)
 
     def close(self) -> None:
-        self._http.close()
+        """Do nothing, since the HTTP client belongs to the endpoint."""
 
 
 def _body(attempt: Attempt) -> dict[str, Any]:

@@ -2,15 +2,19 @@
 
 import json
 import math
-import re
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.messages import Message, Part, Reasoning, Text, ToolCall
-from stepstack.model.providers.adapter import Counts, Inbox, Reply, with_unique_ids
-from stepstack.model.providers.failures import Failure, failure_from
+from stepstack.model.providers.adapter import (
+    AdapterReply,
+    Counts,
+    Inbox,
+    is_cut_off,
+    with_unique_ids,
+)
+from stepstack.model.providers.http_failures import Failure, failure_from
 from stepstack.model.stream_buffer import StreamBuffer
 
 API = "chat"
@@ -22,37 +26,31 @@ _USAGE_SECONDS = 2
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 _MESSAGE_FIELDS = ("role", "content", "refusal", "tool_calls", "index", *_REASONING_FIELDS)
 _CALL_FIELDS = ("index", "id", "type", "function")
-_OUT_OF_TOKENS = re.compile(r"length|max_(output_)?tokens|context_window|token_limit")
-_FILTERED = re.compile(
-    r"filter|safety|recitation|refusal|blocklist|prohibited|spii|guardrail|sensitive|moderat"
-)
-_BROKEN_OFF = re.compile(r"error|abort|cancel|insufficient_system_resource|malformed|timeout")
 
 
-def read_reply(inbox: Inbox, buffer: StreamBuffer, cancel: CancelToken) -> Reply:
+def read_reply(inbox: Inbox, buffer: StreamBuffer, cancel: CancelToken) -> AdapterReply:
     """Return the reply that the events make up. Raises Failure."""
-    reader = _Reader(buffer)
+    builder = _ReplyBuilder(buffer)
     closed = False
     try:
         for event in inbox.events(buffer, cancel):
             closed = event is DONE
             if isinstance(event, dict):
-                reader.take(event)
+                builder.take(event)
             if buffer.stopped:
-                reader.finish = "stop"
+                builder.finish = "stop"
                 break
-            if reader.finish:
+            if builder.finish:
                 inbox.patience = min(inbox.patience, _USAGE_SECONDS)
     except Failure as failure:
         # Once the reply has finished, only its usage can be lost.
-        if not reader.finish or failure.kind not in ("silent", "dropped"):
+        if not builder.finish or failure.kind not in ("silent", "dropped"):
             raise
-    if _BROKEN_OFF.search(reader.finish):
-        raise Failure("dropped", f"it ended with `{reader.finish}`")
-    if _FILTERED.search(reader.finish):
-        raise Failure("filtered", f"a content filter stopped it with `{reader.finish}`")
-    truncated = bool(_OUT_OF_TOKENS.search(reader.finish))
-    return Reply(reader.message(), reader.counts, bool(reader.finish), closed, truncated)
+    # OpenRouter may say `stop`, and give the model's own reason beside it.
+    truncated = is_cut_off(builder.finish) | is_cut_off(builder.native_finish)
+    return AdapterReply(
+        builder.message(truncated), builder.counts, bool(builder.finish), closed, truncated
+    )
 
 
 @dataclass
@@ -73,9 +71,10 @@ class _PartialCall:
         return not self.name or (name == self.name and not _is_json("".join(self.arguments)))
 
 
-class _Reader:
+class _ReplyBuilder:
     def __init__(self, buffer: StreamBuffer) -> None:
         self.finish = ""
+        self.native_finish = ""
         self.counts = Counts()
         self._buffer = buffer
         self._calls: list[_PartialCall] = []
@@ -91,15 +90,14 @@ class _Reader:
                 if isinstance(delta, dict):
                     self._take_delta(delta)
                 if choice.get("finish_reason") and not self.finish:
-                    self._buffer.progress_at = time.monotonic()
+                    self._buffer.note_progress()
                 self.finish = str(choice.get("finish_reason") or self.finish).lower()
-                # OpenRouter may say `stop`, and give the model's own reason beside it.
-                if _FILTERED.search(native := str(choice.get("native_finish_reason")).lower()):
-                    self.finish = native
+                if native := choice.get("native_finish_reason"):
+                    self.native_finish = str(native).lower()
         if isinstance(usage := event.get("usage"), dict):
             _take_usage(usage, self.counts)
 
-    def message(self) -> Message:
+    def message(self, truncated: bool) -> Message:
         text = self._buffer.finish()
         parts: list[Part] = [
             Reasoning("".join(pieces), {API: {"field": name}})
@@ -110,8 +108,12 @@ class _Reader:
             parts.append(Reasoning(self._buffer.reasoning))
         if text or not self._calls:
             parts.append(Text(text))
+        # Some servers send nothing at all for a call without arguments.
+        absent = "" if truncated else "{}"
         parts += [
-            ToolCall(call.id, call.name, "".join(call.arguments), _tagged(call.own_fields))
+            ToolCall(
+                call.id, call.name, "".join(call.arguments) or absent, _tagged(call.own_fields)
+            )
             for call in self._calls
             if call.name or any(call.arguments)
         ]
@@ -138,7 +140,7 @@ class _Reader:
             if isinstance(piece, dict):
                 self._take_call(piece)
         if delta.get("reasoning_details"):
-            self._buffer.progress_at = time.monotonic()
+            self._buffer.note_progress()
         _merge(self._own_fields, _without(delta, _MESSAGE_FIELDS))
 
     def _take_call(self, piece: dict[str, Any]) -> None:
@@ -177,7 +179,8 @@ def _take_usage(usage: dict[str, Any], counts: Counts) -> None:
         )
         # Most servers count cached tokens within the prompt's, and some beside them.
         cached = counts.cache_read + counts.cache_write
-        counts.prompt = prompt + cached if cached > prompt else prompt
+        rest = _count(usage, "total_tokens") - prompt - _count(usage, "completion_tokens")
+        counts.prompt = prompt + cached if cached > prompt or cached == rest else prompt
     told = _count(usage, "completion_tokens") or counts.completion
     # Gemini and xAI count thinking only in the total.
     hidden = max(0, _count(usage, "total_tokens") - counts.prompt - told) if prompt else 0
@@ -185,6 +188,10 @@ def _take_usage(usage: dict[str, Any], counts: Counts) -> None:
     counts.reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens") or hidden
     cost = usage.get("cost")
     if isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0:
+        # With the user's own key for the model, OpenRouter's `cost` is only its fee.
+        match usage:
+            case {"is_byok": True, "cost_details": {"upstream_inference_cost": float(upstream)}}:
+                cost += upstream
         counts.cost = cost
 
 

@@ -4,6 +4,7 @@ The openai SDK is not used for chat completions: compatible servers stray from i
 importing it would hold up the first request for most of a second.
 """
 
+import base64
 import json
 import os
 import re
@@ -12,7 +13,7 @@ import ssl
 import time
 import urllib.request
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,14 +22,17 @@ import httpx2
 
 from stepstack.model import background
 from stepstack.model.providers.adapter import END, Inbox
-from stepstack.model.providers.address import Address
+from stepstack.model.providers.address import OPENAI, Address
 from stepstack.model.providers.chat_reply import DONE
-from stepstack.model.providers.failures import Failure, failure_from
+from stepstack.model.providers.http_failures import Failure, failure_from
 from stepstack.model.stream_buffer import MAX_REPLY
 
-CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10
+_LONGEST_TIMEOUT = 1e6
 _LOOKUP_SECONDS = 5
 _LONGEST_EVENT = 8 * MAX_REPLY
+_ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
+_WANTS_ANTHROPIC_HEADERS = re.compile("x-api-key|anthropic-version|invalid bearer token")
 _BOM = b"\xef\xbb\xbf"
 _EVENT_STREAM = re.compile(rb"(data|event|error|id|retry)?:")
 _ERROR_FIELD = re.compile(rb'^error: ?(?=\{"[a-z])', re.MULTILINE)
@@ -37,6 +41,7 @@ _ERROR_FIELD = re.compile(rb'^error: ?(?=\{"[a-z])', re.MULTILINE)
 class HttpClient:
     def __init__(self, address: Address, key: str | None, patience: float) -> None:
         self._address = address
+        self._key = key
         self._client = httpx2.Client(
             transport=httpx2.HTTPTransport(
                 **transport_options(address),
@@ -44,9 +49,8 @@ class HttpClient:
                 limits=httpx2.Limits(max_keepalive_connections=0),
             ),
             trust_env=False,
-            headers=_headers(address, key),
-            auth=None if key else address.login,
-            timeout=httpx2.Timeout(patience + 1, connect=CONNECT_SECONDS),
+            headers=request_headers(address, key),
+            timeout=timeout(patience),
         )
 
     def close(self) -> None:
@@ -54,28 +58,45 @@ class HttpClient:
 
     def look_up(self, url: str, body: Mapping[str, Any] | None = None) -> Any:
         """Return a small JSON document. Raises Failure."""
-        method = "GET" if body is None else "POST"
         try:
-            with self._client.stream(method, url, json=body, timeout=_LOOKUP_SECONDS) as response:
+            return self._fetch(url, body, {})
+        except Failure as failure:
+            if not (self._key and _WANTS_ANTHROPIC_HEADERS.search(failure.detail)):
+                raise
+        # Anthropic takes a bearer key for chat completions, but not for its list of models.
+        return self._fetch(url, body, {"x-api-key": self._key, **_ANTHROPIC_VERSION})
+
+    def _fetch(self, url: str, body: Mapping[str, Any] | None, other_login: dict[str, str]) -> Any:
+        method, url = "GET" if body is None else "POST", self._address.with_query(url)
+        try:
+            request = self._client.build_request(
+                method, url, json=body, headers=other_login, timeout=_LOOKUP_SECONDS
+            )
+            if other_login:
+                request.headers.pop("Authorization", None)
+            with closing(self._client.send(request, stream=True)) as response:
                 _require_success(response)
-                return _document(_read(response.iter_bytes(), 2 * _LOOKUP_SECONDS))
-        except httpx2.HTTPError as error:
+                document = _document(_read(response.iter_bytes(), 2 * _LOOKUP_SECONDS))
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise connection_failure(error) from None
+        if isinstance(document, dict) and document.get("error"):
+            raise failure_from(200, document, {})
+        return document
 
     @contextmanager
-    def stream(self, path: str, body: Mapping[str, Any], inbox: Inbox) -> Iterator[None]:
+    def stream(self, url: str, body: Mapping[str, Any], inbox: Inbox) -> Iterator[None]:
         """Post `body`, and put the answer's JSON events in `inbox`. Leaving the block hangs up."""
         connection = _Connection()
 
         def receive() -> None:
-            url, trace = self._address.url + path, {"trace": connection.trace}
+            full, trace = self._address.with_query(url), {"trace": connection.trace}
             try:
-                with self._client.stream("POST", url, json=body, extensions=trace) as response:
+                with self._client.stream("POST", full, json=body, extensions=trace) as response:
                     _require_success(response)
                     for event in _events(response):
                         inbox.put(event)
                 inbox.put(END)
-            except httpx2.HTTPError as error:
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 inbox.put(connection_failure(error))
             except Exception as error:
                 inbox.put(error)
@@ -129,6 +150,8 @@ def connection_failure(error: BaseException) -> Failure:
     """Return the failure for an error of the HTTP library."""
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return Failure("certificate" if "SSL" in str(error) else "unreachable", str(error))
+    if isinstance(error, httpx2.InvalidURL):
+        return Failure("not-api", "its address is not a valid URL")
     if isinstance(error, httpx2.TimeoutException):
         return Failure("silent", "it did not answer in time")
     if isinstance(error, httpx2.SSEError):
@@ -136,16 +159,34 @@ def connection_failure(error: BaseException) -> Failure:
     return Failure("dropped", "the connection was lost")
 
 
-def _headers(address: Address, key: str | None) -> dict[str, str]:
-    headers = {"Accept": "application/json", "User-Agent": "stepstack"}
-    if address.is_openai or os.environ.get("OPENAI_BASE_URL", "").rstrip("/") == address.url:
+def timeout(patience: float) -> httpx2.Timeout:
+    """Return time-outs that leave it to `Inbox` to notice silence first."""
+    return httpx2.Timeout(min(patience, _LONGEST_TIMEOUT) + 1, connect=_CONNECT_SECONDS)
+
+
+def request_headers(address: Address, key: str | None) -> dict[str, str]:
+    """Return the headers of every request, with the key in the form that the API takes."""
+    headers = {"User-Agent": "stepstack"}
+    if (
+        address.provider is OPENAI
+        or os.environ.get("OPENAI_BASE_URL", "").rstrip("/") == address.url
+    ):
         headers["OpenAI-Organization"] = os.environ.get("OPENAI_ORG_ID", "")
         headers["OpenAI-Project"] = os.environ.get("OPENAI_PROJECT_ID", "")
         for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
             name, _, value = line.partition(":")
             headers[name.strip().title()] = value.strip()
-    if key:
+    if address.api == "anthropic":
+        headers |= {"x-api-key": key or "", **_ANTHROPIC_VERSION}
+    elif address.api == "gemini":
+        headers["x-goog-api-key"] = key or ""
+    elif key:
         headers["Authorization"] = f"Bearer {key}"
+        if "api-version=" in address.query or address.host.endswith(".azure.com"):
+            headers["api-key"] = key
+    if address.login and not key:
+        login = base64.b64encode(":".join(address.login).encode()).decode()
+        headers["Authorization"] = f"Basic {login}"
     return {name: value for name, value in headers.items() if name and value}
 
 

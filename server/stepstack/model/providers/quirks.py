@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from stepstack.core.messages import Image, Message, Reasoning, Text
-from stepstack.model.outgoing import Prompt, without_system_role
-from stepstack.model.providers.adapter import Attempt
+from stepstack.model.outgoing import FilteredPrompt, without_system_role
+from stepstack.model.providers.adapter import TOKEN_LIMITS, Attempt
 from stepstack.model.providers.chat_reply import API
 
 _VERSION = 1
@@ -21,11 +21,11 @@ _OPTIONAL = (
     "stream_options",
     "chat_template_kwargs",
     "cache_control",
+    "summary",
     "reasoning_effort",
     "temperature",
     "stream",
 )
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _ABOUT_LIMIT = re.compile(r"max[_ ]?(completion_|output_?|new_)?tokens")
 _TOO_LARGE = re.compile(r"too large|at most|less than|maximum|range|exceed|<=| > ")
 _NO_OPENING = re.compile(r"prefill|prefix|(last|final) (message|role)|(end|finish) with a user")
@@ -45,7 +45,7 @@ class Quirks:
     thinks: bool = False
     """Its reasoning counts against the token limit."""
 
-    def attempt(self, prompt: Prompt, limit: int, wanted: Mapping[str, Any]) -> Attempt:
+    def attempt(self, prompt: FilteredPrompt, limit: int, wanted: Mapping[str, Any]) -> Attempt:
         """Return a request that leaves out whatever the endpoint has refused."""
         messages = prompt.messages
         if self.refused:
@@ -57,15 +57,17 @@ class Quirks:
         parameters = dict(wanted)
         if "stream" not in self.refused:
             parameters |= {"stream": True, "stream_options": {"include_usage": True}}
-        if name := next((name for name in _TOKEN_LIMITS if name not in self.refused), None):
-            parameters[name] = min(limit, self.longest_reply or limit)
-        taken = {name: value for name, value in parameters.items() if name not in self.refused}
+        if name := next((name for name in TOKEN_LIMITS if name not in self.refused), None):
+            parameters[name] = limit
+        taken = {
+            n: value for n, value in parameters.items() if _entry(n, value) not in self.refused
+        }
         return Attempt(messages, prompt.tools, taken)
 
     def learn(self, attempt: Attempt, error: str) -> str | None:
         """Record why the attempt was refused. Return what was refused, if the error says."""
         sent = attempt.parameters
-        limit = next((name for name in _TOKEN_LIMITS if name in sent), None)
+        limit = next((name for name in TOKEN_LIMITS if name in sent), None)
         if limit and _ABOUT_LIMIT.search(error):
             numbers = [int(number) for number in re.findall(r"\b\d{3,7}\b", error)]
             allowed = [number for number in numbers if 512 <= number < sent[limit]]
@@ -81,10 +83,13 @@ class Quirks:
             return "the opening of a reply"
         error = error.replace("include_usage", "stream_options")
         error = error.replace("enable_thinking", "chat_template_kwargs")
+        error = re.sub(
+            r"reasoning\.effort|(not support|invalid) think\w*", "reasoning_effort", error
+        )
         for name in _OPTIONAL:
             if name in sent and re.search(rf"\b{name}(ing)?\b", error):
-                self.refused.append(name)
-                return name
+                self.refused.append(_entry(name, sent[name]))
+                return self.refused[-1]
         for name in sorted({name for each in attempt.messages for name in _own_fields(each)}):
             is_new = f"message.{name}" not in self.refused
             if is_new and _UNWANTED.search(error) and re.search(rf"\b{re.escape(name)}\b", error):
@@ -110,6 +115,11 @@ class Quirks:
         own = message.provider_data.get(API, {})
         kept = {name: value for name, value in own.items() if name not in unwanted}
         return Message(message.role, tuple(parts), {API: kept})
+
+
+def _entry(name: str, value: object) -> str:
+    """Return how a refused parameter is recorded. A model may refuse only some efforts."""
+    return f"{name}={value}" if name == "reasoning_effort" else name
 
 
 def _own_fields(message: Message) -> list[str]:

@@ -1,4 +1,4 @@
-"""What an endpoint's error means, and what the user can do about it."""
+"""Works out what an endpoint's error means, and what the user can do about it."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(
     r"(?:\bn_ctx|max_model_len|maximum (?:context|model|prompt) length|tpm\): limit"
-    r"|context (?:length|size|window|limit)|tokens allowed|must be <=)"
+    r"|context (?:length|size|window|limit)|configured limit|tokens allowed|must be <=)"
     r"(?:[\s\"':=(]|is|of|only)*(\d[\d,]{2,})"
 )
 _QUOTA = re.compile(
@@ -42,6 +42,11 @@ _MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid) model"
     r"|model\b[^{}]{0,120}(not found|(does )?not exist)"
 )
+_MISSING_MODEL = re.compile(r"\bmodel\b|\bmodels/\w|deployment ?(not|for)|no endpoints found")
+_WRONG_PATH = re.compile(r"unexpected endpoint")  # LM Studio sends this with status 200.
+_FILTERED = re.compile(r"content_filter|content_policy|content management policy")
+_DELAY = re.compile(r'(?:"retrydelay": "|(?:retry|try again) (?:in|after) )((?:[\d.]+ ?[a-z]+)+)')
+_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 _TOOLS = (
     r"\b(tools|tool[_ ](use|choice|calling|calls? (is|are))|function[_ ]call(ing|s)|functions)\b"
 )
@@ -61,12 +66,21 @@ _BAD_GENERATION = re.compile(r"tool_use_failed|(error parsing|failed to parse) t
 
 
 class Failure(Exception):
+    """One attempt went wrong. `said` is the reason, in the server's words if it gave any."""
+
     def __init__(
-        self, kind: Kind, said: str, *, detail: str = "", retry_after: float | None = None
+        self,
+        kind: Kind,
+        said: str,
+        *,
+        status: int = 0,
+        detail: str = "",
+        retry_after: float | None = None,
     ) -> None:
         super().__init__(said)
         self.kind = kind
         self.said = said
+        self.status = status
         self.detail = detail
         """The whole error in lower case, for matching."""
         self.retry_after = retry_after
@@ -84,9 +98,16 @@ class Failure(Exception):
         found = re.search(r"\d (?:tokens )?> (\d{3,})", self.detail) or _WINDOW.search(self.detail)
         return int(found[1].replace(",", "")) if found else None
 
+    def allowed_reply(self, limit: int) -> int:
+        """Return the token limit that the key's credit or rate allows in place of `limit`, or 0."""
+        if afford := re.search(r"can only afford (\d+)", self.detail.replace(",", "")):
+            return int(afford[1])
+        rate = re.search(r"per min.*limit (\d+) requested (\d+)", self.detail.replace(",", ""))
+        return limit - (int(rate[2]) - int(rate[1])) if rate else 0
+
 
 def failure_from(status: int, body: Any, headers: Mapping[str, str]) -> Failure:
-    """Status 200 is for an error inside a reply, which may carry a status of its own."""
+    """Return the failure for an error's response. Status 200 is for an error inside a reply."""
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict):
@@ -99,25 +120,35 @@ def failure_from(status: int, body: Any, headers: Mapping[str, str]) -> Failure:
     said = "an HTML page" if page else message
     if 300 <= status < 400:
         said = f"a redirect to {headers.get('location', 'another address')}"
-    detail = "" if page else json.dumps(fields)[:10_000].lower()
+    detail = "" if page else json.dumps(fields, default=str)[:10_000].lower()
+    retry_after = _retry_after(headers, detail)
     return Failure(
-        _kind(status, detail, page),
+        _kind(status, detail, page, retry_after is not None),
         said if status == 200 else f"HTTP {status}, {said}",
+        status=status,
         detail=detail,
-        retry_after=_retry_after(headers),
+        retry_after=retry_after,
     )
 
 
-def _kind(status: int, detail: str, page: bool) -> Kind:
-    if status == 402 or (_QUOTA.search(detail) and "retry in" not in detail):
+def _kind(status: int, detail: str, page: bool, has_delay: bool) -> Kind:
+    # Gemini speaks of quota for a limit per minute too, and then says how long to wait.
+    passes = has_delay and not re.search("perday|insufficient", detail)
+    if status == 402 or (_QUOTA.search(detail) and not passes):
         return "quota"
+    if status == 429 and "too large" not in detail:
+        return "busy"  # Its advice to send fewer tokens is not about the window.
     if status == 413 or _OVERFLOW.search(detail):
         return "overflow"
-    if status in (408, 409, 425, 429) or (status >= 500 and status != 501):
-        return "busy"
     if _BAD_GENERATION.search(detail):
         return "dropped"
-    if _MODEL.search(detail):
+    if status in (408, 409, 425, 429) or (status >= 500 and status != 501):
+        return "busy"
+    if _WRONG_PATH.search(detail):
+        return "not-api"
+    if _FILTERED.search(detail):
+        return "filtered"
+    if _MODEL.search(detail) or (status == 404 and _MISSING_MODEL.search(detail)):
         return "model"
     if status in (401, 403) or _KEY.search(detail):
         return "key"
@@ -126,13 +157,18 @@ def _kind(status: int, detail: str, page: bool) -> Kind:
     return "busy" if status == 200 and "invalid_request" not in detail else "refused"
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str], detail: str) -> float | None:
+    """Return the seconds that the server asks for, in a header or in the body."""
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    with suppress(KeyError, ValueError):
+        if delay := _DELAY.search(detail):
+            amounts = re.findall(r"([\d.]+) ?([a-z]{1,3})[a-z]*", delay[1])
+            return sum(float(amount) * _SECONDS[unit] for amount, unit in amounts)
     return None
 
 
@@ -162,6 +198,6 @@ _WORDS: dict[Kind, tuple[str, str]] = {
 
 
 def problem_and_fix(failure: Failure) -> tuple[str, str]:
-    """The problem follows "The endpoint"."""
+    """Return the problem, in words that follow "The endpoint", and its usual fix."""
     problem, fix = _WORDS[failure.kind]
     return f"{problem} ({failure.said.rstrip('.')})", fix
