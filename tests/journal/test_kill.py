@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from tests.support.endpoint import tool, tools
 from tests.support.projects import read_project
 from tests.support.scenario import edit, instruction, plan
 
@@ -56,6 +57,18 @@ def model(prompt):
     return plans.get(step) or edit(f"sub/{step}.txt", step)
 
 
+def model_with_tools(prompt):
+    """Each turn follows from the calls that the conversation already holds."""
+    append = tool("edit", path="log.txt", old="start", new="start\nmore")
+    if "Do only this step now" in prompt:
+        return tools(append, tool("answer", value="Appended."))
+    if "plan(" in prompt:
+        return tools(tool("delete", path="old.txt"), tool("answer", value="Done."))
+    if "read(" in prompt:
+        return tools(append, tool("plan", code="1. x\n2. y"))
+    return tools(tool("read", path="log.txt"), tool("search", pattern="old"))
+
+
 def run_until(case, point):
     command = [sys.executable, "-c", VICTIM, str(point)]
     env = os.environ | case.endpoint.env
@@ -81,3 +94,17 @@ def test_a_resume_after_a_kill_at_any_point_gives_the_same_files(scenario):
         assert repeated.total() <= 1, f"more than the call in flight was paid again at {point}"
         case.call("undo")
         assert case.untouched, point
+
+
+@pytest.mark.timeout(600)
+def test_a_conversation_goes_on_with_the_same_messages_after_a_kill(scenario, monkeypatch):
+    monkeypatch.setenv("STEPSTACK_PROTOCOL", "tools")
+    whole = scenario(model_with_tools, FILES)
+    writes, expected = int(run_until(whole, 0).stdout), read_project(whole.root)
+    assert expected == {"log.txt": b"start\nmore\nmore\nmore\n"}
+    for point in random.Random(21).sample(range(3, writes), 8):
+        case = scenario(model_with_tools, FILES)
+        assert run_until(case, point).returncode != 0
+        assert (case.call("resume").status, read_project(case.root)) == ("done", expected), point
+        assert set(case.prompts) == set(whole.prompts), point
+        assert len(case.prompts) <= len(whole.prompts) + 1, point

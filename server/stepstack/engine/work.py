@@ -17,7 +17,7 @@ class Work:
         self.log = log
         self.tree = base
         self.recent: list[str] = []
-        """The files that were edited last."""
+        """The files that were edited last, since this start or resume."""
 
     @property
     def checkpoint(self) -> int:
@@ -30,6 +30,10 @@ class Work:
         self.log.add("work", self.new_checkpoint(), changes)
         self.tree = self.tree.with_changes(contents)
         self.recent = [*(p for p in self.recent if p not in contents), *contents][-MOST_RECENT:]
+
+    def last_changed(self) -> list[str]:
+        """Return the files that were changed last. Unlike `recent`, a resume does not reset it."""
+        return self.log.latest_paths("work", MOST_RECENT)
 
     def since(self, checkpoint: int) -> tuple[FileChange, ...]:
         return self.log.net("work", after=checkpoint)

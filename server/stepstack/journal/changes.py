@@ -41,6 +41,12 @@ class ChangeLog:
                 if old != new
             )
 
+    def latest_paths(self, kind: Kind, most: int) -> list[str]:
+        """Return the paths of the last `most` changes, each once and the latest last."""
+        sql = "SELECT path FROM changes WHERE run = ? AND kind = ? ORDER BY batch DESC, rowid DESC"
+        rows = self._database.rows(f"{sql} LIMIT ?", self._run, kind, most)
+        return [*dict.fromkeys(path for (path,) in rows)][::-1]
+
     def batches(self, kind: Kind) -> list[int]:
         sql = "SELECT DISTINCT batch FROM changes WHERE run = ? AND kind = ? ORDER BY batch"
         return [batch for (batch,) in self._database.rows(sql, self._run, kind)]

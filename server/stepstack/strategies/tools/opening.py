@@ -90,7 +90,7 @@ def open_conversation(
 
 def _excerpts(resources: Resources, context: StepContext, query: Query, room: int) -> Selection:
     """Return the best excerpts that are ready. The model can look, so it waits for no index."""
-    query = replace(query, has_agent_files=True)
+    query = replace(query, has_agent_files=True, recent=context.work.last_changed())
     tree, pointed = context.work.tree, query.files or query.spans
     budget = min(room, resources.model.profile.code_tokens if pointed else GUESSED_CODE_TOKENS)
     if resources.index.is_ready(tree, context.cancel):
