@@ -189,6 +189,18 @@ def test_run_commit_with_a_failing_hook_loses_nothing(scenario):
     assert len(s.prompts) == 1
 
 
+@posix_only
+def test_the_second_try_includes_what_a_failing_hook_fixed(root):
+    fix = "sed s/fvie/five/ a.txt > fixed; mv fixed a.txt; exit 1"
+    hook(root, "pre-commit", f"if git show :a.txt | grep -q fvie; then {fix}; fi")
+    replace(root, "line 5", "fvie")
+    user_edits(root, "line 9", "mine")
+    assert "The hook changed a.txt." in stepstack.commit(root=root).reason
+    assert commit(root).status == "done"
+    assert git(root, "show", "HEAD:a.txt") == LINES.replace("line 5", "five")
+    assert git(root, "status", "-s") == " M a.txt\n"
+
+
 def test_a_commit_that_was_asked_for_follows_a_resume(scenario):
     s = scenario(["I see.", FIX])
     repository(s.root, {})

@@ -8,7 +8,8 @@ from typing import Literal
 from stepstack.core.changes import FileChange
 from stepstack.journal.database import Database
 
-Kind = Literal["work", "delivering", "delivered"]
+Kind = Literal["work", "delivering", "delivered", "hook"]
+"""`hook` is what a git hook changed while it refused the run's commit."""
 
 
 class ChangeLog:

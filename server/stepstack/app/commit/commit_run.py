@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stepstack.app.commit.entries import Files, Selection, select, update_index
+from stepstack.app.commit.hook_fixes import recording_hook_fixes, with_hook_fixes
 from stepstack.app.commit.log_style import History
 from stepstack.app.commit.message import commit_message
 from stepstack.app.commit.repository import Repository
@@ -40,7 +41,7 @@ def commit_run(
     repository.require_idle()
     log, parent = services.journal.changes(record.id), repository.revision("HEAD")
     done = record.committed_batches if record.commit and repository.contains(record.commit) else 0
-    changes = log.net("delivered", after=done - 1)
+    changes = with_hook_fixes(log, services.root, log.net("delivered", after=done - 1))
     head = repository.committed(parent)
     selection = select(repository, head, changes)
     _require_separable(services, record, repository, selection)
@@ -51,7 +52,8 @@ def commit_run(
         services.redactor.learn(services.workspace.snapshot())
         history = _history(repository, selection)
         message = services.redactor.scrub(commit_message(record, changes, history))
-    commit = _commit(repository, parent, selection, printable(message), record.id)
+    with recording_hook_fixes(log, services.root, changes):
+        commit = _commit(repository, parent, selection, printable(message), record.id)
     record.commit, record.committed_batches = commit, len(log.batches("delivered"))
     notes = [
         *_tidy_up(repository, head, commit, selection),
@@ -129,7 +131,8 @@ def _commit(
     raise RunStopped(
         "checks",
         "Nothing was committed, because git or one of its hooks refused. The change is still in "
-        f"your files: fix the cause, and use `stepstack commit {run}`.\n"
+        f"your files. Fix the cause and use `stepstack commit {run}`, or if you have to edit the "
+        "change, commit it with git.\n"
         + (clip(said, OUTPUT_TOKENS) or f"Git gave no reason, only the status {result.status}."),
     )
 
