@@ -75,6 +75,8 @@ def test_long_output_keeps_its_ends_and_the_rest_can_be_read(call):
 def test_search_within_a_glob(call):
     files = {"a.py": CODE, "a.txt": "return\n"}
     assert call(SearchTool(), files, pattern=r"return \d", glob="*.py").result.count("a.py:") == 2
+    around = call(SearchTool(), files, pattern="def s", context=1).result
+    assert around == "a.py\n7\t\n8\tdef second():\n9\t    return 2"
     assert call(SearchTool(), files, pattern="def", glob="*.txt").result == "No match."
 
 

@@ -65,6 +65,7 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         name,
         label,
         effect.result,
+        unsuccessful=effect.unsuccessful,
         informs=effect.informs,
         file_read=effect.file_read,
         paths=tuple(

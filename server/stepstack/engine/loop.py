@@ -138,7 +138,9 @@ def _finish(run: Run, stack: Stack, step: Step) -> None:
     summary = f"Changed {listed(changed)}." if changed else "Changed nothing."
     has_value = progress.answered and progress.result is not None
     answer = as_text(progress.result) if has_value else ""
-    note = " ".join(filter(None, [progress.note, headline(answer, 240), summary, *remarks]))
+    # A model with tools writes its note for the later steps as its answer.
+    said = headline(answer, 8000 if progress.accepted.calls_tools else 240)
+    note = " ".join(filter(None, [progress.note, said, summary, *remarks]))
     kept_calls = tuple(run.strategy(step).kept_calls(step.log))
     with run.transaction():
         for remark in remarks:
@@ -154,4 +156,4 @@ def _finish(run: Run, stack: Stack, step: Step) -> None:
             run.record.set_aside = ""
         if kind in ("planned", "second-try"):
             result = progress.result if progress.answered else note
-            stack.return_to_plan(Performed("do", step.record.text, result))
+            stack.return_to_plan(Performed("do", step.record.text, result, paths=tuple(changed)))

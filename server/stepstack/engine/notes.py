@@ -31,7 +31,7 @@ def forget_since(record: RunRecord, step: StepRecord) -> None:
 
 def summary_request(record: RunRecord, domain: Domain, window: int) -> ModelRequest | None:
     """Return a request to summarise the notes, or None while they fit."""
-    allowance, text = notes_allowance(window), notes_text(record)
+    allowance, text = notes_allowance(record, window), notes_text(record)
     if len(record.notes) <= RECENT_NOTES or estimate_tokens(text) <= allowance:
         return None
     room = allowance // 3
@@ -43,5 +43,5 @@ def replace_with_summary(record: RunRecord, reply: str, window: int) -> None:
     """Replace all but the latest notes with the reply, or cut them short if it is unusable."""
     usable = reply.strip() and "```" not in reply
     text = reply.strip() if usable else notes_text(record)
-    record.summary = clip(text, notes_allowance(window) // 3)
+    record.summary = clip(text, notes_allowance(record, window) // 3)
     record.notes = record.notes[-RECENT_NOTES:]

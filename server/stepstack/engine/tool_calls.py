@@ -9,12 +9,12 @@ from itertools import takewhile
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity, ToolCalled, ToolReturned
 from stepstack.core.messages import Message, ToolCall, ToolResult
-from stepstack.core.phrases import headline
+from stepstack.core.phrases import headline, listed
 from stepstack.core.text import printable
 from stepstack.engine.effects import require_permission, store_effect, tool_context
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
-from stepstack.journal.entries import CallStarted, Replied
+from stepstack.journal.entries import CallStarted, Performed, Replied
 from stepstack.plan.plan_interpreter import Call
 from stepstack.plan.plan_values import as_text
 from stepstack.strategies.offered_tools import offered_tools
@@ -76,13 +76,18 @@ def make_tool_calls(run: Run, stack: Stack, step: Step) -> None:
 
 def return_plan_call(run: Run, step: Step, problem: str = "") -> None:
     """Give the model's `plan` call its result: what each of the plan's calls returned."""
-    results = [
-        f"{headline(each.label, 200)}: {as_text(each.result) if each.result else 'done'}"
-        for each in step.progress.plan_results
-    ]
-    text = "\n".join([*results, problem or "The plan has ended."])
+    ending = problem or "The plan has ended. The full checks run when you finish."
+    text = "\n\n".join([*map(_plan_result, step.progress.plan_results), ending])
     context = tool_context(run, step, "model", "plan")
     _store_result(run, step, context, Effect(text=text), failed=bool(problem))
+
+
+def _plan_result(call: Performed) -> str:
+    result = as_text(call.result) if call.result else "Done."
+    unnamed = [path for path in call.paths if path not in result and path != call.file_read]
+    return f"{headline(call.label, 200)}:\n{result}" + (
+        f"\nChanged {listed(unnamed, 30)}." if unnamed else ""
+    )
 
 
 def _is_look(tool: Tool | None) -> bool:

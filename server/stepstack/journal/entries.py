@@ -79,6 +79,8 @@ class Opened:
     shown: tuple[str, ...] = ()
     whole: tuple[str, ...] = ()
     instruction_files: tuple[str, ...] = ()
+    task: str = ""
+    """The instruction, if it is short enough to repeat."""
     entry: Literal["opened"] = "opened"
 
 
@@ -187,6 +189,9 @@ class Performed:
     message: Message | None = None
     """What the model gets back. None for a plan's call."""
     failed: bool = False
+    """The call could not be made."""
+    unsuccessful: bool = False
+    """It was made, and its command or check failed."""
     full_output: str = ""
     """The whole text, if `message` holds only its head and tail."""
     informs: bool = False

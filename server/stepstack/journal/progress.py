@@ -26,6 +26,9 @@ class Progress:
     """The model's tool calls that have no result yet. A running plan belongs to the first."""
     call_started: bool = False
     call_failed: bool = False
+    saw_failure: bool = False
+    """A command or a check of this turn failed."""
+    was_held_back: bool = False
     calls_answered: int = 0
     files_read: set[str] = field(default_factory=set)
 
@@ -64,7 +67,7 @@ class Progress:
     def _accept(self, entry: entries.Accepted) -> None:
         self.accepted, self.edited, self.note = entry, entry.edited, entry.note
         self.answered, self.result = entry.answer is not None, entry.answer
-        self.deferred = self.call_failed = False
+        self.deferred = self.call_failed = self.saw_failure = False
         self.calls = [*self.reply.message.tool_calls] if self.reply and entry.calls_tools else []
         self.phase = "call" if self.calls else "check"
 
@@ -96,7 +99,11 @@ class Progress:
         self.calls_answered += 1
         self.plan, self.plan_results, self.call_started = None, [], False
         self.call_failed |= entry.failed
-        if not self.calls:
-            # An answer was written before its turn's results were known, so a failure voids it.
-            self.answered = self.answered and not self.call_failed
+        self.saw_failure |= entry.unsuccessful
+        if self.answered and not self.calls:
+            # The answer was written before its turn's results were known. A command may be meant
+            # to fail, so that voids an answer only once.
+            held_back = self.saw_failure and not self.was_held_back
+            self.answered = not (self.call_failed or held_back)
+            self.was_held_back |= held_back
         self.phase = "call" if self.calls else "check" if self.answered else "ask"

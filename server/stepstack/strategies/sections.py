@@ -20,6 +20,7 @@ from stepstack.strategies.protocol import StepContext
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_NOTE_TOKENS = 4000
+MOST_NOTE_TOKENS_WITH_TOOLS = 24_000
 MOST_MENTIONED_IMAGES = 4
 LEAST_ROOM = 300
 FRAMING_TOKENS = 160
@@ -54,9 +55,9 @@ def notes_text(run: RunRecord) -> str:
     return "\n".join(filter(None, [run.summary, *(f"- {note.text}" for note in run.notes)]))
 
 
-def notes_allowance(window: int) -> int:
+def notes_allowance(run: RunRecord, window: int) -> int:
     """Return how many tokens of a window the notes may take."""
-    return min(window // 7, MOST_NOTE_TOKENS)
+    return min(window // 7, MOST_NOTE_TOKENS_WITH_TOOLS if run.used_tools else MOST_NOTE_TOKENS)
 
 
 def history_text(history: Sequence[Exchange], tokens: int) -> str:

@@ -7,7 +7,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.diff import hunks
 from stepstack.core.phrases import counted
 from stepstack.syntax.new_errors import new_syntax_errors
-from stepstack.tools.read import numbered
+from stepstack.tools.read import merged_ranges, numbered
 from stepstack.workspace.snapshot import Snapshot
 
 CONTEXT_LINES = 2
@@ -45,14 +45,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _changed_lines(old: list[str], new: list[str]) -> str:
-    ranges: list[list[int]] = []
-    for hunk in hunks(old, new):
-        first = max(hunk.new.start + 1 - CONTEXT_LINES, 1)
-        last = min(hunk.new.stop + CONTEXT_LINES, len(new))
-        if ranges and first <= ranges[-1][1] + 1:
-            ranges[-1][1] = last
-        else:
-            ranges.append([first, last])
+    ranges = merged_ranges((hunk.new for hunk in hunks(old, new)), CONTEXT_LINES, len(new))
     half = MOST_LINES // 4
     shown = [
         numbered(new, first, last)

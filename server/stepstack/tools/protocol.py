@@ -71,6 +71,8 @@ class Effect:
     """What the model is told, if that is not simply the result."""
     images: tuple[Image, ...] = ()
     contents: Contents = field(default_factory=dict)
+    unsuccessful: bool = False
+    """The call was made, and shows that something fails."""
     informs: bool = False
     """A model that wrote the call into a plan should be shown the result."""
     file_read: str = ""

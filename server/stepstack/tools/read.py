@@ -1,5 +1,8 @@
 """The tools with which a model reads and searches the project."""
 
+import re
+from collections.abc import Iterable
+
 from stepstack.context import look
 from stepstack.context.images import image_from, is_image
 from stepstack.core.errors import InvalidReply
@@ -19,6 +22,8 @@ from stepstack.tools.protocol import (
 from stepstack.workspace.snapshot import Snapshot
 
 LONGEST_LINE = 2000
+MOST_CONTEXT = 40
+_MATCH = re.compile(r"(.+?):(\d+): ")
 
 
 class ReadTool(Tool):
@@ -59,7 +64,7 @@ class SearchTool(Tool):
         "search",
         "Search the files, or those that match glob, for a regular expression. "
         "Gives path:line: text.",
-        {"pattern": STRING, "glob": STRING},
+        {"pattern": STRING, "glob": STRING, "context": INTEGER | {"description": "lines"}},
         required=("pattern",),
         callers=("model",),
     )
@@ -70,7 +75,34 @@ class SearchTool(Tool):
         if paths == []:
             return Effect(f"No file matches {glob}.")
         matches = look.search(tree, arguments["pattern"], context.cancel, paths)
+        if (around := min(arguments.get("context", 0), MOST_CONTEXT)) > 0 and matches:
+            return Effect(_with_context(tree, matches, around))
         return Effect("\n".join(matches) or "No match.")
+
+
+def _with_context(tree: Snapshot, matches: list[str], around: int) -> str:
+    """Return each file's matching lines among their neighbours, numbered as `read` shows them."""
+    by_path: dict[str, list[range]] = {}
+    for found in filter(None, map(_MATCH.match, matches)):
+        at = int(found[2])
+        by_path.setdefault(found[1], []).append(range(at - 1, at))
+    parts = []
+    for path, places in by_path.items():
+        lines = tree.peek_text(path).removesuffix("\n").split("\n")
+        ranges = merged_ranges(places, around, len(lines))
+        parts.append(f"{path}\n" + "\n...\n".join(numbered(lines, *each) for each in ranges))
+    return "\n\n".join(parts)
+
+
+def merged_ranges(places: Iterable[range], around: int, total: int) -> list[tuple[int, int]]:
+    """Widen places, which count from 0, into ranges of lines that do not touch each other."""
+    ranges: list[tuple[int, int]] = []
+    for place in places:
+        first, last = max(place.start + 1 - around, 1), min(place.stop + around, total)
+        if ranges and first <= ranges[-1][1] + 1:
+            first = ranges.pop()[0]
+        ranges.append((first, last))
+    return ranges
 
 
 def numbered(lines: list[str], first: int, last: int) -> str:

@@ -24,7 +24,8 @@ class CheckTool(Tool):
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
         tests = [test for test in arguments.get("tests", ()) if test.lower() != ALL_TESTS]
-        return Effect(_described(context.check(tests)))
+        verdict = context.check(tests)
+        return Effect(_described(verdict), unsuccessful=not verdict.green)
 
 
 class GoalTool(Tool):
@@ -90,4 +91,4 @@ def _described(verdict: Verdict) -> str:
     if old := [each.test for each in verdict.tolerated if each.test]:
         lines.append(f"Failed before your change too: {listed(old, 15)}")
     lines += [f"Will need the user's approval: {text}" for text in verdict.approvals]
-    return "\n".join([*lines, *verdict.notes])
+    return "\n".join([*lines, *(note for note in verdict.notes if note not in verdict.reason)])

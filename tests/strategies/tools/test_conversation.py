@@ -87,6 +87,31 @@ def test_an_answer_is_void_when_a_call_of_its_turn_failed(scenario):
     assert case.run().changed == ("notes.txt",)
 
 
+def test_a_failing_check_holds_an_answer_back_once(scenario):
+    case = scenario(lambda _: tools(tool("check", tests=["test_calc.py::test_add"]), ANSWER))
+    assert (case.run().status, len(case.prompts)) == ("done", 2)
+    assert "add(2, 3)" in case.endpoint.results(1)[0]
+
+
+def test_a_goal_that_the_model_sets_must_be_met(scenario):
+    fix = tool("edit", path="calc.py", old="a - b", new="a + b")
+    case = scenario([tools(tool("goal", tests="all"), ANSWER), tools(fix, ANSWER)])
+    assert case.run("Fais passer les tests").changed == ("calc.py",)
+    assert "test_add" in case.endpoint.results(1)[-1]
+
+
+def test_a_question_is_shown_numbered_lines(scenario):
+    case = scenario(["At calc.py:5."])
+    case.call("ask", "Where is double?")
+    assert "5\tdef double(a):" in case.prompts[0]
+
+
+def test_a_plan_in_text_hears_the_users_answer(scenario):
+    case = scenario([plan('ask("Which word?")'), edit("notes.txt", "deux")], NOTES)
+    assert case.run("Change it", on_question=lambda _: "deux").status == "done"
+    assert "deux" in case.endpoint.results(1)[0]
+
+
 def test_code_in_prose_is_an_edit_only_before_the_first_tool_call(scenario):
     assert scenario([edit("notes.txt", "two")], NOTES).run().changed == ("notes.txt",)
     case = scenario([CHANGE, edit("other.txt", "an illustration")], NOTES)
@@ -145,7 +170,7 @@ def test_a_plan_gives_each_step_a_fresh_conversation_and_returns_their_notes(sce
     replies = [
         tool("plan", code="1. Write a\n2. Write b"),
         first,
-        "A is alpha.",
+        tool("answer", value="Note this. " * 100 + "A is alpha."),
         second,
         "B.",
         "All.",
@@ -253,10 +278,10 @@ def test_images_reach_the_model_or_give_a_clear_error(scenario, tmp_path):
 
 
 def test_a_large_project_gets_its_first_request_before_it_is_indexed(scenario):
-    files = {f"pkg/part{n % 3}/m{n}.txt": f"word{n}\n" for n in range(450)} | NOTES
+    files = {f"pkg/part{n % 3}/m{n}.txt": f"word{n}\n" for n in range(1050)} | NOTES
     case = scenario([tools(CHANGE, ANSWER)], files)
     assert case.run("Change notes.txt, not word77").calls == 1
-    assert "pkg/part1/ (150)" in case.prompts[0] and "one" in case.prompts[0]
+    assert "pkg/part1/ (350)" in case.prompts[0] and "one" in case.prompts[0]
     assert "m77.txt" not in case.prompts[0]
 
 

@@ -15,7 +15,7 @@ from stepstack.core.errors import StepstackError
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_FILES_A_NAME = 200
-_QUICK_FILES = 400
+_QUICK_FILES = 1000
 _HEAD_START = 1.5
 
 

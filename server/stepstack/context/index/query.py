@@ -18,5 +18,7 @@ class Query:
     """The editor's focus and the frames of findings, likeliest first."""
     recent: Sequence[str] = ()
     """Files that this run has changed, the latest last."""
+    numbered: bool = False
+    """Lines are shown with their numbers, for a model that cites them and makes no edit."""
     has_agent_files: bool = False
     """CLAUDE.md and skills reach the model in another way, as AGENTS.md always does."""

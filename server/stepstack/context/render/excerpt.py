@@ -24,15 +24,15 @@ class Excerpt:
     def whole(self) -> bool:
         return len(self.shown) == len(self.source.lines)
 
-    def render(self) -> str:
+    def render(self, numbered: bool = False) -> str:
         path = self.source.path
-        body = "".join(f"{line}\n" for line in self._lines())
+        body = "".join(f"{line}\n" for line in self._lines(numbered))
         longest = max(map(len, re.findall(r"(?m)^[ \t]*(`{3,})", body)), default=2)
         fence = "`" * (longest + 1)
         title = path if self.whole else f"{path} (excerpt)"
         return f"{title}\n{fence}{language_of(path) or suffix_of(path)}\n{body}{fence}"
 
-    def _lines(self) -> Iterator[str]:
+    def _lines(self, numbered: bool) -> Iterator[str]:
         lines, mark = self.source.lines, self._gap_mark()
         previous = 0
         for number in [*sorted({*self.shown, *self.outlined}), len(lines) + 1]:
@@ -45,7 +45,8 @@ class Excerpt:
                     yield from gap
                 elif previous in self.shown or not previous:
                     yield _indent(left_out) + mark
-                yield from lines[number - 1 : number]
+                prefix = f"{number}\t" if numbered else ""
+                yield from (prefix + line for line in lines[number - 1 : number])
             previous = number
 
     def _gap_mark(self) -> str:

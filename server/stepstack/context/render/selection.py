@@ -70,7 +70,7 @@ def select(
         guesses = _opened(tree, _guesses(query, ranking, targets, page))
         showing.show_guesses(page, guesses, ranking, sizes)
 
-    text = page.fitted(partial(_render, listing, query.recent[-_MOST_GUESSES:]), budget)
+    text = page.fitted(partial(_render, listing, query), budget)
     shown = {excerpt.source.path: excerpt for excerpt in page.excerpts}
     files = tuple(path for path in dict.fromkeys([*order, *shown]) if path in shown)
     return Selection(text, files, frozenset(path for path in files if shown[path].whole))
@@ -83,9 +83,14 @@ def select_without_index(tree: Snapshot, query: Query, budget: int) -> Selection
         for target in (at_span(source, span) for source in _opened(tree, [span.path])):
             if target:
                 page.add_window(target.source, target.part, span.first, sizes.named_file)
-    for source in _opened(tree, [*query.files, *paths_in(query.text, tree)]):
-        page.add_file(source, sizes.named_file)
-    text = page.fitted(partial(_render, FileList((), complete=False), ()), budget)
+    named = _opened(tree, [*query.files, *paths_in(query.text, tree)])
+    targets = list(by_name(named, names_in(query.text)))[:_FEW_TARGETS]
+    for each in targets:
+        page.add_lines(each.source, each.part.first, each.part.last, page.room / 2)
+    showing.show_imports(page, targets)
+    for source in named:
+        page.add_file(source, sizes.named_file if targets else page.room)
+    text = page.fitted(partial(_render, FileList((), complete=False), query), budget)
     shown = {excerpt.source.path: excerpt.whole for excerpt in page.excerpts}
     return Selection(text, tuple(shown), frozenset(filter(shown.get, shown)))
 
@@ -179,8 +184,10 @@ def _guesses(query: Query, ranking: Ranking, targets: list[Target], page: Page) 
     return [p for p in dict.fromkeys(likely) if p not in shown and not _is_instructions(p, query)]
 
 
-def _render(listing: FileList, recent: Sequence[str], excerpts: list[Excerpt]) -> str:
+def _render(listing: FileList, query: Query, excerpts: list[Excerpt]) -> str:
     """Write the excerpts in order of path, with changing files last so that prefix caches hit."""
     by_path = {excerpt.source.path: excerpt for excerpt in excerpts}
-    blocks = [by_path[path].render() for path in sorted(by_path, key=lambda p: (p in recent, p))]
+    recent = query.recent[-_MOST_GUESSES:]
+    order = sorted(by_path, key=lambda path: (path in recent, path))
+    blocks = [by_path[path].render(query.numbered) for path in order]
     return "\n\n".join(filter(None, [listing.render(by_path), *blocks]))

@@ -59,7 +59,7 @@ def build_prompt(
     }
     focus = sections.focus_text(tree, run.request.focus) if step.depth == 0 else ""
     texts = {
-        "notes": (sections.notes_text(run), sections.notes_allowance(window)),
+        "notes": (sections.notes_text(run), sections.notes_allowance(run, window)),
         "feedback": (attempts.feedback, window // 6),
         "findings": (sections.findings_text(findings, profile.findings_shown), window // 6),
         "failed": (sections.findings_text(undone, 1), window // 16),

@@ -34,6 +34,7 @@ class Conversation:
     instruction_files: set[str] = field(default_factory=set)
     touched: list[str] = field(default_factory=list)
     """The files that the latest turn read or changed."""
+    _has_calls: bool = False
     _plan_results: list[str] = field(default_factory=list)
 
     def read(self, entry: LogEntry) -> None:
@@ -72,9 +73,9 @@ class Conversation:
     def _add_result(self, entry: entries.Performed) -> None:
         self.touched += entry.paths
         if entry.message:
-            self._plan_results = []
+            self._plan_results, self._has_calls = [], True
             self._add(entry.message)
-        elif entry.informs:
+        elif entry.informs or entry.result is not None:
             result = clip(as_text(entry.result) or "nothing", PLAN_RESULT_TOKENS)
             self._plan_results.append(f"{entry.label} gave:\n{result}")
 
@@ -93,7 +94,11 @@ class Conversation:
                 text = "Go on with the task."
             case _:
                 return
-        self._add(Message.of("user", "\n\n".join([*self._plan_results, text])))
+        # A model that writes its edits as text does best with its task last, as in a text prompt.
+        task = (
+            [self.opened.task] if self.opened and self.opened.task and not self._has_calls else []
+        )
+        self._add(Message.of("user", "\n\n".join([*self._plan_results, text, *task])))
         self._plan_results = []
 
     def _add(self, message: Message) -> None:

@@ -22,6 +22,7 @@ from stepstack.strategies.tools.conversation import FINDINGS_SHOWN, Conversation
 GUESSED_CODE_TOKENS = 4000
 """For code that nobody named. More would mostly be wrong guesses, paid for in every call."""
 MAP_TOKENS = 400
+REPEATED_TASK_CHARACTERS = 600
 TOOLS_TOKENS = 1500
 
 
@@ -53,7 +54,7 @@ def open_conversation(
         "guidance": (instructions_text(tree, root_files), window // 8),
         "findings": (sections.findings_text(conversation.findings, FINDINGS_SHOWN), window // 8),
         "note": (started.note, window // 8),
-        "notes": (sections.notes_text(run), window // 7),
+        "notes": (sections.notes_text(run), sections.notes_allowance(run, window)),
         "history": (sections.history_text(run.history, window // 8), window // 8),
         "arguments": (sections.arguments_text(step), window // 8),
         "seen": (started.seen, window // 6),
@@ -84,13 +85,22 @@ def open_conversation(
     ]
     user = Message("user", (*user.parts, *images))
     schemas = tuple(tool.spec.schema for tool in tools.values())
+    task = f"# Task\n{step.text}" if len(step.text) <= REPEATED_TASK_CHARACTERS else ""
     whole = sorted(selection.whole)
-    return Opened((system, user), schemas, selection.files, tuple(whole), tuple(given))
+    return Opened((system, user), schemas, selection.files, tuple(whole), tuple(given), task)
 
 
 def _excerpts(resources: Resources, context: StepContext, query: Query, room: int) -> Selection:
     """Return the best excerpts that are ready. The model can look, so it waits for no index."""
-    query = replace(query, has_agent_files=True, recent=context.work.last_changed())
+    # The last answer names the code that a follow-up is most likely about.
+    background = " ".join([query.background, *(each.message for each in context.run.history[-1:])])
+    query = replace(
+        query,
+        background=background,
+        recent=context.work.last_changed(),
+        numbered=context.run.request.mode == "ask",
+        has_agent_files=True,
+    )
     tree, pointed = context.work.tree, query.files or query.spans
     budget = min(room, resources.model.profile.code_tokens if pointed else GUESSED_CODE_TOKENS)
     if resources.index.is_ready(tree, context.cancel):

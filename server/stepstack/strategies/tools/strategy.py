@@ -20,7 +20,7 @@ from stepstack.strategies.tools.conversation import Conversation
 from stepstack.strategies.tools.opening import open_conversation
 from stepstack.strategies.tools.turns import Turns
 
-NOTE_TOKENS = 400
+NOTE_TOKENS = 2000
 REPLY_TOKENS = 64_000
 UNKNOWN_MODEL_REPLY_TOKENS = 32_000
 NO_ACTION = (
