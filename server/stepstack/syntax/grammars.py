@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import re
 from typing import TYPE_CHECKING
 
 from stepstack.core.text import printable, with_lf
@@ -19,6 +20,7 @@ _SUFFIXES = {
     "c": "c h",
     "cpp": "cc cpp cxx c++ hh hpp hxx",
 }
+_NOT_AN_IMPORT = re.compile(rb"^(?!import\b).+", re.MULTILINE)
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
@@ -42,6 +44,10 @@ def parse(path: str, text: str) -> "Node":
         as_cpp = Parser(_grammar("hpp")).parse(source).root_node
         if not as_cpp.has_error or b"class " in source or b"::" in source:
             return as_cpp
+    if root.has_error and b"&" in source and language_of(path) in ("javascript", "typescript"):
+        # The grammars reject a bare `&` in JSX text. In code, `|` is valid wherever `&` is.
+        swapped = _NOT_AN_IMPORT.sub(lambda line: line[0].replace(b"&", b"|"), source)
+        return Parser(_grammar(suffix)).parse(swapped).root_node
     return root
 
 

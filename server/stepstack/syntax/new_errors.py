@@ -3,13 +3,14 @@
 import json
 import re
 import tomllib
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stepstack.core.findings import Finding
 from stepstack.core.text import printable, with_lf
 from stepstack.syntax.grammars import language_of, last_line, parse, suffix_of, text_of
+from stepstack.syntax.makefiles import is_makefile, recipes_without_tabs
 from stepstack.syntax.python_errors import new_python_errors
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]++|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
 _JSON_WITH_COMMENTS = re.compile(r"[tj]sconfig|\.vscode/|devcontainer|\.eslintrc")
+_TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|^%\{|: @[\w.-]+@", re.MULTILINE)
 _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b|\b__\w+|^\s*#|\bva_arg\b|for_?each", re.MULTILINE)
 
 
@@ -50,14 +52,34 @@ def _plain_json(text: str) -> str:
 
 
 def _data_error(path: str, text: str) -> Finding | None:
+    if suffix_of(path) in ("yml", "yaml"):
+        return _yaml_error(text)
+    if is_makefile(path) and (numbers := recipes_without_tabs(text.split("\n"))):
+        return Finding("", numbers[0] + 1, "syntax-error", "a recipe line must start with a tab")
     try:
-        if suffix_of(path) == "json":
+        if suffix_of(path) in ("json", "ipynb"):
             json.loads(text)
         elif suffix_of(path) == "toml":
             tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
         return Finding("", int(line[1]) if line else 0, "syntax-error", str(error))
+    return None
+
+
+def _yaml_error(text: str) -> Finding | None:
+    """Parse without building values, so that any tag is fine and nothing is run or expanded."""
+    if _TEMPLATE.search(text):
+        return None
+    import yaml
+
+    try:
+        deque(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), maxlen=0)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 0
+        return Finding("", line, "syntax-error", f"{error.problem} {error.context or ''}".strip())
+    except yaml.YAMLError as error:
+        return Finding("", 0, "syntax-error", str(error).partition("\n")[0])
     return None
 
 

@@ -107,3 +107,77 @@ def test_a_comment_that_the_file_has_may_stay(project):
 def test_new_stubs_are_real_code(project):
     stub = 'class P:\n    def f(self):\n        """Doc."""\n        ...\n\n    def g(self): ...\n'
     project.edits("a.py", TWO, stub, f"{TWO}\n\n{stub}")
+
+
+STEPS = ["cents = sum(items)", "audit(user, when)", "queue.flush()"]
+BODIES = {
+    "a.py": ("def total(items):", "#", "return cents", ""),
+    "a.js": ("function total(items) {", "//", "return cents", "}\n"),
+    "a.rb": ("def total(items)", "#", "cents", "end\n"),
+    "a.lua": ("function total(items)", "--", "return cents", "end\n"),
+}
+IN_OTHER_WORDS = [
+    "其余代码保持不变",
+    "この後は元の通り",
+    "дальше всё как было",
+    "lo demás sigue igual",
+    "geri kalanı aynı",
+    "de rest blijft hetzelfde",
+    "everything else in the function stays",
+]
+
+
+def function(path, *lines):
+    header, mark, result, end = BODIES[path]
+    body = "".join(f"    {line.format(mark=mark, result=result)}\n" for line in lines)
+    return f"{header}\n{body}{end}"
+
+
+@pytest.mark.parametrize("path", BODIES)
+@pytest.mark.parametrize("words", IN_OTHER_WORDS)
+def test_a_remark_that_is_all_that_is_left_of_the_code_is_a_gap(project, path, words):
+    files, remark = {path: function(path, *STEPS, "{result}")}, "{mark} " + words
+    for lines in (["log()", remark], [remark, "{result}"], ["log()", remark, "{result}"]):
+        project.refuses(files, fenced(path, function(path, *lines), ""), "in place of real lines")
+
+
+@pytest.mark.parametrize("path", BODIES)
+def test_a_remark_in_place_of_a_variable_that_is_still_used_is_a_gap(project, path):
+    files = {path: function(path, *STEPS, "{result}")}
+    block = function(path, "{mark} önceki kısım aynı", "log()", "{result}")
+    project.refuses(files, fenced(path, block, ""), "in place of real lines")
+
+
+@pytest.mark.parametrize("path", BODIES)
+@pytest.mark.parametrize(
+    "lines",
+    [
+        *(["{mark} " + words, *STEPS, "{result}"] for words in IN_OTHER_WORDS),
+        [*STEPS, "{mark} Original implementation", "log()", "{result}"],
+        [*STEPS[:2], "{mark} Other cases", "log()", "{result}"],
+        [*STEPS[:2], "{mark} The caller flushes now.", "{result}"],
+        [*STEPS[:2], "{mark} queue.flush()", "{result}"],
+        ["{mark} Previous status code", "cents = sum(items, 1)", *STEPS[1:], "{result}"],
+        ["{mark} 直接求和", "return add(items)"],
+        ["{mark} ... which is slow at first", *STEPS, "{result}"],
+    ],
+    ids=lambda lines: next(line for line in lines if "mark" in line)[7:],
+)
+def test_a_remark_beside_its_code_is_written(project, path, lines):
+    after = function(path, *lines)
+    project.edits(path, function(path, *STEPS, "{result}"), after, after)
+
+
+@pytest.mark.parametrize(
+    "aside", ["（其余内容不变）", "[El resto sigue igual]", "<!-- jatkuu ennallaan -->"]
+)
+def test_an_aside_in_place_of_prose_is_a_gap(project, aside):
+    before = "# A\n\nShe left.\n\nNobody saw.\n"
+    reply = fenced("a.md (whole file)", f"# B\n\n{aside}\n", "")
+    project.refuses({"a.md": before}, reply, "in place of real lines")
+
+
+def test_above_a_definition_a_heading_is_kept_and_a_gap_is_dropped(project):
+    new = "def h():\n    pass\n"
+    project.edits("a.py", TWO, f"# Other cases\n{new}", f"{TWO}\n\n# Other cases\n{new}")
+    project.edits("a.py", TWO, f"# 其他函数不变\n{new}", f"{TWO}\n\n{new}")

@@ -109,6 +109,13 @@ SHAPES = {
     "reasoning-on-the-path-line": f"[THINK]easy[/THINK]{BUMP}",
     "channels": f"<|channel|>analysis<|message|>{fenced('b.py', 'y')}"
     f"<|channel|>final<|message|>{BUMP}",
+    "channels-without-tokens": f"analysisHm.\n{fenced('b.py', 'y')}No.assistantfinal{BUMP}",
+    "channels-with-an-end": f"<|channel|>final<|message|>{BUMP.rstrip()}<|return|>",
+    "channels-with-commentary": f"<|channel|>analysis<|message|>{fenced('b.py', 'y')}<|end|>"
+    f"<|start|>assistant<|channel|>commentary<|message|>{BUMP}",
+    "closing-tag-twice": f"<think>\nHm.\n</think>\n{BUMP}</think>\nDone.\n",
+    "closing-tag-at-the-end": f"{BUMP}</thinking>\n",
+    "closing-tag-in-a-sentence": f"{BUMP}It strips the </think> tag.\n",
     "tag-named-in-prose": f"{BUMP}No `<think>` or `</think>` here.\n",
     "tag-named-without-quotes": f"I handle the <think> tag.\n{BUMP}",
 }
@@ -129,6 +136,17 @@ TEXTS = {
     "markers-explained": ("a.md", f"# Format\n\n{SAMPLE}"),
     "trailing-off": ("a.md", "# Existing code\n\nShe waited.\n\n...\n\nAnd so on...\n"),
     "fence-in-a-string": ("a.py", 'PROMPT = """\n```\ncode\n```\n"""\nQUOTES = \'"""\'\n'),
+    "fence-in-yaml": ("a.yml", "help: |\n  Paste:\n  ```\n  make\n  ```\nlabels: []\n"),
+    "one-fence-in-yaml": ("a.yml", "mark: |\n  ```\nlabels: []\n"),
+    "fence-in-toml": ("a.toml", 'help = """\n```\nmake\n```\n"""\nb = 1\n'),
+    "fence-in-a-heredoc": ("a.sh", "cat <<'EOF'\n```\nmake\n```\nEOF\necho done\n"),
+    "fence-in-quotes": ("a.rb", 'HELP = "\n```\nmake\n```\n"\nputs HELP\n'),
+    "fence-in-a-raw-string": ("a.rs", 'const A: &str = r#"\n```\nmake\n```\n"#;\n'),
+    "fence-in-a-comment": ("a.kt", "/*\n```\nmake\n```\n*/\nval a = 1\n"),
+    "fence-in-html": ("a.html", "<pre>\n```\nmake\n```\n</pre>\n"),
+    "fence-in-a-template": ("a.j2", "Use:\n```\n{{ a }}\n```\nThanks\n"),
+    "a-path-like-a-channel": ("analysisView.js", "a();\n"),
+    "quotes-that-open-nothing": ("a.sh", "rm build/*\necho $((1 << MAX)) # it's 2\n"),
     "tags-in-code": ("a.py", 'OPEN = "<think>"\nCLOSE = "</think>"\n'),
     "tags-in-a-string": ("a.py", 'REPLY = """\n<think>\nhm\n</think>\n"""\n'),
     "closing-tag-in-a-string": ("a.py", 'REPLY = """\n</think>\n"""\n'),
@@ -183,6 +201,25 @@ CUT_OFF = {
 @pytest.mark.parametrize("reply", CUT_OFF.values(), ids=CUT_OFF)
 def test_a_reply_that_breaks_off(project, reply):
     project.refuses({"a.py": "x = 1\n"}, reply, "cut off")
+
+
+def test_edits_around_a_second_closing_tag_are_not_guessed_at(project):
+    reply = f"<think>Hm.</think>\n{BUMP.replace('2', '9')}</think>\n{BUMP}"
+    project.refuses({"a.py": "x = 1\n"}, reply, "which are drafts")
+
+
+def test_a_comment_mark_does_not_reach_into_the_next_block(project):
+    files = {".gitignore": "/*\n!a\n", "a.css": "/* a */\n"}
+    project.lands({}, "".join(fenced(path, text, "") for path, text in files.items()), files)
+
+
+def test_an_indented_closing_fence_closes(project):
+    reply = "a.yml\n```\na:\n  b: 1\n  ```\nc.yml\n```\nc: 1\n```\n"
+    project.lands({}, reply, {"a.yml": "a:\n  b: 1\n", "c.yml": "c: 1\n"})
+
+
+def test_an_invisible_character_that_prevents_a_match_is_named(project):
+    project.refuses({"a.py": "x =\u00a01\n"}, BUMP, "U\\+00A0 NO-BREAK SPACE")
 
 
 def test_reasoning_inside_a_block(project):

@@ -69,6 +69,11 @@ def _apply_all(edits: Sequence[Edit], pending: PendingEdits) -> list[str]:
     if not pending.contents():
         fenced = [edit for edit in unnamed if isinstance(edit, Block)]
         placed = blocks.unnamed_parts(fenced, pending)
+        if not placed and len(fenced) == len(edits) and (path := fenced[0].label.path):
+            raise InvalidReply(
+                f"The block under {path} does not look like the text of a file of that name. "
+                f"If it is, write `{path} (whole file)` above it."
+            )
         if not placed and len(fenced) == len(edits):
             raise InvalidReply(
                 f"The block names no file, and matches no definition in {pending.searched}. "
@@ -82,7 +87,11 @@ def _apply_all(edits: Sequence[Edit], pending: PendingEdits) -> list[str]:
         unnamed = [block for block in fenced if block not in placed]
     if any(map(_looks_like_an_edit, unnamed)):
         notes.append("A block without a path line was taken as an illustration, and not applied.")
-    return notes
+    return notes + [
+        f"The block under {edit.label.path} is not that file's text, so it was not applied."
+        for edit in unnamed
+        if edit.label.path and not _looks_like_an_edit(edit)
+    ]
 
 
 def _apply_named(edits: Sequence[Edit], pending: PendingEdits) -> tuple[list[str], list[Edit]]:
@@ -158,7 +167,7 @@ def _draft_for(
         if len(alike) == 1 and wanted:
             return pending.get(alike[0])
         raise pending.missing(path)
-    if mentioned := pending.existing(label.mentions):
+    if mentioned := pending.mentioned(label):
         holding = _holding(wanted, mentioned, pending) if len(mentioned) > 1 else []
         return pending.get((holding or mentioned)[0])
     holding = _holding(wanted, pending.paths(), pending)

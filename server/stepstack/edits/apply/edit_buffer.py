@@ -1,5 +1,7 @@
 """Holds a file under edit. Edits see plain lines, and untouched lines keep their bytes."""
 
+import codecs
+import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -39,6 +41,14 @@ class EditBuffer:
     @property
     def is_blank(self) -> bool:
         return not any(map(str.strip, self.lines))
+
+    def without_bom(self, lines: Sequence[str]) -> list[str]:
+        """Take a byte order mark off new lines. Only a file that they create gets one from them."""
+        if not lines or not lines[0].startswith("\ufeff"):
+            return list(lines)
+        if not self.exists and self.decoded.encoding == "utf-8":
+            self.decoded = dataclasses.replace(self.decoded, bom=codecs.BOM_UTF8)
+        return [lines[0].lstrip("\ufeff"), *lines[1:]]
 
     def encode(self) -> bytes:
         text = "".join(self._raw)

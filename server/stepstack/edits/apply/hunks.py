@@ -1,7 +1,7 @@
 """Applies search blocks and the hunks of diffs."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from stepstack.core.diff import origins
@@ -13,10 +13,10 @@ from stepstack.edits.definitions.indentation import indent_of, reindent, unit_of
 from stepstack.edits.parse.forms import Hunk, SearchBlock
 from stepstack.edits.parse.labels import is_prose
 from stepstack.syntax.grammars import language_of
+from stepstack.syntax.makefiles import is_makefile
 
 _MOST_DIVIDERS = 20
 _REACH = 30
-_MAKEFILE = re.compile(r"makefile$|\.mk$", re.IGNORECASE)
 
 
 def hunk_of(block: SearchBlock, path: str, lines: Sequence[str]) -> Hunk:
@@ -41,6 +41,9 @@ def hunk_of(block: SearchBlock, path: str, lines: Sequence[str]) -> Hunk:
 def apply_hunks(buffer: EditBuffer, hunks: Sequence[Hunk]) -> None:
     length = len(buffer.lines)
     for hunk in hunks:
+        if "\ufeff" in "".join(hunk.before[:1] + hunk.after[:1]) and "\ufeff" not in buffer.text:
+            before, after = (tuple(buffer.without_bom(side)) for side in (hunk.before, hunk.after))
+            hunk = replace(hunk, before=before, after=after)
         shift = len(buffer.lines) - length
         if any(map(str.strip, hunk.before)):
             place = _locate(buffer, hunk, shift)
@@ -132,7 +135,7 @@ def _with_files_tabs(hunk: Hunk, buffer: EditBuffer) -> list[str]:
     """Return the new lines as sent, unless that would mix tabs and spaces in code."""
     quoted = set(hunk.before)
     added = {line[0] for line in hunk.after if line.strip() and line not in quoted} & {" ", "\t"}
-    if len(added) != 1 or not (language_of(buffer.path) or _MAKEFILE.search(buffer.path)):
+    if len(added) != 1 or not (language_of(buffer.path) or is_makefile(buffer.path)):
         return list(hunk.after)
     ours = unit_of(buffer.lines)
     if not ours or ours[0] in added or any(line[:1] in added for line in hunk.before):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 
 from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
@@ -10,6 +11,9 @@ from stepstack.core.text import is_binary
 from stepstack.edits.apply.edit_buffer import LARGEST_FILE, EditBuffer
 from stepstack.edits.apply.notebook_buffer import open_notebook
 from stepstack.syntax.notebooks import is_notebook
+from stepstack.edits.parse.forms import Label
+from stepstack.edits.parse.labels import unescaped
+from stepstack.edits.read_only import refuse_read_only
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 
@@ -39,17 +43,22 @@ class PendingEdits:
         return "the project" if self.scope.shown is None else "the files shown"
 
     def resolve(self, written: str) -> str:
-        return self.tree.resolve(written.replace("\\", "/").removeprefix("path/to/"))
+        return self.tree.resolve(unescaped(written).replace("\\", "/").removeprefix("path/to/"))
 
     def exists(self, path: str) -> bool:
         if path in self.open:
             return self.open[path].exists
         return path not in self._deleted and self.tree.peek(path) is not None
 
-    def existing(self, candidates: Sequence[str]) -> list[str]:
-        """Return the files that those words of a sentence name."""
+    def mentioned(self, label: Label) -> list[str]:
+        """Return the existing files that the label's sentence names."""
         found = []
-        for candidate in filter(None, candidates):
+        for candidate in filter(None, label.mentions):
+            # The word may be only the end of a name with spaces.
+            spaced = [path for path in self._with_spaces if path.endswith(f" {candidate}")]
+            if longer := [path for path in spaced if _spaced_part(path) in label.sentence]:
+                found += [path for path in longer if path in label.sentence] or longer
+                continue
             try:
                 path = self.resolve(candidate)
             except InvalidReply:
@@ -57,6 +66,10 @@ class PendingEdits:
             alike = [path] if self.exists(path) else self.spelled_like(path)
             found += alike if len(alike) == 1 else []
         return list(dict.fromkeys(found))
+
+    @cached_property
+    def _with_spaces(self) -> list[str]:
+        return sorted(path for path in self.tree.paths if " " in path)
 
     def spelled_like(self, path: str) -> list[str]:
         """Return the files whose path differs only in letter case or in leading folders."""
@@ -122,4 +135,11 @@ class PendingEdits:
     def contents(self) -> Contents:
         written = {path: buffer.encode() for path, buffer in self.open.items() if buffer.exists}
         after = {**dict.fromkeys(self._deleted), **written}
-        return {path: after[path] for path in sorted(after) if after[path] != self.tree.read(path)}
+        changed = [path for path in sorted(after) if after[path] != self.tree.read(path)]
+        refuse_read_only(self.tree, changed)
+        return {path: after[path] for path in changed}
+
+
+def _spaced_part(path: str) -> str:
+    """Return the path from its last name that has a space in it."""
+    return path[path.rfind("/", 0, path.rfind(" ")) + 1 :]

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from itertools import takewhile
 
 from stepstack.edits.definitions.items import CodeItem, ParsedCode
-from stepstack.edits.parse.elision import is_elision_comment
+from stepstack.edits.parse.elision import stands_for_definitions
 from stepstack.edits.parse.labels import label_in_comment
 from stepstack.syntax.statements import bare_lines
 
@@ -19,7 +19,7 @@ def comments_above(snippet: ParsedCode, item: CodeItem, indent: str) -> list[str
     return [
         indent + line.removeprefix(item.indent)
         for line in snippet.lines[item.comment_start : item.start]
-        if not is_elision_comment(line) and not label_in_comment(line).path
+        if not stands_for_definitions(line) and not label_in_comment(line).path
     ]
 
 

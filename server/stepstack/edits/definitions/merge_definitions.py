@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.definitions import kept_parts, languages, placement
+from stepstack.edits.definitions.by_indentation import functions_in
 from stepstack.edits.definitions.items import CodeItem, ParsedCode, Splice
 from stepstack.edits.definitions.match_definitions import DefinitionMatcher
 from stepstack.edits.definitions.usage_examples import example_items
@@ -28,11 +29,15 @@ def merge_definitions(buffer: EditBuffer, file: ParsedCode, snippet: ParsedCode)
             )
     merge = _Merge(buffer.path, file, snippet)
     merge.run()
+    apply_splices(buffer, merge.splices.values())
+    return merge.notes
+
+
+def apply_splices(buffer: EditBuffer, splices: Iterable[Splice]) -> None:
     # From the bottom up, so that line numbers hold. The sort is stable.
-    ordered = sorted(merge.splices.values(), key=lambda splice: (splice.start, splice.stop))
+    ordered = sorted(splices, key=lambda splice: (splice.start, splice.stop))
     for splice in reversed(ordered):
         buffer.replace(splice.start, splice.stop, splice.lines)
-    return merge.notes
 
 
 class _Merge:
@@ -180,6 +185,13 @@ class _Merge:
         if old.kind == "class" and not _is_empty(old):
             kept = {member.name for member in new.children}
             lost = [m.name for m in old.children if m.name not in kept and m.kind != "loose"]
+        elif old.kind == "variable" and not self.is_python:
+            # A JavaScript object holds methods, as a class does.
+            had, has = (
+                {function.name for function in functions_in(self.path, lines[1:])}
+                for lines in (self.file.of(old), self.snippet.of(new))
+            )
+            lost += sorted(had - has)
         if lost or old.shares_line or new.shares_line:
             cause = f"would remove `{lost[0]}`" if lost else "would touch other code on its line"
             raise InvalidReply(

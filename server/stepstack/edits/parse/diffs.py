@@ -66,9 +66,9 @@ def read_patch(lines: Sequence[str]) -> list[FileDiff]:
         elif action == "delete":
             diffs.append(FileDiff(label, deletes=True))
         elif move:
-            diffs.append(FileDiff(label, _hunks(body[1:]), move_to=move[1].strip()))
+            diffs.append(FileDiff(label, read_hunks(body[1:]), move_to=move[1].strip()))
         else:
-            diffs.append(FileDiff(label, _hunks(body)))
+            diffs.append(FileDiff(label, read_hunks(body)))
     return diffs
 
 
@@ -86,11 +86,11 @@ def _file_diff(lines: Sequence[str], label: Label, ends_reply: bool) -> FileDiff
     if body and _names(body, 0):
         old, new = _paths(body[0][4:], body[1][4:])
         body = body[2:]
-    elif pair := re.match(r"diff --git (\S+) (\S+)", header):
+    elif pair := re.match(r"diff --git (a/.+(?= b/)|\S+) (.+)", header):
         old, new = _paths(pair[1], pair[2])
     creates = old == "/dev/null" or "new file mode" in header
     deletes = new == "/dev/null" or "deleted file mode" in header
-    hunks = _hunks(body, ends_reply)
+    hunks = read_hunks(body, ends_reply)
     if moved := re.search(r"^rename from (.+)\nrename to (.+)", header, re.MULTILINE):
         return FileDiff(Label(_unquoted(moved[1])), hunks, move_to=_unquoted(moved[2]))
     if ends_reply and not (hunks or creates or deletes):
@@ -115,7 +115,7 @@ def _unquoted(name: str) -> str:
     return codecs.decode(spelled, "utf-8", "replace")
 
 
-def _hunks(lines: Sequence[str], ends_reply: bool = False) -> tuple[Hunk, ...]:
+def read_hunks(lines: Sequence[str], ends_reply: bool = False) -> tuple[Hunk, ...]:
     hunks = []
     headers: list[str] = []
     body: list[str] = []

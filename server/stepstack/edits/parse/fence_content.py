@@ -9,8 +9,8 @@ from stepstack.edits.parse.fences import fence_in
 from stepstack.edits.parse.forms import Block, Edit, Label
 from stepstack.syntax.grammars import language_of
 
-SEARCH = re.compile(r"\s*+(<{4,9}) *SEARCH>?\s*", re.IGNORECASE)
-REPLACE = re.compile(r"\s*+>{4,9} *REPLACE\s*(?:`{3,}\s*)?", re.IGNORECASE)
+SEARCH = re.compile(r"\s*+(?:(?i:<{4,9} *(?:SEARCH|ORIGINAL)>?)|-{7} SEARCH)\s*")
+REPLACE = re.compile(r"\s*+(?:(?i:>{4,9} *(?:REPLACE|UPDATED))|\+{7} REPLACE)\s*(?:`{3,}\s*)?")
 _DEFINITION = re.compile(r"\s*(?:(?:async|export|pub) +)*(?:def|class|function|func|fn) ")
 
 
@@ -32,11 +32,9 @@ def wraps_edits(lines: Sequence[str], start: int, path: str) -> bool:
     return False
 
 
-def content_kind(language: str, label: Label) -> str:
-    path = label.path or labels.sample_path(language)
-    if labels.is_prose(path):
-        return "prose"
-    return "python" if language_of(path) == "python" else "code"
+def content_path(language: str, label: Label) -> str:
+    """Return a file name that tells what kind of text the block holds."""
+    return label.path or labels.sample_path(language)
 
 
 def blocks_in(label: Label, language: str, lines: list[str]) -> list[Block]:

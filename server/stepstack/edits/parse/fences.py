@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepstack.edits.parse.labels import label_in
+from stepstack.edits.parse.labels import is_prose, label_in
+from stepstack.edits.parse.strings import StringTracker
+from stepstack.syntax.grammars import suffix_of
 
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*)")
-_PYTHON_TOKEN = re.compile(r"""#.*|\"\"\"|'''|"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?""")
+_TEMPLATES = ("j2", "jinja", "jinja2", "tmpl", "tpl", "hbs", "mustache", "liquid", "prompt", "mdc")
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,30 @@ def fence_in(line: str) -> Fence | None:
     return Fence(len(found[1]), found[2], found[3].strip()) if found else None
 
 
-def closing_line(lines: Sequence[str], start: int, fence: Fence, content: str) -> int | None:
-    """Return the closing fence's line, if any. `content` is prose, diff, python or code."""
-    deepest = fence.indent + (0 if content in ("prose", "diff") else 3)
+def closing_line(lines: Sequence[str], start: int, fence: Fence, path: str) -> int | None:
+    """Return the closing fence's line, if any. `path` tells what kind of text the block holds."""
+    deepest = fence.indent + (0 if is_prose(path) or suffix_of(path) == "diff" else 3)
     nested = 0
-    quote = ""
+    strings = StringTracker(path, lines)
     for number in range(start, len(lines)):
-        inner = None if quote else fence_in(lines[number])
-        if inner is None:
-            quote = _open_quote(lines[number], quote) if content == "python" else ""
-        elif not inner.mark.startswith(fence.mark) or inner.indent > deepest:
+        inner = fence_in(lines[number])
+        if inner is None or strings.holds_fence(number):
+            strings.read(number)
+        elif (
+            not inner.mark.startswith(fence.mark)
+            or inner.indent > deepest
+            or (inner.indent > fence.indent and _is_indented_text(lines, start, number, fence))
+        ):
             continue
         elif inner.info:
             nested += 1
         elif nested:
             nested -= 1
-        elif content == "prose" and len(fence.mark) == 3 and _opens_sample(lines, number):
+        elif (
+            (is_prose(path) or suffix_of(path) in _TEMPLATES)
+            and len(fence.mark) == 3
+            and _opens_sample(lines, number)
+        ):
             nested += 1
         else:
             return number
@@ -51,18 +61,18 @@ def unindented(lines: Sequence[str], fence: Fence) -> list[str]:
     return [line[fence.indent :] for line in lines]
 
 
-def _open_quote(line: str, quote: str) -> str:
-    """Return the triple quote that is still open after this line, if any."""
-    position = 0
-    while True:
-        if quote:
-            position = line.find(quote, position) + 3
-            if position < 3:
-                return quote
-        token = _PYTHON_TOKEN.search(line, position)
-        if token is None:
-            return ""
-        position, quote = token.end(), token[0] if token[0] in ('"""', "'''") else ""
+def _is_indented_text(lines: Sequence[str], start: int, number: int, fence: Fence) -> bool:
+    """Check whether an indented fence is text, as in a YAML value, and not a sloppy closing one."""
+    margin = lines[number][: fence.indent + 1]
+    if all(lines[n].startswith(margin) for n in range(start, number) if lines[n].strip()):
+        return False
+    later = ((n, fence_in(lines[n])) for n in range(number + 1, len(lines)))
+    outer = ((n, found) for n, found in later if found and found.indent <= fence.indent)
+    closer, found = next(outer, (0, None))
+    if found is None:
+        return any(map(fence_in, lines[number + 1 :]))  # The reply was cut off.
+    # The next fence at the margin must close this block, and not open another.
+    return not found.info and not label_in(lines[closer - 1]).path
 
 
 def _opens_sample(lines: Sequence[str], number: int) -> bool:

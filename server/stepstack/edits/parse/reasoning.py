@@ -13,9 +13,35 @@ OPENING = re.compile(
 )
 CLOSING = re.compile(
     rf"(?<!`)(?:</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
-    r"|<\|channel\|>final<\|message\|>)(?!`(?!``))",
+    r"|<\|channel\|>final[^\n]{0,40}?<\|message\|>)(?!`(?!``))",
     re.IGNORECASE,
 )
+MESSAGE_HEADER = re.compile(
+    r"<\|end\|>|<\|start\|>assistant|<\|channel\|>[^\n]{0,80}?<\|message\|>"
+)
+"""What gpt-oss puts between its messages."""
+_GOES_ON = re.compile(r" [a-z]+\b(?![./]\w)|[.,]")
+_END_OF_TURN = re.compile(r"<\|(?:return|end|call|im_end|endoftext|eot_id)\|>|<end_of_turn>")
+
+
+def without_chat_tokens(reply: str) -> str:
+    """Remove the token that ends a reply, and channels whose tokens the server dropped."""
+    reply = reply.removeprefix("\ufeff")
+    if re.match(r"(?s)\s*analysis(?:[A-Z][a-z']* |.*assistantfinal)", reply):
+        _, final, answer = reply.partition("assistantfinal")
+        reply = answer if final else f"<think>{reply}"
+    reply = reply.removeprefix("assistantfinal")
+    head, bracket, tail = reply.rstrip().rpartition("<")
+    return head + "\n" if _END_OF_TURN.fullmatch(bracket + tail) else reply
+
+
+def closing_tags(line: str, stop: int) -> list[re.Match[str]]:
+    """Return the line's closing tags, last first, without one that a sentence only speaks of."""
+    return [
+        tag
+        for tag in reversed(list(CLOSING.finditer(line, 0, stop)))
+        if not (line[tag.start() - 1 : tag.start()] == " " and _GOES_ON.match(line, tag.end()))
+    ]
 
 
 def end_of(opening: str, lines: Sequence[str], start: int) -> tuple[int, int] | None:
@@ -24,6 +50,9 @@ def end_of(opening: str, lines: Sequence[str], start: int) -> tuple[int, int] | 
         for closing in CLOSING.finditer(lines[number]):
             if opening[1] == "|" or closing[0].replace("/", "").lower() == opening:
                 return number, closing.end()
+    for number in range(start, len(lines) if opening[1] == "|" else 0):
+        if "<|end|>" in lines[number]:
+            return number, lines[number].index("<|end|>") + len("<|end|>")
     return None
 
 

@@ -11,7 +11,7 @@ from stepstack.edits.parse.fence_content import (
     REPLACE,
     SEARCH,
     blocks_in,
-    content_kind,
+    content_path,
     may_edit,
     wraps_edits,
 )
@@ -41,7 +41,7 @@ class Reply:
 def parse_reply(text: str) -> Reply:
     if len(text) > LARGEST_REPLY or len(text.encode("utf-8", "replace")) > LARGEST_REPLY:
         raise InvalidReply("The reply is over the limit of 2 MB. Send the change in smaller parts.")
-    return _ReplyReader(printable(with_lf(text)).removeprefix("\ufeff")).read()
+    return _ReplyReader(reasoning.without_chat_tokens(printable(with_lf(text)))).read()
 
 
 def names_its_file(edit: Edit) -> bool:
@@ -55,6 +55,8 @@ class _ReplyReader:
         self.lines = text.split("\n")
         self.number = 0
         self.unclosed_tags: set[str] = set()
+        self.reasoning_ended = False
+        self.edits_before_stray_tag = 0
         self._reset()
 
     def _reset(self) -> None:
@@ -77,6 +79,11 @@ class _ReplyReader:
             except InvalidReply as error:
                 self.errors.append(str(error))
         self._check_ending()
+        if 0 < self.edits_before_stray_tag < len(self.edits):
+            self.errors.append(
+                "The reply has edits on both sides of a second closing tag for reasoning, so it is "
+                "not clear which are drafts. Send only the edits."
+            )
         plan = self.plans[-1] if self.plans else None
         # A model that is stuck in a loop sends one block over and over.
         later = (e for last, e in pairwise(self.edits) if e != last or not isinstance(e, Block))
@@ -103,6 +110,7 @@ class _ReplyReader:
             self._read_prose(line)
 
     def _read_prose(self, line: str) -> None:
+        line = reasoning.MESSAGE_HEADER.sub("", line) if "<|" in line else line
         if "```" in line and (joined := _FENCE_AFTER_TEXT.fullmatch(line)):
             line, self.lines[self.number] = joined.groups()
         else:
@@ -114,13 +122,9 @@ class _ReplyReader:
 
     def _read_reasoning(self, line: str) -> bool:
         opening = reasoning.OPENING.search(line)
-        strays = list(
-            reasoning.CLOSING.finditer(line, 0, opening.start() if opening else len(line))
-        )
+        strays = reasoning.closing_tags(line, opening.start() if opening else len(line))
         if strays:
-            # Some servers put the opening tag in the prompt.
-            self._reset()
-            self.lines[self.number] = line[strays[-1].end() :]
+            self._read_closing_tag(line, strays[0])
             return True
         if opening is None:
             return False
@@ -129,6 +133,7 @@ class _ReplyReader:
         end = None if tag in self.unclosed_tags else reasoning.end_of(tag, self.lines, self.number)
         if end:
             self.prose.append(before)
+            self.reasoning_ended = True
             self.number, column = end
             self.lines[self.number] = self.lines[self.number][column:]
             return True
@@ -139,6 +144,16 @@ class _ReplyReader:
         raise InvalidReply(
             "The reply was cut off inside its reasoning. Think less, then send the edit."
         )
+
+    def _read_closing_tag(self, line: str, tag: re.Match[str]) -> None:
+        """Some servers put the opening tag in the prompt. Some models repeat the closing tag."""
+        self.lines[self.number] = line[tag.end() :]
+        if self.reasoning_ended:
+            self.prose.append(line[: tag.start()])
+            self.edits_before_stray_tag = len(self.edits)
+        elif not self.edits or any(map(str.strip, self.lines[self.number :])):
+            self._reset()
+        self.reasoning_ended = True
 
     def _label(self) -> Label:
         """Return the label that the recent prose gives the next block, and forget that prose."""
@@ -167,7 +182,7 @@ class _ReplyReader:
         indent = len(opening) - len(opening.lstrip())
         lines = unindented(self.lines[start:stop], Fence(indent, "", ""))
         dividers = [n for n, line in enumerate(lines) if _DIVIDER.fullmatch(line)]
-        exact = [n for n in dividers if lines[n].rstrip() == "=" * opening.count("<")]
+        exact = [n for n in dividers if lines[n].rstrip() == "=" * (opening.count("<") or 7)]
         if not dividers:
             raise InvalidReply(
                 "A search block has no `=======` line between its old and new lines."
@@ -236,9 +251,10 @@ class _ReplyReader:
         label = replace(inline, whole=inline.whole or label.whole) if inline.path else label
         is_diff = self._holds_diff(start, language, label)
         stop = closing_line(
-            self.lines, start, fence, "diff" if is_diff else content_kind(language, label)
+            self.lines, start, fence, "block.diff" if is_diff else content_path(language, label)
         )
-        if tag := reasoning.ends_among(self.lines, start, stop or len(self.lines)):
+        tag = reasoning.ends_among(self.lines, start, stop or len(self.lines))
+        if tag and not self.reasoning_ended:
             self.number = tag
             return
         if stop is None:

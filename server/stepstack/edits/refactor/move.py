@@ -6,6 +6,7 @@ import re
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
+from stepstack.edits.read_only import refuse_read_only
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.update_imports import ImportUpdater
 from stepstack.syntax.grammars import language_of
@@ -42,6 +43,7 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
     edits = codebase.edits()
     contents = {new: edits.get(old, tree.read(old)) for old, new in moved.items()}
     contents = edits | dict.fromkeys(moved) | contents | _new_packages(tree, moved)
+    refuse_read_only(tree, contents)
     return Refactored(contents, codebase.uncertain(moved))
 
 

@@ -9,6 +9,7 @@ from libcst import metadata
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
+from stepstack.edits.read_only import refuse_read_only
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.python_file import DOTTED, PythonFile, dotted, has_word, last_name
 from stepstack.edits.refactor.rename_targets import (
@@ -57,7 +58,9 @@ def rename(
         raise InvalidReply(
             f"Code that uses `{old}` is nested too deeply. Edit it yourself."
         ) from None
-    return Refactored(codebase.edits(), codebase.uncertain())
+    contents = codebase.edits()
+    refuse_read_only(tree, contents)
+    return Refactored(contents, codebase.uncertain())
 
 
 class _Rename:
