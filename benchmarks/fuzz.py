@@ -58,8 +58,8 @@ def replies() -> Target:
 
 def plans() -> Target:
     from stepstack.plan.document import render_document, request_in, step_lines
-    from stepstack.plan.interpreter import Execution
     from stepstack.plan.language import parse_plan
+    from stepstack.plan.plan_interpreter import Execution
 
     def run(text: str) -> None:
         request_in(text), step_lines(text)

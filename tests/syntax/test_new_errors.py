@@ -15,7 +15,6 @@ CASES = {
     "json": ("a.json", "{}", '{\n"a": }', [2]),
     "json-with-comments": ("tsconfig.json", "{}", '{\n"a": 1, // why\n}', []),
     "toml": ("a.toml", None, "a = 1\nb\n", [2]),
-    "notebook": ("a.ipynb", "{}", '{"a"}', [1]),
     "yaml": ("a.yaml", "a: 1\n", "a: [1\nb: 2\n", [2]),
     "yaml-tags-and-documents": ("a.yml", None, "a: !Ref b\n---\nc: ${{ d }}\n", []),
     "yaml-template": ("a.yml", None, "{{- if .a }}\nb: 1\n{{- end }}\n", []),

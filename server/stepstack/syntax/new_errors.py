@@ -57,7 +57,7 @@ def _data_error(path: str, text: str) -> Finding | None:
     if is_makefile(path) and (numbers := recipes_without_tabs(text.split("\n"))):
         return Finding("", numbers[0] + 1, "syntax-error", "a recipe line must start with a tab")
     try:
-        if suffix_of(path) in ("json", "ipynb"):
+        if suffix_of(path) == "json":
             json.loads(text)
         elif suffix_of(path) == "toml":
             tomllib.loads(text)

@@ -123,7 +123,7 @@ PARTS = {
         OVERLOAD.replace("{\n", "{\n  int y;\n", 1).replace("2", "3"),
     ),
     "a-statement": ("a.py", "import os\nx = 1\nprint(x, os)\n", "x = 2\n"),
-    "code-for-a-notebook": ("a.ipynb", '{"cells": [], "nbformat": 4}\n', "x = 2\n"),
+    "a-section-under-the-title": ("a.md", "# A\n\nIt sells tea.\n", "# A\n\n## Use\n\nRun it.\n"),
 }
 
 

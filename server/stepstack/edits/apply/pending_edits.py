@@ -10,10 +10,10 @@ from stepstack.core.errors import InvalidReply
 from stepstack.core.text import is_binary
 from stepstack.edits.apply.edit_buffer import LARGEST_FILE, EditBuffer
 from stepstack.edits.apply.notebook_buffer import open_notebook
-from stepstack.syntax.notebooks import is_notebook
 from stepstack.edits.parse.forms import Label
 from stepstack.edits.parse.labels import unescaped
 from stepstack.edits.read_only import refuse_read_only
+from stepstack.syntax.notebooks import is_notebook
 from stepstack.workspace.encodings import declared_encoding
 from stepstack.workspace.snapshot import Snapshot
 

@@ -121,7 +121,7 @@ def _lost_at_an_edge(
     top = min(depths[enclosing:], default=0)
     # A part has no reason to repeat lines that it does not change.
     repeated = len({*map(str.strip, old)} & {*map(str.strip, new[enclosing:])})
-    is_repetitive = 2 * repeated >= len(old) - enclosing
+    is_repetitive = 2 * repeated >= max(len(old) - enclosing, 1)
     is_mostly_kept = 3 * sum(len(change.lost) for change in losses) <= len(old)
     for change in losses:
         lost = [old[number] for number in change.lost]

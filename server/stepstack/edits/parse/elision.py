@@ -208,7 +208,8 @@ class _Comparison:
 def _remark(path: str, line: str) -> str:
     """Return the words of a line that is only a comment or, in prose, only an aside."""
     pattern = _REMARK_IN_PROSE if is_prose(path) else _REMARK
-    found = pattern.fullmatch(line) if len(line) <= _LONGEST else None
+    is_cell_marker = line.startswith("# %%")
+    found = None if is_cell_marker or len(line) > _LONGEST else pattern.fullmatch(line)
     return next(filter(None, found.groups()), "") if found else ""
 
 
