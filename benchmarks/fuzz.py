@@ -13,6 +13,7 @@ memory. One input of each kind of failure is saved, and the exit status is then 
 
 import argparse
 import ast
+import json
 import os
 import re
 import resource
@@ -24,12 +25,20 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 TESTS = Path(__file__).parent.parent / "tests"
 SECONDS_AN_INPUT = 10
 MEMORY = 2 * 1024**3
 LONGEST = 2048
 REPEATS = 600
+CALLS = (
+    *('edit\n{"path": "a.py", "old": "1", "new": "2", "all": true}', "edit\na.md\x02one\x02two"),
+    *('read\n{"path": "shop/cart.py", "start": 2, "end": "4"}', 'read\n{"symbol": "Cart.add"}'),
+    *("write\na.py\x02y = 2", "patch\na.py\n```\nx = 2\n```\x02", "search\nx =.*\x02**/*.py"),
+    *("files\n*.{py,md}\x02", "rename\nCart.add\x02put"),
+    *("move\nshop/cart.py\x02bag.py", "delete\na.md\x02"),
+)
 
 Target = Callable[[str], object]
 
@@ -99,11 +108,53 @@ def test_output() -> Target:
     return run
 
 
+def tool_arguments() -> Target:
+    """Read a call and make it, with the tools that need nothing but a snapshot.
+
+    An input is a tool's name and a newline, then JSON, or values between `\\x02` bytes.
+    """
+    from stepstack.core.cancel import CancelToken
+    from stepstack.tools import edit, find, read, refactoring
+    from stepstack.tools.arguments import call_label, read_arguments
+    from stepstack.tools.protocol import ToolContext
+    from tests.edits.replies import CART
+
+    files = {"a.py": "x = 1\n", "shop/cart.py": CART, "a.md": "# A\r\n\r\none"}
+    tree = project(files)
+    kinds = (
+        *(edit.EditTool, edit.WriteTool, edit.PatchTool, read.ReadTool, read.SearchTool),
+        *(find.FilesTool, refactoring.RenameTool, refactoring.MoveTool),
+        refactoring.DeleteTool,
+    )
+    tools = {kind.spec.name: kind() for kind in kinds}
+    context = Mock(
+        ToolContext,
+        caller="model",
+        label="call",
+        cancel=CancelToken(),
+        files_read=files,
+        result_tokens=2000,
+    )
+
+    def run(text: str) -> None:
+        name, _, written = text.partition("\n")
+        tool = tools.get(name, tools["edit"])
+        if "\x02" in written:
+            written = json.dumps(
+                dict(zip(tool.spec.parameters, written.split("\x02"), strict=False))
+            )
+        call_label(name, written)
+        tool.run(read_arguments(tool.spec, written), tree, context)
+
+    return run
+
+
 TARGETS: dict[str, tuple[Callable[[], Target], str]] = {
     "replies": (replies, "edits"),
     "plans": (plans, "plan"),
     "shell-scripts": (shell_scripts, "scripts/check"),
     "test-output": (test_output, "checks"),
+    "tool-arguments": (tool_arguments, "tools"),
 }
 """By name: what sets the target up, and the folder of tests whose strings are its first inputs."""
 
@@ -113,6 +164,8 @@ def first_inputs(name: str) -> Iterator[str]:
         from tests.edits.test_properties import REPLIES
 
         yield from REPLIES
+    if name == "tool-arguments":
+        yield from CALLS
     for file in sorted((TESTS / TARGETS[name][1]).rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -2,6 +2,7 @@
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.phrases import listed
+from stepstack.edits.read_only import refuse_read_only
 from stepstack.edits.refactor.by_name import refactor
 from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
@@ -42,6 +43,7 @@ class DeleteTool(Tool):
         path = tree.resolve(arguments["path"])
         if path not in tree.paths or not tree.visible(path):
             raise InvalidReply(f"{path} is not a file of the project, so it cannot be deleted.")
+        refuse_read_only(tree, [path])
         return Effect(text=f"Deleted {path}.", contents={path: None}, notes=(f"Deleted {path}.",))
 
 

@@ -27,8 +27,8 @@ def first_lost_line(path: str, file: Sequence[str], block: Sequence[str]) -> str
     """Return a line that the block leaves out, or None if it is plausibly the whole new file."""
     file, block = _one_value_a_line(path, file), _one_value_a_line(path, block)
     old_functions, new_functions = functions_in(path, file), functions_in(path, block)
-    if lost := _lost_function(file, old_functions, block, new_functions):
-        return file[lost.start]
+    if function := _lost_function(file, old_functions, block, new_functions):
+        return file[function.start]
     old, new = _outline(file, old_functions), _outline(block, new_functions)
     if language_of(path) and len(old) <= 2 and new_functions and not old_functions:
         return None  # A script of two lines has become a program.

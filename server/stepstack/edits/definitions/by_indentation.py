@@ -82,6 +82,7 @@ def function_splices(path: str, file: Sequence[str], block: Sequence[str]) -> li
     by_name: dict[str, list[Function]] = defaultdict(list)
     for function in old:
         by_name[function.name].append(function)
+    last_in = {function.parent: function for function in old}
     splices: list[Splice] = []
     others, done, previous = list[str](), 0, None
     for function in new:
@@ -92,7 +93,7 @@ def function_splices(path: str, file: Sequence[str], block: Sequence[str]) -> li
             target = _replaced(path, function, block, by_name[function.name], file)
             previous = target
         else:
-            target = _neighbour(function, old, previous)
+            target = _neighbour(function, last_in, previous)
         splice = target and _splice(function, above, block, target, file)
         if not splice:
             return []
@@ -149,12 +150,14 @@ def _replaced(
     return found[0] if len(found) == 1 else None
 
 
-def _neighbour(new: Function, old: list[Function], previous: Function | None) -> Function | None:
+def _neighbour(
+    new: Function, last_in: dict[str, Function], previous: Function | None
+) -> Function | None:
     """Return the function that a new one goes below, if only one class could be meant."""
-    found = [function for function in old if new.parent in ("", function.parent)]
-    if len({function.parent for function in found}) != 1 or _OBJECT.search(found[0].parent):
+    parent = new.parent or (next(iter(last_in)) if len(last_in) == 1 else None)
+    if parent is None or parent not in last_in or _OBJECT.search(parent):
         return None
-    return previous if previous in found else found[-1]
+    return previous if previous and previous.parent == parent else last_in[parent]
 
 
 def _splice(

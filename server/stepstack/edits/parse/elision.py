@@ -19,6 +19,7 @@ from stepstack.syntax.grammars import language_of, suffix_of
 from stepstack.syntax.statements import bare_lines
 
 _LONGEST = 200
+_REACH = 100
 _DOTS = r"(?:\.{3,}|…)"
 _THINGS = (
     r"(?:code|file|methods?|functions?|class(?:es)?|implementations?|module|logic|body|imports?"
@@ -147,6 +148,8 @@ class _Comparison:
     ) -> None:
         self._path, self._remarks, self._suspects = path, remarks, suspects
         self._old = [line for line in old if has_content(line) and not _remark(path, line.strip())]
+        self._old_lines = set(map(str.strip, self._old))
+        self._lacking: dict[int, bool] = {}
         self._code: list[str] = []
         self._placed: list[tuple[str, int, bool]] = []
         """Each remark, with the number of code lines above it, and whether it ends its block."""
@@ -174,7 +177,7 @@ class _Comparison:
             # Nothing is lost, so only a placeholder with no code after it is no comment.
             is_bare = bool(change and change.old and _PLACEHOLDER.fullmatch(remark.strip(" ->*/")))
             return is_bare or (is_suspect and is_last and not _NAMES_NO_GAP.match(remark.strip()))
-        if any(remark.strip() == self._old[number].strip() for number in change.old):
+        if remark.strip() in self._old_lines:
             return False  # The old line was commented out.
         stands_alone = is_last or (position == change.new.stop and change.shortfall > 0)
         if is_suspect:
@@ -188,15 +191,15 @@ class _Comparison:
             )
         # Where a model comments on every step, one remark may happen to follow a deleted line.
         is_chance = not is_last and change.shortfall == 1 and len(self._placed) > 1
-        return (stands_alone and not is_chance) or self._lacks_variable(change)
+        if change.old.start not in self._lacking:
+            self._lacking[change.old.start] = self._lacks_variable(change)
+        return (stands_alone and not is_chance) or self._lacking[change.old.start]
 
     def _lacks_variable(self, change: Replacement) -> bool:
         """Check whether the new code reads a variable that only the removed lines set."""
         names = {name for n in change.old for name in _ASSIGNED.findall(self._old[n])[:1]}
-        above, below = (
-            "\n".join(self._old[: change.old.start][-200:]),
-            self._code[change.new.start :][:200],
-        )
+        above = "\n".join(self._old[max(change.old.start - _REACH, 0) : change.old.start])
+        below = self._code[change.new.start : change.new.start + _REACH]
         for name in sorted(names)[:20]:
             word = re.compile(rf"\b{name}\b")
             first_use = next(filter(word.search, below), "")

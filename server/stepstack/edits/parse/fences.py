@@ -27,19 +27,18 @@ def fence_in(line: str) -> Fence | None:
 def closing_line(lines: Sequence[str], start: int, fence: Fence, path: str) -> int | None:
     """Return the closing fence's line, if any. `path` tells what kind of text the block holds."""
     deepest = fence.indent + (0 if is_prose(path) or suffix_of(path) == "diff" else 3)
-    nested = 0
+    nested = text_until = 0
     strings = StringTracker(path, lines)
     for number in range(start, len(lines)):
         inner = fence_in(lines[number])
         if inner is None or strings.holds_fence(number):
             strings.read(number)
-        elif (
-            not inner.mark.startswith(fence.mark)
-            or inner.indent > deepest
-            or (inner.indent > fence.indent and _is_indented_text(lines, start, number, fence))
-        ):
             continue
-        elif inner.info:
+        if fence.indent < inner.indent <= deepest and text_until <= number:
+            text_until = _end_of_indented_text(lines, start, number, fence)
+        if not inner.mark.startswith(fence.mark) or inner.indent > deepest or number < text_until:
+            continue
+        if inner.info:
             nested += 1
         elif nested:
             nested -= 1
@@ -61,18 +60,19 @@ def unindented(lines: Sequence[str], fence: Fence) -> list[str]:
     return [line[fence.indent :] for line in lines]
 
 
-def _is_indented_text(lines: Sequence[str], start: int, number: int, fence: Fence) -> bool:
-    """Check whether an indented fence is text, as in a YAML value, and not a sloppy closing one."""
+def _end_of_indented_text(lines: Sequence[str], start: int, number: int, fence: Fence) -> int:
+    """Return where the block ends if an indented fence is text, as in YAML, or 0 if it closes."""
     margin = lines[number][: fence.indent + 1]
     if all(lines[n].startswith(margin) for n in range(start, number) if lines[n].strip()):
-        return False
-    later = ((n, fence_in(lines[n])) for n in range(number + 1, len(lines)))
-    outer = ((n, found) for n, found in later if found and found.indent <= fence.indent)
-    closer, found = next(outer, (0, None))
-    if found is None:
-        return any(map(fence_in, lines[number + 1 :]))  # The reply was cut off.
-    # The next fence at the margin must close this block, and not open another.
-    return not found.info and not label_in(lines[closer - 1]).path
+        return 0
+    more_follow = False
+    for later in range(number + 1, len(lines)):
+        found = fence_in(lines[later])
+        if found and found.indent <= fence.indent:
+            # The next fence at the margin must close this block, and not open another.
+            return 0 if found.info or label_in(lines[later - 1]).path else later
+        more_follow |= bool(found)
+    return len(lines) if more_follow else 0
 
 
 def _opens_sample(lines: Sequence[str], number: int) -> bool:

@@ -25,6 +25,7 @@ _CLOSERS = {
     "=begin": "=end",
 }
 _FARTHEST = 500
+_LONGEST_LINE = 1000
 
 
 class StringTracker:
@@ -44,6 +45,9 @@ class StringTracker:
                 if closed is None:
                     return
                 position = closed.end()
+            if len(line) > _LONGEST_LINE and not self._is_python:
+                self._closer = None
+                return
             token = (_PYTHON_TOKEN if self._is_python else _TOKEN).search(line, position)
             self._closer = token and _closer_of(token)
             if token is None:
