@@ -34,7 +34,7 @@ def test_a_reply_in_silence_and_a_reused_prefix(chat, capfd):
 @needs_llama
 def test_an_opening_is_continued_and_its_turn_not_closed(chat):
     plain = chat.ask(max_tokens=1).usage.prompt_tokens
-    assert chat.ask(opening="abc", max_tokens=1).usage.prompt_tokens == plain + 3
+    assert chat.ask(opening="xyz", max_tokens=1).usage.prompt_tokens == plain + 3
 
 
 @needs_llama

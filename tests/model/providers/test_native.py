@@ -294,3 +294,16 @@ def test_geminis_list_gives_the_limits(native):
     chat = native([], routes={"/v1beta/models": {"models": [listed]}}, model="gemini-new")
     assert {note.state for note in chat.model.describe()} == {"ok"}
     assert (chat.model.window, chat.model.profile.longest_reply) == (500_000, 9000)
+
+
+def test_a_whole_run_resumes_with_the_same_bytes(scenario, api):
+    change = tools(tool("edit", path="notes.txt", old="one", new="two"), reasoning="Let me see.")
+    case = scenario([change, error(401, "Expired"), "Changed it."], {"notes.txt": "one\n"})
+    settings = {"api": api, "model": MODELS[api], "api_key": KEY, "protocol": "auto"}
+    assert "refused the API key" in case.run("Change notes.txt", settings=settings).reason
+    report = case.call("resume", settings=settings)
+    assert (report.message, report.changed) == ("Changed it.", ("notes.txt",))
+    assert (report.usage.cached_tokens, report.cost > 0) == (4000, True)
+    _, before, after = case.endpoint.requests
+    assert json.dumps(after) == json.dumps(before)
+    assert SIGNATURE in json.dumps(after)
