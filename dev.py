@@ -108,6 +108,8 @@ def test(arguments: list[str]) -> None:
     install("dev")
     install_editors()
     npm("run", "package")
+    # Tests start many processes, which would each compile the source where bytecode is not kept.
+    run(PYTHON, "-m", "compileall", "-q", "server/stepstack")
     run(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto", "--dist=worksteal"]))
 
 

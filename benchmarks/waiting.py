@@ -2,7 +2,9 @@
 
     python -m benchmarks.waiting [--rows cold warm ...] [--repeats 3] [--no-aider]
 
-Figures are medians. A prompt of ours that lacks the code to be changed stops the benchmark.
+Figures are medians. Stepstack uses the text protocol, as Aider does. A prompt of ours that lacks
+the code to be changed stops the benchmark.
+
 Django's own tests are replaced by an empty command, since Aider runs none. Memory is the sum over
 a process and all its children, and `memory` follows a request to its end.
 """
@@ -110,7 +112,8 @@ class Bench:
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("STEPSTACK", "OPENAI"))
         }
-        return inherited | self.endpoint.env | {"STEPSTACK_HOME": str(home)}
+        ours = {"STEPSTACK_HOME": str(home), "STEPSTACK_PROTOCOL": "text"}
+        return inherited | self.endpoint.env | ours
 
     def project(self, name):
         root = self.folder / name
