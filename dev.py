@@ -109,7 +109,7 @@ def test(arguments: list[str]) -> None:
     install_editors()
     npm("run", "package")
     # Tests start many processes, which would each compile the source where bytecode is not kept.
-    run(PYTHON, "-m", "compileall", "-q", "server/stepstack")
+    run(PYTHON, "-m", "compileall", "-q", "-x", "demo_project", "server/stepstack")
     run(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto", "--dist=worksteal"]))
 
 

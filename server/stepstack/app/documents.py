@@ -32,7 +32,7 @@ def show_document(report: RunReport) -> str:
     verdict = f", verdict {report.verdict}" if report.verdict else ""
     lines = [f"# {headline(report.request)}", "", f"Run {report.run}: {report.status}{verdict}."]
     lines += [_contained(report.reason), "", spending(report)]
-    said = "" if report.message == report.answer else report.message
+    said = report.message.removesuffix(report.answer).strip()
     sections = {
         "Steps": [
             _list_item(

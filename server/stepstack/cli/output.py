@@ -100,8 +100,9 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
     done = report.status == "done"
     if report.answer:
         terminal.out.print(report.answer)
-    if report.message and report.message != report.answer and not report.undone:
-        say(report.message)
+    words = report.message.removesuffix(report.answer).strip()
+    if words and not report.undone:
+        say(words)
     if report.stop_code == "checks":
         print_findings(terminal, report.findings, FINDINGS_SHOWN)
     if not report.undone:

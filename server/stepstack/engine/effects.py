@@ -26,7 +26,7 @@ def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContex
         run.record.request,
         run.cancel,
         in_approved_plan=step.progress.plan_approved,
-        files_read=step.progress.files_read,
+        files_read=step.progress.files_read(run.work.tree),
         result_tokens=min(share, MOST_RESULT_TOKENS),
         ask=partial(_ask_user, run, caller),
         check=partial(_check, run, step),
@@ -68,6 +68,7 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         unsuccessful=effect.unsuccessful,
         informs=effect.informs,
         file_read=effect.file_read,
+        stamp=run.work.tree.base.stamp(effect.file_read) if effect.file_read else "",
         paths=tuple(
             dict.fromkeys(filter(None, [effect.file_read, *effect.touched, *effect.contents]))
         ),

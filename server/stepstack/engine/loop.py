@@ -149,7 +149,8 @@ def _finish(run: Run, stack: Stack, step: Step) -> None:
         if kind == "request":
             run.record.answer = answer
             if answer not in run.record.message:
-                run.record.message = answer
+                words = progress.note and run.record.message  # Those of the answer's own turn.
+                run.record.message = f"{words}\n\n{answer}".strip()
             return
         notes.note_step(run.record, step.record, note)
         if kind == "redo":

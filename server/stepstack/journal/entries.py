@@ -1,6 +1,6 @@
 """The entries of a step's log. They are a stored format: add fields with defaults, never rename."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.findings import Finding, Span
@@ -77,7 +77,8 @@ class Opened:
     messages: tuple[Message, ...]
     tools: tuple[ToolSchema, ...]
     shown: tuple[str, ...] = ()
-    whole: tuple[str, ...] = ()
+    whole: dict[str, str] = field(default_factory=dict)
+    """The files that it shows in full, each with the stamp of the user's version."""
     instruction_files: tuple[str, ...] = ()
     task: str = ""
     """The instruction, if it is short enough to repeat."""
@@ -198,6 +199,8 @@ class Performed:
     """The result is something to show the model."""
     file_read: str = ""
     """A file that the model has now read, or written itself."""
+    stamp: str = ""
+    """Identifies the user's version of that file at the time."""
     paths: tuple[str, ...] = ()
     """The files that the call read or changed."""
     changed: bool = False

@@ -6,6 +6,7 @@ from typing import Any
 from stepstack.core.messages import ToolCall
 from stepstack.journal import entries
 from stepstack.journal.entries import LogEntry, Performed, Phase
+from stepstack.workspace.snapshot import Snapshot
 
 
 @dataclass
@@ -30,7 +31,11 @@ class Progress:
     """A command or a check of this turn failed."""
     was_held_back: bool = False
     calls_answered: int = 0
-    files_read: set[str] = field(default_factory=set)
+    _stamps_read: dict[str, str] = field(default_factory=dict)
+
+    def files_read(self, tree: Snapshot) -> set[str]:
+        """Return the files that the model has seen in full and the user has not edited since."""
+        return {path for path, stamp in self._stamps_read.items() if tree.base.stamp(path) == stamp}
 
     @property
     def plan_approved(self) -> bool:
@@ -43,7 +48,7 @@ class Progress:
             case entries.GoalsChecked():
                 self.needs_goal_check = False
             case entries.Opened():
-                self.files_read = set(entry.whole)
+                self._stamps_read = dict(entry.whole)
             case entries.Replied() | entries.Pasted():
                 self.reply, self.phase = entry, "read"
             case entries.Accepted():
@@ -83,10 +88,13 @@ class Progress:
                 self.plan, self.plan_results = None, []
                 self.edited = self.edited and entry.outcome != "delegated"
                 self.phase = "ask" if entry.outcome == "looked" else "check"
+        if self.plan_approved and self.calls:
+            # The plan is now the user's, and no longer a call that the model waits on.
+            self.calls, self.edited, self.answered = [], False, False
 
     def _perform(self, entry: Performed) -> None:
         if entry.file_read:
-            self.files_read.add(entry.file_read)
+            self._stamps_read[entry.file_read] = entry.stamp
         if entry.deferral is not None:
             self.deferred = True
             self.note = f"{self.note} Left for later: {entry.deferral}".strip()

@@ -40,7 +40,7 @@ class WriteTool(Tool):
         path = tree.resolve(arguments["path"])
         if tree.visible(path) and tree.size(path) and path not in context.files_read:
             raise InvalidReply(
-                f"{path} exists, and you have not read all of it. Read it first, or use `edit`."
+                f"{path} exists, and you have not seen all its text. Read it first, or use `edit`."
             )
         return _effect(write_file(tree, path, arguments["content"]), tree, context, path)
 

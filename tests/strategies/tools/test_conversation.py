@@ -187,8 +187,27 @@ def test_a_plan_request_looks_and_then_waits(scenario):
     status, report = case.json("plan", "Change notes.txt")
     assert status == 0 and "Change it" in report["plan"]
     assert "edit" not in {each["function"]["name"] for each in case.endpoint.requests[0]["tools"]}
-    case.endpoint._script += [CHANGE, "Changed.", "Finished."]
+    case.endpoint._script += [CHANGE, "Changed."]
     assert case.call("resume").changed == ("notes.txt",)
+
+
+def test_steps_that_were_delivered_one_by_one_count_as_a_change(scenario):
+    replies = [tool("plan", code="1. Change it\n2. Add b"), tools(CHANGE, ANSWER)]
+    case = scenario(
+        [*replies, tools(tool("write", path="b.txt", content="b"), ANSWER), "All."], NOTES
+    )
+    assert case.run(settings={"deliver": "step"}).changed == ("b.txt", "notes.txt")
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_file_that_the_user_edited_meanwhile_must_be_read_again(scenario, edited):
+    write = tools(tool("write", path="notes.txt", content="two\n"), ANSWER)
+    case = scenario([tool("read", path="notes.txt"), write], NOTES)
+    case.run(max_calls=1)
+    if edited:
+        case.write("notes.txt", "one\nthe user's line\n")
+    case.call("resume")
+    assert case.text("notes.txt") == ("one\nthe user's line\n" if edited else "two\n")
 
 
 @pytest.mark.parametrize("at_once", [1, 8])

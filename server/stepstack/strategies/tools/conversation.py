@@ -48,9 +48,10 @@ class Conversation:
             case entries.WindowFilled():
                 self.full = True
             case entries.Compacted():
-                self.earlier_calls += [self.last_call] if self.last_call else []
-                self.opened, self.last_call, self.full = None, None, False
+                self._close()
                 self.summary = entry.summary
+            case entries.PlanApproved() | entries.PlanStarted(approved=True):
+                self._close()
             case entries.Replied() if not self.full:
                 self.last_call, self.touched = entry.call if self.opened else None, []
                 said = entry.message.text.strip() or entry.message.tool_calls
@@ -69,6 +70,10 @@ class Conversation:
         self.tokens = estimate_tokens(json.dumps([vars(tool) for tool in entry.tools]))
         for message in entry.messages:
             self._add(message)
+
+    def _close(self) -> None:
+        self.earlier_calls += [self.last_call] if self.last_call else []
+        self.opened, self.last_call, self.full = None, None, False
 
     def _add_result(self, entry: entries.Performed) -> None:
         self.touched += entry.paths

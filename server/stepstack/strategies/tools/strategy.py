@@ -69,7 +69,7 @@ class ToolsStrategy:
         if context.log.view(Turns).used_tools:
             return Prompt(request)
         # A reply in a text form may rely on what the first message, or a plan, has shown.
-        read = sorted(context.progress.files_read)
+        read = sorted(context.progress.files_read(context.work.tree))
         return Prompt(request, tuple(dict.fromkeys([*conversation.opened.shown, *read])), (*read,))
 
     def actions(
@@ -142,7 +142,7 @@ class ToolsStrategy:
         kind, turns = context.step.kind, context.log.view(Turns)
         insists = kind == "planned" and turns.idle_messages > 0 and bool(text)
         changed = context.work.since(context.progress.start_checkpoint)
-        if changed or kind in ("review", "mend") or insists:
+        if changed or turns.steps_changed_files or kind in ("review", "mend") or insists:
             return Actions(Accepted(edited=True, note=note))
         if text and kind == "request" and context.run.request.mode != "run":
             return Actions(Accepted(answer=text))

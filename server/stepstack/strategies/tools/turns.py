@@ -29,6 +29,8 @@ class Turns:
     repeats: int = 0
     reason: str = ""
     """Why the checks or the last reply failed, for the user."""
+    steps_changed_files: bool = False
+    """Its plan's steps made changes, which may have been delivered already."""
     checks_failed: bool = False
     told_of_revert: bool = False
     _in_plan: bool = False
@@ -66,6 +68,8 @@ class Turns:
                 self.idle_messages = 0
             case entries.Performed() if entry.message:
                 self._after_call(self._calls.pop(0), entry)
+            case entries.Performed(name="do"):
+                self.steps_changed_files |= bool(entry.paths)
             case entries.PlanStarted():
                 self._in_plan = bool(self._calls)
             case entries.ChecksFailed():
