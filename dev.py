@@ -20,6 +20,12 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TOOLS = ROOT / ".tools"
 FROM_CONDA_FORGE = {"nvim": "nvim", "hx": "helix", "code-server": "code-server"}
+# The real tools that the tests of the checks run.
+TOOLCHAINS = {"go": "go-nocgo", "cargo-clippy": "rust", "cmake": "cmake", "make": "make"}
+NPM_TOOLS = (
+    *("typescript@5", "eslint@9", "@biomejs/biome@2", "prettier@3", "pyright@1"),
+    *("jest@29", "mocha@11", "vitest@3"),
+)
 FROM_DEBIAN = {"bwrap": "bubblewrap", "chromium": "chromium", "tmux": "tmux"}
 
 
@@ -79,6 +85,25 @@ def install_editors() -> None:
         say(f"Not installed, so the tests that need them are skipped: {', '.join(absent)}")
 
 
+def install_checked_tools() -> None:
+    """Install the compilers, linters and test runners that are missing, apart from the editors."""
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    prefix, wanted = TOOLS / "checks", missing(TOOLCHAINS)
+    if conda and wanted and os.name != "nt" and not (prefix / "conda-meta").exists():
+        say(f"Installing {', '.join(wanted)} from conda-forge into .tools/checks")
+        channel = ("--override-channels", "--channel", "conda-forge")
+        subprocess.call(
+            [conda, "create", "--quiet", "--yes", "--prefix", prefix, *channel, *wanted]
+        )
+    stamp = TOOLS / "npm" / "installed"
+    if not stamp.exists() or stamp.read_text() != " ".join(NPM_TOOLS):
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        (stamp.parent / "package.json").write_text("{}")
+        npm("install", "--prefix", str(stamp.parent), "--no-audit", "--no-fund", *NPM_TOOLS)
+        if (stamp.parent / "node_modules").exists():
+            stamp.write_text(" ".join(NPM_TOOLS))
+
+
 def _linux_only(package: str) -> list[str]:
     return [package] if sys.platform == "linux" else []
 
@@ -107,6 +132,7 @@ def demo(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     install("dev")
     install_editors()
+    install_checked_tools()
     npm("run", "package")
     # Tests start many processes, which would each compile the source where bytecode is not kept.
     run(PYTHON, "-m", "compileall", "-q", "-x", "demo_project", "server/stepstack")

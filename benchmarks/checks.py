@@ -1,23 +1,29 @@
 """What a warm check costs beside the bare commands. The bound is 1.2 times theirs, plus 0.2 s.
 
 python -m benchmarks.checks [NAME...]
+
+The names are those of `benchmarks.agreement`, and `workspace` for one leaf of 50 npm packages.
 """
 
 import itertools
+import json
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from ruff.__main__ import find_ruff_bin
 
-from benchmarks.installed import RELEASES, Release, install, opened, python_of
+from benchmarks.agreement import Subject, chosen
+from benchmarks.installed import opened, python_of
 from stepstack.core.cancel import CancelToken
 
 ROUNDS = 5
+PACKAGES = 50
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -26,57 +32,80 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def bare_commands(root: Path, changed: str, *, with_mypy: bool) -> None:
-    commands: list[list[str | Path]] = [
-        [find_ruff_bin(), "check", "--no-cache", "--no-fix", changed],
-        [python_of(root), "-m", "pytest", "-q"],
-    ]
-    if with_mypy:
-        target = changed.partition("/")[0]
-        commands.append(["mypy", f"--python-executable={python_of(root)}", target])
-    for command in commands:
-        subprocess.run(command, cwd=root, capture_output=True)
+def bare_commands(root: Path, source: str, names: set[str]) -> list[list[str | Path]]:
+    """Return what a person would type to run the checks of these names."""
+    python, npm, build = python_of(root), shutil.which("npm") or "npm", f"../{root.name}-build"
+    commands: dict[str, list[list[str | Path]]] = {
+        "syntax": [],
+        "ruff": [[find_ruff_bin(), "check", "--no-cache", "--no-fix", source]],
+        "ruff format": [[find_ruff_bin(), "format", "--no-cache", "--check", source]],
+        "mypy": [[python, "-m", "mypy"]],
+        "pytest": [[python, "-m", "pytest", "-q"]],
+        "eslint": [[npm, "run", "lint"]],
+        "npm test": [[npm, "test", "--prefix", str(Path(source).parent)]],
+        "go test": [["go", "test", "./..."]],
+        "cargo test": [["cargo", "test"]],
+        "ctest": [["cmake", "--build", build, "--parallel", "2"], ["ctest", "--test-dir", build]],
+    }
+    return [command for name in sorted(names) for command in commands[name]]
 
 
-def measure(release: Release) -> bool:
-    root = install(release)
+def measure(subject: Subject) -> bool:
+    root, numbers, ran = subject.prepare(), itertools.count(), set()
+    file = root / subject.source
+    original = file.read_bytes()
     with opened(root) as project:
-        edits = (b"\n\n# Edit %d.\n" % number for number in itertools.count())
 
         def full_check() -> None:
-            """Of a tree that was never seen before, so that no result is reused."""
-            base = project.workspace.snapshot()
-            edited = (base.read(release.source) or b"").rstrip() + next(edits)
-            tree = base.with_changes({release.source: edited})
-            verdict = project.checker.judge(tree, CancelToken(), full=True)
+            """Check a tree that was never seen before, so that no result is reused."""
+            edited = {subject.source: subject.with_comment(original, next(numbers))}
+            tree = project.workspace.snapshot().with_changes(edited)
+            verdict = project.checker.check_change(tree, CancelToken(), full=True)
             assert verdict.green and verdict.tests_passed, verdict.reason
-
-        configured = project.checker.commands(project.workspace.snapshot())
-        with_mypy = "mypy" in configured and bool(shutil.which("mypy"))
+            ran.update((c.name, c.folder) for c in verdict.checks if c.outcome != "not-run")
 
         def by_hand() -> None:
-            """After the same kind of edit, so that no tool's cache has less to do than ours."""
-            file = root / release.source
-            original = file.read_bytes()
-            file.write_bytes(original.rstrip() + next(edits))
+            """Make the same kind of edit, so that no tool's cache has less to do than ours."""
+            file.write_bytes(subject.with_comment(original, next(numbers)))
             try:
-                bare_commands(root, release.source, with_mypy=with_mypy)
+                for command in bare_commands(root, subject.source, {name for name, _ in ran}):
+                    subprocess.run(command, cwd=root, capture_output=True)
             finally:
                 file.write_bytes(original)
 
-        pairs = [(seconds(by_hand), seconds(full_check)) for _ in range(ROUNDS + 1)]
+        pairs = [(seconds(full_check), seconds(by_hand)) for _ in range(ROUNDS + 1)]
         confined = project.sandbox.confined
-    bare, ours = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
-    bound = 1.2 * bare + 0.2
+    ours, bare = (statistics.median(column) for column in zip(*pairs[1:], strict=True))
+    bound, folders = 1.2 * bare + 0.2, {folder for name, folder in ran if name != "syntax"}
     print(
-        f"{release.requirement}: bare {bare:.2f} s, checked {ours:.2f} s "
-        f"({'confined' if confined else 'unconfined'}), bound {bound:.2f} s: "
-        f"{'within' if ours <= bound else 'OVER'}"
+        f"{subject.name}: bare {bare:.2f} s, checked {ours:.2f} s "
+        f"({'confined' if confined else 'unconfined'}, in {', '.join(sorted(folders))}), "
+        f"bound {bound:.2f} s: {'within' if ours <= bound else 'OVER'}"
     )
-    return ours <= bound
+    return ours <= bound and len(folders) == 1
+
+
+def write_workspace(root: Path) -> Path:
+    """Write packages that all depend on the first, so that each of the others is a leaf."""
+    manifest = {"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}
+    (root / "package.json").write_text(json.dumps(manifest))
+    for number in range(PACKAGES):
+        folder = root / "packages" / f"p{number}"
+        folder.mkdir(parents=True)
+        manifest = {"name": folder.name, "scripts": {"test": "node --test"}}
+        manifest["dependencies"] = {"p0": "*"} if number else {}
+        (folder / "package.json").write_text(json.dumps(manifest))
+        (folder / "index.js").write_text("exports.n = 1;\n")
+        test = 'require("node:test")("n", () => require("assert").equal(require(".").n, 1));\n'
+        (folder / "index.test.js").write_text(test)
+    return root
 
 
 if __name__ == "__main__":
-    chosen = [release for release in RELEASES if release.name in sys.argv[1:] or not sys.argv[1:]]
-    outcomes = [measure(release) for release in chosen]
+    with tempfile.TemporaryDirectory() as scratch:
+        subjects = chosen(sys.argv[1:])
+        if "workspace" in sys.argv[1:] or not sys.argv[1:]:
+            root, leaf = write_workspace(Path(scratch)), "packages/p7/index.js"
+            subjects.append(Subject("workspace", "JavaScript", lambda: root, None, leaf, "", ""))
+        outcomes = [measure(subject) for subject in subjects]
     sys.exit(not all(outcomes))

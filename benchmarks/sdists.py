@@ -52,7 +52,7 @@ def fetch_sdist(requirement: str) -> Path:
         if not folder.is_dir():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 archive = _download(requirement, Path(scratch))
-                shutil.move(_unpack(archive, Path(scratch, "unpacked")), folder)
+                shutil.move(unpack(archive, Path(scratch, "unpacked")), folder)
     return folder
 
 
@@ -73,7 +73,7 @@ def _download(requirement: str, folder: Path) -> Path:
     raise RuntimeError(f"pip could not fetch the sdist of {requirement}:\n{complaint}")
 
 
-def _unpack(archive: Path, folder: Path) -> Path:
+def unpack(archive: Path, folder: Path) -> Path:
     if zipfile.is_zipfile(archive):
         shutil.unpack_archive(archive, folder, "zip")
     else:

@@ -76,7 +76,7 @@ def ranks(release: Release, seed: int, wanted: int) -> Iterator[tuple[str, int |
             ranked = 0
             for fault in candidates:
                 tree = base.with_changes({fault.path: fault.text.encode()})
-                errors = project.checker.judge(tree, cancel, full=True).errors
+                errors = project.checker.check_change(tree, cancel, full=True).errors
                 tests = [e.test for e in errors if e.code == "test-failed" and "::" in e.test]
                 if not tests:
                     continue

@@ -1,5 +1,7 @@
 """A project on disk and a checker for it, so that a scenario is a few lines of data."""
 
+import json
+
 from stepstack.checks.checker import Checker
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Folders, Settings
@@ -33,11 +35,34 @@ class Bench:
         return self.workspace.snapshot().with_changes(contents)
 
     def judge(self, changes, full=True, **options):
-        return self.checker.judge(self.tree(changes), self.cancel, full=full, **options)
+        return self.checker.check_change(self.tree(changes), self.cancel, full=full, **options)
 
     def survey(self):
-        return self.checker.survey(self.workspace.snapshot(), self.cancel)
+        return self.checker.check_without_baseline(self.workspace.snapshot(), self.cancel)
+
+    def edit(self, path, old, new, **options):
+        """Check the project with one replacement in one file."""
+        return self.judge(self.replaced(path, old, new), **options)
+
+    def replaced(self, path, old, new):
+        text = (self.root / path).read_text()
+        assert old in text
+        return {path: text.replace(old, new)}
 
     def close(self):
         self.checker.close()
         self.workspace.close()
+
+
+def as_json(**fields):
+    return json.dumps(fields, indent=2)
+
+
+def workflow(*commands):
+    steps = "".join(f"      - run: {command}\n" for command in commands)
+    return {".github/workflows/ci.yml": f"on: push\njobs:\n  ci:\n    steps:\n{steps}"}
+
+
+def ran(verdict):
+    """The outcome of each check that started a process, by its name and folder."""
+    return {(c.name, c.folder): c.outcome for c in verdict.checks if c.name != "syntax"}

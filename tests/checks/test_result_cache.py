@@ -124,4 +124,4 @@ def test_a_cancel_ends_the_baseline(stuck_baseline):
         cancel.cancel()
         assert connection.recv(1) == b""
     with pytest.raises(Cancelled):
-        project.checker.judge(project.tree({"calc.py": HARMLESS}), cancel, full=True)
+        project.checker.check_change(project.tree({"calc.py": HARMLESS}), cancel, full=True)

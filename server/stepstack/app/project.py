@@ -246,7 +246,7 @@ class Project:
 
     def check(self, cancel: CancelToken, emit: Callable[[Event], None]) -> Verdict:
         self.configure()
-        return self.checker.survey(self.workspace.snapshot(), cancel, emit=emit)
+        return self.checker.check_without_baseline(self.workspace.snapshot(), cancel, emit=emit)
 
     def trust_question(self) -> Question | None:
         return trust.question_for(self.root, self.state_folder, self.commands())

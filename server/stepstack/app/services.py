@@ -71,9 +71,12 @@ class ProjectServices:
 
     @property
     def checker(self) -> "Checker":
-        from stepstack.checks.checker import Checker
+        from stepstack.app.enclosing import open_checker
 
-        return self._once("checker", lambda: Checker(self.settings, self.sandbox, _script_errors))
+        return self._once(
+            "checker",
+            lambda: open_checker(self.workspace, self.settings, self.sandbox, _script_errors),
+        )
 
     @property
     def tools(self) -> "ToolRegistry":

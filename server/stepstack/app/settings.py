@@ -25,6 +25,7 @@ USER_ONLY = (
     "price_input",
     "price_output",
     "price_cached",
+    "pass_env",
 )
 TIGHTEST = {"sandbox": True, "sandbox_network": False}
 SPENDING_LIMITS = ("max_calls", "max_tokens", "max_cost")

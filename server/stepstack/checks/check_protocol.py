@@ -25,6 +25,13 @@ class Renaming:
                 path = new + path[len(old) :]
         return path
 
+    def under(self, folder: str) -> "Renaming":
+        """Return the renaming as seen from above this folder."""
+        moved = Renaming({})
+        moved._paths = {folder + old: folder + new for old, new in self._paths.items()}
+        moved._words = self._words
+        return moved
+
     def words(self, text: str) -> str:
         if not self._words:
             return text
@@ -58,7 +65,7 @@ class CheckRequest:
 
 @dataclass
 class CheckResult:
-    """What one check found. Results add up, and `verdict_of` turns the sum into a verdict."""
+    """What one check found. Results add up, and `Checklist` turns the sum into a verdict."""
 
     findings: list[Finding] = field(default_factory=list)
     tolerated: list[Finding] = field(default_factory=list)
@@ -76,6 +83,8 @@ class CheckResult:
     found_tests: int = 0
     green_commands: int = 0
     """Test commands that succeeded without saying how many tests they ran."""
+    read_nothing: int = 0
+    """Set when a test runner started and found no test, so that it has read no file."""
 
     def add(self, other: "CheckResult") -> None:
         for each in fields(self):

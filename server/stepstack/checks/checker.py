@@ -3,25 +3,26 @@
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from pathlib import Path
 from types import MappingProxyType
 
-from stepstack.checks.check_protocol import Check, CheckRequest, CheckResult, Renaming
+from stepstack.checks.check_protocol import CheckRequest, CheckResult, Renaming
 from stepstack.checks.command_output import some_of
 from stepstack.checks.discovery.describe import setup_notes
-from stepstack.checks.discovery.runners import runners_of
-from stepstack.checks.lint.gate_check import GateCheck, not_rechecked
-from stepstack.checks.lint.run_gate import gates_of
+from stepstack.checks.lint.gate_check import not_rechecked
+from stepstack.checks.planning import CheckPlan, unchecked_note
 from stepstack.checks.result_cache import ResultCache
+from stepstack.checks.subfolder import Subfolder
 from stepstack.checks.tests.affected import ImportGraph
+from stepstack.checks.tests.check_definitions import edited_definitions
 from stepstack.checks.tests.execution import Executor
 from stepstack.checks.tests.fault_ranking import rank
-from stepstack.checks.tests.goals import unmet_goals
+from stepstack.checks.tests.goals import meets, unmet_goals
 from stepstack.checks.tests.line_traces import trace
 from stepstack.checks.tests.suite_check import SuiteCheck
 from stepstack.checks.tests.weakening import weakenings
 from stepstack.checks.text_checks import FindScriptErrors, ScriptCheck, SyntaxCheck
-from stepstack.checks.verdict import verdict_of
+from stepstack.checks.verdict import Checklist
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event
@@ -35,13 +36,18 @@ Emit = Callable[[Event], None] | None
 _LARGE_TREE = 1000
 _HEAD_START = 1.0
 """Seconds that the first model request gets, before a large tree is read and copied."""
-_COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
 
 
 class Checker:
     def __init__(
-        self, settings: Settings, sandbox: Sandbox, find_script_errors: FindScriptErrors
+        self,
+        settings: Settings,
+        sandbox: Sandbox,
+        find_script_errors: FindScriptErrors,
+        folder: Path | None = None,
     ) -> None:
+        """`folder` is where the trees come from, if it is only part of the sandbox's project."""
+        self._subfolder = Subfolder(folder or sandbox.root, sandbox.root)
         self._settings = settings
         self._sandbox = sandbox
         self._script_check = ScriptCheck(find_script_errors)
@@ -65,20 +71,14 @@ class Checker:
         starting.start()
         self._starting = starting
 
-    def survey(self, base: Snapshot, cancel: CancelToken, emit: Emit = None) -> Verdict:
+    def check_without_baseline(
+        self, base: Snapshot, cancel: CancelToken, emit: Emit = None
+    ) -> Verdict:
         """Check the project as it is. A second call on the same tree ignores the cache."""
-        self._await_start()
-        if self._cache.baseline(base, cancel).checked_alone:
-            self._cache.forget(base)
-        results = self._cache.of(base)
-        results.checked_alone = True
         request = CheckRequest(base, has_baseline=False, announce=_announcer(emit))
-        request.announce("Checking the project as it is")
-        results.wait(cancel, patient=True)
-        result = self._run_tools(base, request, cancel)
-        return verdict_of(result, confined=self._sandbox.confined, final=True)
+        return self._check(base, request, cancel)
 
-    def judge(
+    def check_change(
         self,
         tree: Snapshot,
         cancel: CancelToken,
@@ -127,20 +127,26 @@ class Checker:
 
     def suspects(self, tree: Snapshot, tests: Collection[str], cancel: CancelToken) -> list[Span]:
         """Return the statements most likely to make these pytest tests fail, likeliest first."""
-        runner = next((r for r in runners_of(tree, self._settings) if r.uses_pytest), None)
+        tree = self._subfolder.whole_tree(tree)
+        runners = [runner for runner in self._cache.project(tree).runners if runner.uses_pytest]
+        first = min(tests, default="")
+        runner = next((each for each in reversed(runners) if first.startswith(each.folder)), None)
         if runner is None or not tests:
             return []
         known = self._cache.of(tree).known(runner) or self._cache.of(tree.base).known(runner)
-        return rank(trace(tree, runner, tests, known, self._cache.executor, cancel), tree)
+        traces = trace(tree, runner, tests, known, self._cache.executor, cancel)
+        return self._subfolder.inner_spans(rank(traces, tree))
 
     def commands(self, tree: Snapshot) -> list[str]:
-        """Return every command that the checks may run, for the user to trust."""
-        runners = [runner.spelled(tree) for runner in runners_of(tree, self._settings)]
-        return [*(gate.spelled for gate in gates_of(tree)), *runners]
+        """Return the commands of the project's checks, for the user to trust."""
+        project = self._cache.project(self._subfolder.whole_tree(tree))
+        runners = [r for r in project.runners if not (r.package and r.package.optional)]
+        gates = [gate.spelled for gate in project.gates]
+        return list(dict.fromkeys([*gates, *(runner.spelled for runner in runners)]))
 
     def describe(self, tree: Snapshot) -> list[SetupNote]:
         """Return the lines that `doctor` prints about the checks."""
-        return setup_notes(tree, self._settings)
+        return setup_notes(self._cache.project(self._subfolder.whole_tree(tree)), self._settings)
 
     def close(self) -> None:
         self._closed = True
@@ -148,50 +154,78 @@ class Checker:
         self._cache.clear()
 
     def _check(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> Verdict:
-        result = SyntaxCheck().run(tree, request, cancel)
-        result.add(self._script_check.run(tree, request, cancel))
-        if not any(error.source == "syntax" for error in result.errors):
-            self._await_start()
+        """Run the checks on a tree of the folder, which may be part of a larger project."""
+        try:
+            self._require_folder(tree)
+            whole = self._subfolder.whole_tree(tree)
+            verdict = self._check_whole(whole, self._subfolder.outer_request(request), cancel)
+        finally:
+            # Whatever was found or raised after the folder had gone is not the change's fault.
+            self._require_folder(tree)
+        return self._subfolder.inner_verdict(verdict)
+
+    def _check_whole(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> Verdict:
+        checklist = Checklist(tree, request, cancel)
+        checklist.run([SyntaxCheck()] if tree.overlay else [])
+        checklist.run([self._script_check] if self._script_check.applies(tree) else [])
+        if any(error.source == "syntax" for error in checklist.total.errors):
+            return checklist.verdict(confined=self._sandbox.confined)
+        self._await_start()
+        plan = CheckPlan(tree, request, self._cache, self._imports)
+        self._await_baseline(tree, request, plan, cancel)
+        checklist.run(plan.before_the_tests())
+        checklist.total.notes += not_rechecked(request.reported, {g.name for g in plan.gates})
+        _require_a_runner(plan.suites, checklist.run(plan.suites), request.goals, checklist.total)
+        self._add_what_is_missing(tree, request, plan, checklist)
+        return checklist.verdict(confined=self._sandbox.confined)
+
+    def _await_baseline(
+        self, tree: Snapshot, request: CheckRequest, plan: CheckPlan, cancel: CancelToken
+    ) -> None:
+        baseline = self._cache.baseline(tree.base, cancel)
+        if request.has_baseline:
             request.announce("Checking the project as it was")
-            baseline = self._cache.baseline(tree.base, cancel)
-            baseline.start(cancel)
+            baseline.start([], [s.old_runner for s in plan.suites if s.old_runner], cancel)
             baseline.wait(cancel, patient=not tree.overlay and ALL_TESTS in request.goals)
-            request = replace(request, already_failed=bool(result.errors))
-            result.add(self._run_tools(tree, request, cancel))
-        return verdict_of(result, confined=self._sandbox.confined, final=request.full)
+            return
+        if baseline.checked_alone:
+            self._cache.forget(tree)
+        self._cache.of(tree).checked_alone = True
+        request.announce("Checking the project as it is")
+        self._cache.of(tree).wait(cancel, patient=True)
 
-    def _run_tools(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
-        # The baseline decides, so that a change cannot choose its own checks.
-        gates = [GateCheck(g, self._cache) for g in gates_of(tree.base) or gates_of(tree)]
-        chosen = [gate for gate in gates if not request.tests and gate.applies(tree, request)]
-        result = _run_all(chosen, tree, request, cancel)
-        result.notes += not_rechecked(request.reported, {gate.name for gate in gates})
-        request = replace(request, already_failed=request.already_failed or bool(result.errors))
-        result.add(self._run_tests(tree, request, cancel))
-        return result
+    def _add_what_is_missing(
+        self, tree: Snapshot, request: CheckRequest, plan: CheckPlan, checklist: Checklist
+    ) -> None:
+        """Add what no single check can know: unmet goals, weakened checks and unread files."""
+        total = checklist.total
+        if not total.errors and not total.inconclusive_reasons:
+            total.findings += unmet_goals(request.goals, total.runs, tree)
+        if not request.full:
+            if plan.suites and not total.runs:
+                total.found_tests += 1  # They exist, and are left to the full checks.
+            return
+        itemised = bool(total.runs) and all(run.itemised for run in total.runs)
+        total.approvals += weakenings(request.reference, tree, itemised=itemised)
+        if plan.new is not plan.old:
+            total.approvals += edited_definitions(self._cache.project(request.reference), plan.new)
+        if not total.not_set_up:
+            total.not_run += plan.tests_not_run(bool(total.found_tests))
+        checklist.others_have_tests = plan.has_other_tests
+        # An earlier error cuts later checks short, so only a green result is known in full.
+        if not total.errors:
+            checklist.unchecked = plan.unchecked(
+                checklist.ran, bool(total.found_tests or total.not_run or total.not_set_up)
+            )
+        if checklist.unchecked:
+            total.not_run.insert(0, unchecked_note(checklist.unchecked, plan.new))
 
-    def _run_tests(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
-        old_runners = runners_of(tree.base, self._settings)
-        # A runner that the change removed still runs, and shows what was lost.
-        runners = list(dict.fromkeys([*old_runners, *runners_of(tree, self._settings)]))
-        suites = [SuiteCheck(r, r in old_runners, self._cache, self._imports) for r in runners]
-        result = _run_all(suites, tree, request, cancel)
-        # A runner that is not set up may be passed over only if another one is.
-        unready = result.not_set_up
-        if unready and len(unready) >= sum(r.kind != "check_command" for r in runners):
-            raise SetupError(unready[0])
-        if not result.errors and not result.inconclusive_reasons:
-            result.findings += unmet_goals(request.goals, result.runs, tree)
-        if request.full:
-            itemised = bool(result.runs) and all(run.itemised for run in result.runs)
-            result.approvals += weakenings(request.reference, tree, itemised=itemised)
-        compiled = [path for path in tree.overlay if path.endswith(_COMPILED)]
-        if compiled and runners and all(runner.kind == "pytest" for runner in runners):
-            fix = "Set a `test_command` that builds first."
-            result.not_run.append(f"pytest does not rebuild {some_of(compiled)}. {fix}")
-        if runners and not result.runs and not request.full:
-            result.found_tests += 1  # They exist, and are left to the full checks.
-        return result
+    def _require_folder(self, tree: Snapshot) -> None:
+        if not tree.root.is_dir():
+            raise SetupError(
+                f"The project's folder {tree.root} was moved or deleted during the run. "
+                "Move it back and resume, or start again in its new place."
+            )
 
     def _start(self, base: Snapshot, cancel: CancelToken, busy: Callable[[], bool]) -> None:
         if len(base.paths) > _LARGE_TREE:
@@ -200,7 +234,13 @@ class Checker:
         if self._closed or cancel.cancelled:
             return
         with suppress(StepstackError, OSError):  # The first verdict meets these again.
-            self._cache.baseline(base, cancel).start(cancel)
+            base = self._subfolder.whole_tree(base)
+            project = self._cache.project(base)
+            # With several packages, only the change can tell which of them need a baseline.
+            is_single = len({runner.folder for runner in project.runners}) <= 1
+            ruff = [gate for gate in project.gates[:1] if gate.name == "ruff"]
+            runners = project.runners if is_single else []
+            self._cache.baseline(base, cancel).start(ruff, runners, cancel)
 
     def _await_start(self) -> None:
         self._needed.set()
@@ -208,14 +248,26 @@ class Checker:
             self._starting.join()
 
 
-def _run_all(
-    checks: Sequence[Check], tree: Snapshot, request: CheckRequest, cancel: CancelToken
-) -> CheckResult:
-    total = CheckResult()
-    for check in checks:
-        failed = request.already_failed or bool(total.errors)
-        total.add(check.run(tree, replace(request, already_failed=failed), cancel))
-    return total
+def _require_a_runner(
+    suites: Sequence[SuiteCheck],
+    results: Sequence[CheckResult],
+    goals: Sequence[str],
+    total: CheckResult,
+) -> None:
+    """Stop if no test runner could start, or if a goal needs one that could not."""
+    tests = [
+        (s, r) for s, r in zip(suites, results, strict=True) if s.runner.kind != "check_command"
+    ]
+    unready = [reason for result in results for reason in result.not_set_up]
+    # A build that we found by ourselves and cannot run must not keep anything from delivery.
+    is_optional = bool(tests) and all(s.runner.kind in ("cmake", "make", "mvn") for s, _ in tests)
+    if unready and all(result.not_set_up for _, result in tests) and not is_optional:
+        raise SetupError(unready[0])
+    passed = {test for run in total.runs for test in run.having("passed")}
+    unproved = [g for g in goals if g == ALL_TESTS or not any(meets(test, g) for test in passed)]
+    if unproved and (reasons := [reason for _, result in tests for reason in result.not_set_up]):
+        which = "Every test" if ALL_TESTS in unproved else some_of(unproved)
+        total.inconclusive_reasons.append(f"{which} must pass, but {reasons[0]}")
 
 
 def _announcer(emit: Emit) -> Callable[[str], None]:

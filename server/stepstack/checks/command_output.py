@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
+from stepstack.checks.discovery.packages import folders_above
 from stepstack.core.findings import Finding, Span
 from stepstack.core.phrases import listed
 from stepstack.syntax.test_files import is_test_file
@@ -58,7 +59,11 @@ class CommandOutput:
     def project_path(self, named: str) -> str | None:
         """Return the project's file that a tool named. A bare name counts if it is unique."""
         path = posixpath.normpath(self.clean(named).replace("\\", "/"))
-        for candidate in (posixpath.normpath(self.folder + path), path):
+        if self.clean(named) != named and path in self.tree.paths:
+            return path  # It was an absolute path into the copy.
+        # Cargo counts from the root of the workspace, wherever it was started.
+        for folder in folders_above(self.folder):
+            candidate = posixpath.normpath(folder + path)
             if candidate in self.tree.paths:
                 return candidate
         return self._by_name.get(path)

@@ -2,19 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakSet
 
 from stepstack.checks.discovery.dependencies import installation_stamp
-from stepstack.checks.discovery.runners import Runner, runners_of
-from stepstack.checks.lint.run_gate import Gate, GateRun, gates_of, run_gate
+from stepstack.checks.discovery.gates import Gate
+from stepstack.checks.discovery.package_graph import ImportCache
+from stepstack.checks.discovery.project_checks import ProjectChecks, is_plain_edit
+from stepstack.checks.discovery.runners import Runner
+from stepstack.checks.lint.run_gate import GateRun, run_gate
 from stepstack.checks.tests.execution import Executor, TestRunOptions
 from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import SetupError, StepstackError
+from stepstack.core.errors import StepstackError
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_TREES = 8
@@ -35,6 +38,7 @@ class TreeResults:
         self._runs: dict[tuple[Runner, TestSelection | None], SuiteRun] = {}
         self._unfinished: dict[Runner, SuiteRun] = {}
         self._gate_runs: dict[tuple[Gate, frozenset[str] | None], GateRun] = {}
+        self._started: set[Runner] = set()
         self._background: Future[None] | None = None
         self._cut_short_at = 0.0
         self._cut_short = CancelToken()
@@ -48,12 +52,15 @@ class TreeResults:
     def red(self) -> bool:
         return any(run.red for run in (*self._runs.values(), *self._unfinished.values()))
 
-    def start(self, cancel: CancelToken) -> None:
-        """Start to run this tree's suites on a thread, as a baseline."""
-        if self._background is None:
-            self._background = Future()
-            self._cut_short_at = time.monotonic() + PATIENCE
-            arguments = (self._background, cancel)
+    def start(self, gates: Sequence[Gate], runners: Sequence[Runner], cancel: CancelToken) -> None:
+        """Start to run these on a thread, as a baseline, unless they were started before."""
+        fresh = [runner for runner in runners if runner not in self._started]
+        if self._background is None or fresh:
+            self._started.update(fresh)
+            earlier, self._background = self._background, Future()
+            if earlier is None or earlier.done():
+                self._cut_short, self._cut_short_at = CancelToken(), time.monotonic() + PATIENCE
+            arguments = (gates, fresh, earlier, self._background, cancel)
             threading.Thread(target=self._run_all, args=arguments, daemon=True).start()
 
     def wait(self, cancel: CancelToken, *, patient: bool) -> None:
@@ -66,6 +73,8 @@ class TreeResults:
         self._waited(CancelToken(), None)
 
     def run(self, runner: Runner, options: TestRunOptions, cancel: CancelToken) -> SuiteRun:
+        if options.arguments or options.env:
+            return self._executor.run(self.tree, runner, options, cancel)
         known = self._runs.get((runner, None)) or self._runs.get((runner, options.selection))
         if known is None:
             known = self._executor.run(self.tree, runner, options, cancel)
@@ -125,18 +134,27 @@ class TreeResults:
                 self._gate_runs[key] = known
         return known
 
-    def _run_all(self, done: Future[None], cancel: CancelToken) -> None:
+    def _run_all(
+        self,
+        gates: Sequence[Gate],
+        runners: Sequence[Runner],
+        earlier: Future[None] | None,
+        done: Future[None],
+        cancel: CancelToken,
+    ) -> None:
         closing = self._closing
         try:
+            if earlier:
+                earlier.result()
             # Whoever needs a result that is missing runs it again, and meets the error then.
             with (
                 suppress(StepstackError, OSError),
                 cancel.on_cancel(closing.cancel),
                 closing.on_cancel(self._cut_short.cancel),
             ):
-                for linter in gates_of(self.tree)[:1]:
-                    self.gate_run(linter, None, closing)
-                for runner in runners_of(self.tree, self._executor.settings):
+                for gate in gates:
+                    self.gate_run(gate, None, closing)
+                for runner in runners:
                     if runner.uses_pytest:
                         self._run_until_cut_short(runner)
                     else:
@@ -168,6 +186,8 @@ class ResultCache:
         self._installations: tuple[int, ...] | None = None
         self._jobs: WeakSet[CancelToken] = WeakSet()
         self._lock = threading.RLock()
+        self._projects: list[ProjectChecks] = []
+        self._imports = ImportCache()
 
     def of(self, tree: Snapshot) -> TreeResults:
         digest = tree.digest
@@ -178,6 +198,18 @@ class ResultCache:
             surplus = list(self._trees.values())[:-_MOST_TREES]
         self._drop(lambda other: other in surplus)
         return results
+
+    def project(self, tree: Snapshot) -> ProjectChecks:
+        """Return the tree's packages and checks."""
+        if tree.overlay and all(is_plain_edit(path, tree) for path in tree.overlay):
+            tree = tree.base
+        with self._lock:
+            for known in self._projects:
+                if known.tree.base is tree.base and known.tree.overlay == tree.overlay:
+                    return known
+            found = ProjectChecks(tree, self.executor.settings, self._imports)
+            self._projects = [found, *self._projects[: _MOST_TREES - 1]]
+            return found
 
     def baseline(self, base: Snapshot, cancel: CancelToken) -> TreeResults:
         """Return the baseline's results.
@@ -210,11 +242,13 @@ class ResultCache:
             results.close()
 
     def _notice_installations(self, tree: Snapshot) -> None:
-        python = None
-        with suppress(SetupError):  # A missing interpreter is reported by whatever needs it.
-            python = self.executor.python(tree)
-        stamp = installation_stamp(tree.root, python)
+        folders = {package.folder for package in self.project(tree).packages.all} | {""}
+        pythons = {
+            self.executor.python_if_any(tree, each.folder)
+            for each in self.project(tree).packages.of("python")
+        }
+        stamp = installation_stamp(tree.root, sorted(folders), sorted(filter(None, pythons)))
         if stamp != self._installations:
             self._installations = stamp
-            self.executor.forget_installations()
+            self.executor.without_pytest.clear()
             self.clear()

@@ -1,44 +1,94 @@
 """The one rule that turns the results of all checks into a verdict."""
 
-from stepstack.checks.check_protocol import CheckResult
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stepstack.checks.check_protocol import Check, CheckRequest, CheckResult
 from stepstack.checks.lint.run_gate import is_real_error
-from stepstack.core.findings import Finding, Outcome, Verdict
+from stepstack.core.cancel import CancelToken
+from stepstack.core.findings import CheckOutcome, CheckReport, Finding, Outcome, Verdict
 from stepstack.core.phrases import counted
+from stepstack.workspace.snapshot import Snapshot
 
 _PROVES_NOTHING = ("timeout", "crash", "no-tests", "not-comparable")
+_MOST_REASONS = 3
 
 
-def verdict_of(result: CheckResult, *, confined: bool, final: bool) -> Verdict:
-    """Return the verdict. A `final` one needs a passing test; others, that nothing got worse."""
-    outcome, reason = _outcome(result, final)
-    return Verdict(
-        outcome,
-        reason,
-        findings=tuple(sorted(dict.fromkeys(result.findings), key=_urgency)),
-        tolerated=tuple(result.tolerated),
-        approvals=tuple(dict.fromkeys(result.approvals)),
-        notes=tuple(dict.fromkeys([*result.not_run, *result.not_set_up, *result.notes])),
-        tests_passed=result.passed,
-        confined=confined,
-    )
+class Checklist:
+    """Runs checks one after another, and keeps what each one found."""
+
+    def __init__(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> None:
+        self._tree, self._request, self._cancel = tree, request, cancel
+        self.total = CheckResult()
+        self.ran: list[Check] = []
+        """The checks that really read the files that they cover."""
+        self.unchecked: list[str] = []
+        self.others_have_tests = False
+        """Packages that the change does not affect have tests."""
+        self._reports: list[CheckReport] = []
+
+    def run(self, checks: Sequence[Check]) -> list[CheckResult]:
+        results = []
+        for check in checks:
+            request = replace(self._request, already_failed=bool(self.total.errors))
+            result = check.run(self._tree, request, self._cancel)
+            results.append(result)
+            self.total.add(result)
+            if not result.not_set_up and not result.read_nothing:
+                self.ran.append(check)
+            folder = check.folder.rstrip("/") or "."
+            self._reports.append(CheckReport(check.name, folder, _outcome_of_one(result)))
+        return results
+
+    def verdict(self, *, confined: bool) -> Verdict:
+        """Return the verdict. A full one needs a passing test; others, that nothing got worse."""
+        total = self.total
+        outcome, reason = self._outcome()
+        return Verdict(
+            outcome,
+            reason,
+            findings=tuple(sorted(dict.fromkeys(total.findings), key=_urgency)),
+            tolerated=tuple(total.tolerated),
+            approvals=tuple(dict.fromkeys(total.approvals)),
+            notes=tuple(dict.fromkeys([*total.not_run, *total.not_set_up, *total.notes])),
+            tests_passed=total.passed,
+            confined=confined,
+            checks=tuple(self._reports),
+            unchecked=tuple(self.unchecked),
+        )
+
+    def _outcome(self) -> tuple[Outcome, str]:
+        total = self.total
+        errors, not_run = total.errors, list(dict.fromkeys([*total.not_run, *total.not_set_up]))
+        if failures := [error for error in errors if error.code not in _PROVES_NOTHING]:
+            return "failed", _summary(failures)
+        if errors or total.inconclusive_reasons:
+            return "inconclusive", [*total.inconclusive_reasons, *(e.message for e in errors)][0]
+        if self._request.full and total.found_tests and not (total.passed or total.green_commands):
+            return "inconclusive", " ".join(["No test passes, so nothing is proved.", *not_run])
+        passed = f"{counted(total.passed, 'test')} passed" if total.passed else "The checks passed"
+        if old := len({finding.test for finding in total.tolerated if finding.test}):
+            passed += f"; {old} failed before and still {'does' if old == 1 else 'do'}"
+        if not_run:
+            more = len(not_run) - _MOST_REASONS
+            rest = [f"The notes name {more} more."] if more > 0 else []
+            return "partial", " ".join([f"{passed}.", *not_run[:_MOST_REASONS], *rest])
+        if not total.found_tests:
+            where = " in the packages that changed" if self.others_have_tests else ""
+            return "untested", f"No tests were found{where}, and the other checks passed."
+        return "passed", f"{passed}."
 
 
-def _outcome(result: CheckResult, final: bool) -> tuple[Outcome, str]:
-    errors, not_run = result.errors, [*result.not_run, *result.not_set_up]
-    if failures := [error for error in errors if error.code not in _PROVES_NOTHING]:
-        return "failed", _summary(failures)
-    if errors or result.inconclusive_reasons:
-        return "inconclusive", [*result.inconclusive_reasons, *(e.message for e in errors)][0]
-    if final and result.found_tests and not (result.passed or result.green_commands):
-        return "inconclusive", " ".join(["No test passes, so nothing is proved.", *not_run])
-    passed = f"{counted(result.passed, 'test')} passed" if result.passed else "The checks passed"
-    if old := sum(1 for finding in result.tolerated if finding.test):
-        passed += f"; {old} failed before and still {'does' if old == 1 else 'do'}"
-    if not_run:
-        return "partial", f"{passed}. {not_run[0]}"
-    if not result.found_tests:
-        return "untested", "No tests were found, and the other checks passed."
-    return "passed", f"{passed}."
+def _outcome_of_one(result: CheckResult) -> CheckOutcome:
+    if result.not_set_up:
+        return "not-run"
+    if any(error.code not in _PROVES_NOTHING for error in result.errors):
+        return "failed"
+    if result.errors or result.inconclusive_reasons:
+        return "inconclusive"
+    if result.not_run:
+        return "partial"
+    return "untested" if result.read_nothing else "passed"
 
 
 def _summary(failures: list[Finding]) -> str:

@@ -51,7 +51,7 @@ class Terminal:
             if above := enclosing_project(self._project.root):
                 self.emit(
                     Notice(
-                        f"This folder is inside the project {above}, whose tests, settings and "
+                        f"This folder is inside the project {above}, whose model settings and "
                         "past runs are not seen from here. To use them, run there or give -C."
                     )
                 )

@@ -5,6 +5,7 @@ from typing import Literal
 
 Severity = Literal["error", "warning", "info"]
 Outcome = Literal["passed", "untested", "partial", "failed", "inconclusive"]
+CheckOutcome = Outcome | Literal["not-run"]
 ALL_TESTS = "all"
 
 
@@ -47,6 +48,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class CheckReport:
+    """How one check of one package ended."""
+
+    name: str
+    folder: str
+    """The package's folder, or "." for the root."""
+    outcome: CheckOutcome
+
+
+@dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
     reason: str = ""
@@ -61,6 +72,9 @@ class Verdict:
     """What was skipped or could not run, with the fix."""
     tests_passed: int = 0
     confined: bool = False
+    checks: tuple[CheckReport, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """Changed source files that no check could read."""
 
     @property
     def green(self) -> bool:

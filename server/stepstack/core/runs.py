@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.changes import FileChange
-from stepstack.core.findings import Finding, Outcome, Span
+from stepstack.core.findings import CheckReport, Finding, Outcome, Span
 from stepstack.core.messages import Usage
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled"]
@@ -103,6 +103,9 @@ class RunReport:
     set_aside: str = ""
     """The diff of work that conflicted with the user's, until it has been made again."""
     delivered: tuple[FileChange, ...] = ()
+    checks: tuple[CheckReport, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """Changed source files that no check could read."""
     message: str = ""
     """The model's last words to the user, whole."""
     conversation: str = ""

@@ -63,6 +63,8 @@ class Settings:
 
     sandbox: bool = True
     sandbox_network: bool = False
+    pass_env: tuple[str, ...] = ()
+    """Names or patterns of variables that the checks get, although they look like secrets."""
 
     max_calls: PositiveInt | None = None
     max_tokens: PositiveInt | None = None

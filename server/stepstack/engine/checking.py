@@ -91,7 +91,7 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
     record, tree = run.record, run.work.tree
     verdict = UNCHECKED
     if record.request.checks:
-        verdict = run.services.checker.judge(
+        verdict = run.services.checker.check_change(
             tree,
             run.cancel,
             full=full,

@@ -28,6 +28,8 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         changed=tuple(change.path for change in delivered),
         still_failing=verdict.still_failing,
         confined=verdict.confined,
+        checks=verdict.checks,
+        unchecked=verdict.unchecked,
         findings=verdict.findings,
         approvals=verdict.approvals,
         notes=(*run.warnings, *verdict.notes),

@@ -194,4 +194,6 @@ if __name__ == "sitecustomize":
     if ORIGINAL and COPY:
         redirect_imports()
         sys.addaudithook(refuse_writes_to_original)
+    if "STEPSTACK_UNITTEST" in os.environ:
+        __import__("stepstack_unittest").install(os.environ["STEPSTACK_UNITTEST"])
     run_next_sitecustomize()

@@ -87,12 +87,13 @@ class Copy:
         cancel: CancelToken,
         env: Mapping[str, str] | None = None,
         cwd: str = "",
+        programs: Sequence[Path] = (),
     ) -> Result:
         """Run a command, with the project's interpreter first on PATH.
 
-        A string goes to the shell.
+        A string goes to the shell. `programs` are folders that come even earlier on PATH.
         """
-        command, start, variables = self._prepared(command, env or {}, cwd)
+        command, start, variables = self._prepared(command, env or {}, cwd, programs)
         return run_process(command, cwd=start, env=variables, timeout=timeout, cancel=cancel)
 
     def start(self, command: Sequence[str], env: Mapping[str, str]) -> ServerProcess:
@@ -105,10 +106,14 @@ class Copy:
         return self._layout.mounts, self.access, self._python
 
     def _prepared(
-        self, command: Sequence[str] | str, env: Mapping[str, str], cwd: str
+        self,
+        command: Sequence[str] | str,
+        env: Mapping[str, str],
+        cwd: str,
+        programs: Sequence[Path] = (),
     ) -> tuple[Sequence[str] | str, Path, dict[str, str]]:
         """Return the command line, the folder and the environment with which to start it."""
-        variables = self._environment(env, cwd)
+        variables = self._environment(env, cwd, programs)
         part = self.access.layer.parts.get("python")
         if part and not isinstance(command, str) and command[0] == self._python:
             command = [str(python_of(part)), *command[1:]] if replaces_python(part) else command
@@ -119,7 +124,9 @@ class Copy:
             command = self._in_seatbelt(command) if self._confined else command
         return command, self.path if self._paths.mounted else self.path / cwd, variables
 
-    def _environment(self, extra: Mapping[str, str], cwd: str) -> dict[str, str]:
+    def _environment(
+        self, extra: Mapping[str, str], cwd: str, first: Sequence[Path]
+    ) -> dict[str, str]:
         paths = self._paths
         env = command_environment(self._settings.api_key)
         if self._python:
@@ -137,6 +144,7 @@ class Copy:
         if paths.mounted:
             env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), TMPDIR)
         env |= extra
+        prepend(env, "PATH", *first)
         if not paths.mounted and self._whole:
             env = {name: self._redirected_paths(value) for name, value in env.items()}
             env |= {"STEPSTACK_ORIGINAL": str(paths.root), "STEPSTACK_COPY": str(self.path)}

@@ -199,6 +199,10 @@ class Snapshot:
         same = layer == self._layer
         return self if same else self._derived(self._overlay, self._executables, layer)
 
+    def with_unsaved(self, unsaved: Contents) -> "Snapshot":
+        """Return the same disk under other unsaved text, without our edits."""
+        return Snapshot(BaseFiles(self.listing, unsaved))
+
     def changes(self) -> tuple[FileChange, ...]:
         """Return our edits, each with the content that it replaces."""
         return self.base.changes_to(dict(sorted(self._overlay.items())), self._executables)

@@ -4,6 +4,7 @@ import configparser
 import json
 import re
 import tomllib
+from functools import lru_cache
 from typing import Any
 
 from stepstack.workspace.snapshot import Snapshot
@@ -37,40 +38,56 @@ def configuration(tree: Snapshot, tool: str, folder: str = "") -> dict[str, Any]
     """Return the tool's settings by file name. `folder` is empty or ends with a slash."""
     own_files, sections = _CONFIGURATION[tool]
     found = {
-        name: _parsed(tree, folder + name) for name in own_files if folder + name in tree.paths
+        name: manifest(tree, folder + name) for name in own_files if folder + name in tree.paths
     }
-    tools = _parsed(tree, folder + "pyproject.toml").get("tool")
+    tools = manifest(tree, folder + "pyproject.toml").get("tool")
     if isinstance(tools, dict) and tool in tools:
         found["pyproject.toml"] = tools[tool]
     for name, prefix in sections.items():
-        parsed = _parsed(tree, folder + name)
+        parsed = manifest(tree, folder + name)
         if ours := {key: value for key, value in parsed.items() if key.startswith(prefix)}:
             found[name] = ours
     return found
 
 
 def npm_scripts(tree: Snapshot, folder: str = "") -> dict[str, str]:
-    scripts = _parsed(tree, folder + "package.json").get("scripts")
-    return scripts if isinstance(scripts, dict) else {}
+    scripts = table(manifest(tree, folder + "package.json"), "scripts")
+    return {name: text for name, text in scripts.items() if isinstance(text, str)}
 
 
-def has_npm_dependencies(tree: Snapshot, folder: str) -> bool:
-    manifest = _parsed(tree, folder + "package.json")
-    return bool(manifest.get("dependencies") or manifest.get("devDependencies"))
+def table(value: Any, *keys: str) -> dict[str, Any]:
+    """Return the table under these keys, or an empty one if something else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
-def _parsed(tree: Snapshot, path: str) -> dict[str, Any]:
-    if path not in tree.paths:
-        return {}
-    text = tree.peek_text(path)
+def manifest(tree: Snapshot, path: str) -> dict[str, Any]:
+    """Return a TOML, JSON, YAML or INI file as a table. Callers must not change it."""
+    return _parsed(path.rpartition(".")[2], tree.peek_text(path)) if path in tree.paths else {}
+
+
+@lru_cache(maxsize=1024)
+def _parsed(suffix: str, text: str) -> dict[str, Any]:
     try:
-        if path.endswith(".toml"):
+        if suffix == "toml":
             return tomllib.loads(text)
-        if path.endswith(".json"):
-            value = json.loads(text)
-            return value if isinstance(value, dict) else {}
+        if suffix == "json":
+            return table(json.loads(text))
+        if suffix in ("yml", "yaml"):
+            return _parsed_yaml(text)
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
         return {section: dict(parser[section]) for section in parser.sections()}
     except (ValueError, RecursionError, configparser.Error):
         return {"unreadable": text}  # The tool itself will say what is wrong with it.
+
+
+def _parsed_yaml(text: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        # This loader makes strings of all values, and passes over tags such as GitLab's.
+        return table(yaml.load(text, yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from error

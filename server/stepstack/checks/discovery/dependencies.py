@@ -23,7 +23,7 @@ _OUTSIDE = re.compile(
 _MISSING = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([@\w][^':]*)'")
 _DEPENDENCY_FILE = re.compile(
     r"(^|/)(requirements[^/]*|[^/]*requirements|requirements/[^/]*)\.(txt|in)$"
-    r"|^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|environment\.ya?ml|package\.json)$"
+    r"|(^|/)(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|environment\.ya?ml|package\.json)$"
 )
 _SOURCE_FOLDERS = ("", "src/", "lib/")
 
@@ -65,13 +65,14 @@ def shadowed_packages(installed: Iterable[str], paths: Iterable[str]) -> set[str
     return tops.intersection(installed)
 
 
-def installation_stamp(root: Path, python: str | None) -> tuple[int, ...]:
+def installation_stamp(
+    root: Path, folders: Iterable[str], pythons: Iterable[str]
+) -> tuple[int, ...]:
     """Return a value that changes when a package is installed or removed."""
-    folders = [root / "node_modules"]
-    if python:
-        prefix = Path(python).parent.parent
-        folders += [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
-    return tuple(os.stat(folder).st_mtime_ns for folder in folders if folder.is_dir())
+    places = [root / folder / "node_modules" for folder in folders]
+    for prefix in (Path(python).parent.parent for python in pythons):
+        places += [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
+    return tuple(os.stat(place).st_mtime_ns for place in places if place.is_dir())
 
 
 def _is_declared(name: str, tree: Snapshot) -> bool:

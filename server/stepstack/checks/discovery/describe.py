@@ -1,60 +1,133 @@
-"""What `doctor` says about the interpreter and the checks. Nothing is run."""
+"""What `doctor` says about the packages and their checks. Nothing is run."""
 
 import re
-import shutil
+from collections.abc import Iterator
+from contextlib import suppress
 
-from stepstack.checks.discovery.runners import Runner, lacks_modules, runners_of
-from stepstack.checks.lint.run_gate import Gate, gates_of, own_program, program_for
+from stepstack.checks.command_output import some_of
+from stepstack.checks.discovery.gates import TYPE_CHECKERS, Gate
+from stepstack.checks.discovery.programs import (
+    find_program,
+    gate_program,
+    how_to_install,
+    python_for,
+)
+from stepstack.checks.discovery.project_checks import ProjectChecks
+from stepstack.checks.discovery.runners import Runner, lacks_modules
 from stepstack.core.errors import SetupError
 from stepstack.core.findings import SetupNote
 from stepstack.core.settings import Settings
-from stepstack.sandbox.interpreter import find_python
-from stepstack.workspace.snapshot import Snapshot
 
 _SHELL_WORDS = (".", "cd", "echo", "exec", "exit", "export", "for", "if", "set", "source")
+_USUAL_COMMANDS = {
+    "Gradle": "./gradlew --offline test",
+    "sbt": "sbt test",
+    "Ant": "ant test",
+    "Meson": "meson setup build && meson test -C build",
+    "Autotools": "./configure && make check",
+    "Bazel": "bazel test //...",
+    "CMake": "cmake -B build && cmake --build build && ctest --test-dir build",
+    ".NET": "dotnet test",
+    "Bundler": "bundle exec rake",
+    "Composer": "vendor/bin/phpunit",
+    "Mix": "mix test",
+    "SwiftPM": "swift test",
+    "pub": "dart test",
+    "Cabal": "cabal test",
+    "Dune": "dune test",
+    "Zig": "zig build test",
+    "Deno": "deno test",
+}
+SET_A_TEST_COMMAND = "Set `test_command` in stepstack.toml."
 
 
-def setup_notes(tree: Snapshot, settings: Settings) -> list[SetupNote]:
-    runners, python = runners_of(tree, settings), None
+def setup_notes(project: ProjectChecks, settings: Settings) -> list[SetupNote]:
     try:
-        python = find_python(tree.root, settings)
-        notes = [SetupNote("python", "ok", python)]
+        notes = [SetupNote("python", "ok", python_for(project.tree.root, "", settings))]
     except SetupError as error:
-        needed = settings.python or any(runner.uses_pytest for runner in runners)
+        needed = settings.python or any(runner.uses_pytest for runner in project.runners)
         notes = [SetupNote("python", "error" if needed else "warning", str(error))]
-    notes += [_runner_note(runner, tree, python) for runner in runners]
-    if all(runner.kind == "check_command" for runner in runners):
+    notes += _package_notes(project)
+    notes += [_runner_note(runner, project, settings) for runner in project.runners]
+    for package in project.not_run:
+        found = f"{package.system} in {package.folder or 'the root'} is not run"
+        notes.append(SetupNote("tests", "warning", found, proposal(package.system, package.folder)))
+    if orphans := project.tests_without_runner(project.test_files):
+        found = f"nothing runs {some_of(orphans)}"
+        notes.append(SetupNote("tests", "warning", found, SET_A_TEST_COMMAND))
+    if not any(note.topic == "tests" for note in notes):
         fix = "If the project has tests, set `test_command` in stepstack.toml."
         notes.append(SetupNote("tests", "warning", "none found", fix))
-    return notes + [_gate_note(each, python) for each in gates_of(tree) if python]
+    notes += [_gate_note(gate, project, settings) for gate in project.gates]
+    if foreign := [hook.name for hook in project.hooks if hook.command is None]:
+        fix = 'To run them too, set `check_commands = ["pre-commit run --all-files"]`.'
+        found = f"pre-commit hooks that are not run: {some_of(foreign)}"
+        notes.append(SetupNote("lint", "warning", found, fix))
+    return notes
 
 
-def _runner_note(runner: Runner, tree: Snapshot, python: str | None) -> SetupNote:
-    topic, spelled = "checks" if runner.kind == "check_command" else "tests", runner.spelled(tree)
+def proposal(system: str, folder: str) -> str:
+    """Return the setting that would run the tests of a build system that we do not run."""
+    command = (f"cd {folder[:-1]} && " if folder else "") + _USUAL_COMMANDS[system]
+    return f'Set `test_command` in stepstack.toml, for example to "{command}".'
+
+
+def _package_notes(project: ProjectChecks) -> Iterator[SetupNote]:
+    """Yield a line for each package with its checks, if the project has several."""
+    packages = [p for p in project.packages.all if project.packages.sources(p)]
+    if not any(package.folder for package in packages):
+        return
+    for package in packages:
+        sources = project.packages.sources(package)
+        readers = project.readers(sources[0])
+        names = [
+            runner.tool_name if runner.package in (package, None) else runner.name
+            for runner in project.runners
+            if runner.package in (package, None)
+            or (
+                runner.package in readers
+                and package.folder.startswith(runner.folder)
+                and runner.families & package.families
+                and not package.folder.startswith(runner.excluded)
+            )
+        ]
+        names += [gate.name for gate in project.gates if any(map(gate.covers, sources))]
+        found = f"{package.folder or './'} ({package.system}): {', '.join(dict.fromkeys(names))}"
+        if names:
+            yield SetupNote("package", "ok", found)
+        elif package not in project.not_run:
+            fix = "Give it a test script, or set `test_command` in stepstack.toml."
+            yield SetupNote("package", "warning", found + "no checks", fix)
+
+
+def _runner_note(runner: Runner, project: ProjectChecks, settings: Settings) -> SetupNote:
+    topic, tree = "checks" if runner.kind == "check_command" else "tests", project.tree
     if lacks_modules(runner, tree):
-        return SetupNote(topic, "warning", f"{spelled}: no node_modules", "Run `npm install`.")
-    if runner.kind in ("npm", "go", "cargo") and not shutil.which(runner.kind):
-        return SetupNote(topic, "warning", f"{spelled}: not on PATH", f"Install {runner.kind}.")
-    if isinstance(runner.command, str) and (program := _absent_program(spelled, tree, python)):
-        fix = f"Install {program}, or fix the command."
-        return SetupNote(topic, "warning", f"{spelled}: {program} is not on PATH", fix)
-    return SetupNote(topic, "ok", spelled)
+        found = f"{runner.spelled}: no node_modules"
+        return SetupNote(topic, "warning", found, "Run `npm install`.")
+    for step in runner.steps:
+        # Only a plain first word is looked for; the shell knows the rest.
+        first = re.match(r"\s*([\w.-]+)(?:\s|$)", step.text)
+        python = _python(project, step.folder, settings)
+        if not first or first[1] in _SHELL_WORDS or (python and first[1] == "python"):
+            continue
+        if not find_program(first[1], tree.root, step.folder, python):
+            fix = f"Install {first[1]}{'' if runner.package else ', or fix the command'}."
+            return SetupNote(topic, "warning", f"{runner.spelled}: {first[1]} is not on PATH", fix)
+    return SetupNote(topic, "ok", runner.spelled)
 
 
-def _absent_program(command: str, tree: Snapshot, python: str | None) -> str | None:
-    """Only a plain first word is judged; the shell knows the rest."""
-    first = re.match(r"\s*([\w.-]+)(?:\s|$)", command)
-    if first is None or first[1] in _SHELL_WORDS:
-        return None
-    name, npm_programs = first[1], tree.root / "node_modules" / ".bin"
-    found = shutil.which(name) or shutil.which(name, path=npm_programs)
-    return None if found or (python and own_program(name, python)) else name
-
-
-def _gate_note(gate: Gate, python: str) -> SetupNote:
-    topic = "lint" if gate.name == "ruff" else "types"
-    if program_for(gate, python) is None:
-        fix = f"Run `{python} -m pip install {gate.name}`."
-        return SetupNote(topic, "warning", f"{gate.name} is configured, not installed", fix)
+def _gate_note(gate: Gate, project: ProjectChecks, settings: Settings) -> SetupNote:
+    topic = "types" if gate.name in TYPE_CHECKERS else "lint"
+    python = _python(project, gate.folder, settings)
+    if gate_program(gate, project.tree.root, python) is None:
+        found = f"{gate.label} is configured, not installed"
+        return SetupNote(topic, "warning", found, how_to_install(gate, python))
     rules = "with the project's configuration" if gate.configured else "for real errors only"
-    return SetupNote(topic, "ok", f"{gate.name}, {rules}")
+    return SetupNote(topic, "ok", f"{gate.label}, {rules}")
+
+
+def _python(project: ProjectChecks, folder: str, settings: Settings) -> str | None:
+    with suppress(SetupError):
+        return python_for(project.tree.root, folder, settings)
+    return None

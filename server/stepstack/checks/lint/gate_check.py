@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
-from stepstack.checks.discovery.config_files import is_auxiliary, is_python
+from stepstack.checks.discovery.config_files import is_auxiliary
+from stepstack.checks.discovery.gates import FORMATTERS, Gate
+from stepstack.checks.discovery.programs import own_program
 from stepstack.checks.lint.old_findings import mark_old, still_reported
-from stepstack.checks.lint.run_gate import Gate, is_real_error, own_program
+from stepstack.checks.lint.run_gate import is_real_error
 from stepstack.checks.result_cache import ResultCache
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding
@@ -24,7 +26,10 @@ _DEFINED_UNSEEN = re.compile(r"`(unicode|basestring|long|xrange|unichr|raw_input
 class GateCheck:
     gate: Gate
     cache: ResultCache
-    folder = ""
+
+    @property
+    def folder(self) -> str:
+        return self.gate.folder
 
     @property
     def name(self) -> str:
@@ -32,30 +37,26 @@ class GateCheck:
 
     @property
     def basic(self) -> bool:
-        return not self.gate.configured
+        return not self.gate.configured or self.gate.name in (*FORMATTERS, "makemigrations")
 
     def covers(self, path: str) -> bool:
-        return is_python(path)
-
-    def applies(self, tree: Snapshot, request: CheckRequest) -> bool:
-        changed = any(map(self.covers, tree.overlay))
-        return changed or not request.has_baseline or bool(self._reported(request))
+        return self.gate.covers(path)
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
-        request.announce(f"Running {self.name}")
+        request.announce(f"Running {self.gate.label}")
         if not request.has_baseline:
             return self._all_findings(tree, cancel)
         result = self._new_findings(tree, request, cancel)
-        result.add(self._recheck(tree, self._reported(request), cancel))
+        result.add(self._recheck(tree, reported_by(self.gate, request.reported), cancel))
         return result
-
-    def _reported(self, request: CheckRequest) -> list[Finding]:
-        return [finding for finding in request.reported if _tool_of(finding) == self.name]
 
     def _all_findings(self, tree: Snapshot, cancel: CancelToken) -> CheckResult:
         gate = self.gate
         run = self.cache.of(tree).gate_run(gate, None, cancel)
-        is_own = gate.configured and own_program(gate.name, self.cache.executor.python(tree))
+        is_own = gate.configured
+        if is_own and gate.name in ("ruff", "ruff format", "mypy", "pyright", "ty"):
+            python = self.cache.executor.python(tree, gate.folder)
+            is_own = bool(own_program(gate.name.split()[0], python))
         findings = [
             finding if is_own or _is_certain(finding) else replace(finding, severity="warning")
             for finding in run.findings
@@ -67,21 +68,29 @@ class GateCheck:
     ) -> CheckResult:
         gate = self.gate
         paths = [path for path in tree.overlay if self.covers(path) and path in tree.paths]
-        narrowed = gate.name == "ruff" and bool(paths)
+        narrowed = gate.takes_files and (bool(paths) or gate.name != "ruff") and not gate.setting
         after = self.cache.of(tree).gate_run(gate, paths if narrowed else None, cancel)
-        baseline = self.cache.of(tree.base)
-        if after.problem:
-            if baseline.gate_run(gate, None, cancel).problem:
-                return CheckResult(not_set_up=[after.problem])
-            return CheckResult([Finding("", 0, "tool-failed", after.problem, detail=after.problem)])
-        if not after.findings and not narrowed:
+        if not after.problem and not after.findings and not (narrowed and gate.name == "ruff"):
             return CheckResult()
-        before = baseline.gate_run(gate, None, cancel).findings
+        # ruff is quick enough to name the old findings of the whole project.
+        olds = [p for p in tree.overlay if self.covers(p) and p in tree.base.paths]
+        old_paths = olds if narrowed and gate.name != "ruff" and olds else None
+        before = self.cache.of(tree.base).gate_run(gate, old_paths, cancel)
+        if after.problem and before.problem:
+            return CheckResult(not_set_up=[after.problem])
+        if after.problem:
+            return CheckResult([Finding("", 0, "tool-failed", after.problem, detail=after.problem)])
+        result = CheckResult.of(mark_old(after.findings, before.findings, tree, request.renaming))
         seen = {finding.path for finding in after.findings} | tree.overlay.keys()
-        result = CheckResult.of(mark_old(after.findings, before, tree, request.renaming))
-        result.tolerated += [
-            replace(f, old=True) for f in before if narrowed and f.path not in seen
-        ]
+        if narrowed:
+            result.tolerated += [
+                replace(f, old=True) for f in before.findings if f.path not in seen
+            ]
+        if after.stopped_early and not result.errors:
+            first = after.findings[0].path if after.findings else "the project"
+            result.not_run.append(
+                f"An old error in {first} keeps {gate.label} from checking the rest."
+            )
         return result
 
     def _recheck(
@@ -105,6 +114,11 @@ class GateCheck:
                 result.findings += left
         result.notes += not_rechecked(unseen, ())
         return result
+
+
+def reported_by(gate: Gate, reported: Sequence[Finding]) -> list[Finding]:
+    """Return those of an editor's diagnostics that this gate can check again."""
+    return [f for f in reported if _tool_of(f) == gate.name and gate.covers(f.path)]
 
 
 def not_rechecked(reported: Sequence[Finding], tools_run: Collection[str]) -> list[str]:

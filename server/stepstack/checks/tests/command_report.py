@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from stepstack.checks.command_output import CommandOutput
-from stepstack.checks.discovery.dependencies import blocked_by_sandbox, missing_module_in
+from stepstack.checks.discovery.dependencies import missing_module_in
 from stepstack.checks.tests.report_formats import (
     Reported,
     count_in_summary,
     distinct,
+    read_jest,
     read_junit,
     read_output,
 )
@@ -21,7 +22,10 @@ _NOT_FOUND = (126, 127, 9009)
 _NOT_FETCHED = re.compile(
     r"no matching package named|failed to get `.*` as a dependency|failed to download"
     r"|missing go\.sum entry|go: .*dial tcp|rustup could not choose"
+    r"|go: .*(requires go|toolchain not available)|in offline mode"
+    r"|Could NOT find|Could not find a package"
 )
+_NOT_LOADED = re.compile(r'\[(build|setup) failed\]|"before (all|each)" hook')
 _NO_REPORTS = {".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"}
 
 
@@ -35,15 +39,21 @@ def xml_files(folder: Path) -> set[tuple[Path, int]]:
     return found
 
 
-def run_from_output(output: CommandOutput, reports: Iterable[Path]) -> SuiteRun:
-    reported = [
-        each for path in sorted(reports) for each in read_junit(path.read_text("utf-8", "replace"))
-    ] or read_output(output.text)
+def run_from_output(output: CommandOutput, reports: Sequence[str], tool: str) -> SuiteRun:
+    """Return the results in the reports that a runner wrote, or else in what it printed."""
+    read = read_jest if tool in ("jest", "vitest") else read_junit
+    reported = [each for text in reports for each in read(text)] or read_output(output.text)
+    unhandled = re.search(r"Unhandled (Errors?|Rejection).*", output.text, re.DOTALL)
+    if tool == "vitest" and output.status and unhandled:
+        reported.append(Reported("unhandled errors", "failed", unhandled[0]))
     results = {each.test: _case(each, output) for each in _named(reported, output)}
+    # A panic ends the tests of its Go package.
+    panics = [t for t, case in results.items() if tool == "go test" and "\npanic: " in case.text]
     run = SuiteRun(
         results,
         itemised=bool(reported) or "running 0 tests" in output.text,
         counted=count_in_summary(output.text),
+        unfinished=tuple(f"the tests after {test} did not run" for test in panics),
         silent=not output.text.strip(),
     )
     if output.timed_out:
@@ -61,19 +71,26 @@ def run_from_output(output: CommandOutput, reports: Iterable[Path]) -> SuiteRun:
 
 
 def _named(reported: list[Reported], output: CommandOutput) -> Iterable[Reported]:
-    named = [each._replace(test=output.folder + each.test) for each in reported]
+    def with_folder(test: str) -> str:
+        short = output.clean(test)
+        file, separator, names = short.partition("::")
+        is_whole = short != test and file.replace("\\", "/") in output.tree.paths
+        return file.replace("\\", "/") + separator + names if is_whole else output.folder + short
+
+    named = [each._replace(test=with_folder(each.test)) for each in reported]
     # Node counts a file as a passing test when it declares none, or exits before it can.
     return distinct([e for e in named if e.status == "failed" or e.test not in output.tree.paths])
 
 
 def _case(reported: Reported, output: CommandOutput) -> CaseResult:
     if reported.status != "failed":
-        return CaseResult(reported.status)
+        return CaseResult(reported.status, text=reported.text[-2000:])
     return CaseResult(
         "failed",
         output.finding(reported.test, reported.text),
         # Node reports a file that would not load, and Go a package, as one failing test.
-        uncollected=reported.test in output.tree.paths or "[build failed]" in reported.text,
+        uncollected=reported.test in output.tree.paths
+        or bool(_NOT_LOADED.search(f"{reported.test} {reported.text}")),
         missing_module=missing_module_in(reported.text),
-        blocked_by_sandbox=blocked_by_sandbox(reported.text),
+        text=reported.text[:20_000],
     )

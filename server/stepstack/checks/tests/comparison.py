@@ -1,24 +1,31 @@
 """One runner's results on the changed tree, compared with the baseline's."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from stepstack.checks.check_protocol import CheckResult
 from stepstack.checks.command_output import some_of
 from stepstack.checks.discovery.dependencies import (
     NETWORK_FIX,
-    blocked_by_sandbox,
     is_third_party,
     missing_module_in,
     shadowed_packages,
 )
 from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.tests.goals import meets
-from stepstack.checks.tests.suite_run import CaseResult, SuiteRun, is_within, without_parameters
+from stepstack.checks.tests.obstacles import Obstacles, obstacle_note, variable_fix
+from stepstack.checks.tests.suite_run import (
+    CaseResult,
+    SuiteRun,
+    file_of,
+    is_within,
+    without_parameters,
+)
 from stepstack.core.errors import SetupError
-from stepstack.core.findings import ALL_TESTS, Finding
+from stepstack.core.findings import Finding
 from stepstack.core.phrases import counted
+from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -30,8 +37,9 @@ class Comparison:
     new: SuiteRun
     goals: Sequence[str]
     final: bool
-    offline: bool
-    """The sandbox keeps tests from the network."""
+    obstacles: Obstacles
+    may_be_affected: Callable[[str], bool]
+    """Whether the change could alter the results of the tests in a file."""
 
     def result(self) -> CheckResult:
         result = count_tests(self.runner, self.new)
@@ -46,40 +54,98 @@ class Comparison:
         return result
 
     def _failures(self, result: CheckResult) -> None:
-        blocked, lacking = [], {}
+        blocked, lacking = defaultdict[str, list[str]](list), {}
         for test, finding in self.new.failures.items():
             case, before = self.new.results[test], self._before(test)
-            failed_before = before is not None and before.status == "failed"
             if before and case.missing_module and self._lacks_package(case, before, finding):
                 if case.uncollected:
                     raise SetupError(missing_package(case.missing_module, test))
                 lacking[test] = case.missing_module
-            elif self.offline and case.blocked_by_sandbox and (failed_before or before is None):
-                blocked.append(test)
-            elif not failed_before:
+            elif before and before.status != "failed":
                 result.findings.append(finding)
+            elif obstacle := self.obstacles.shown_by(case):
+                blocked[obstacle].append(test)
+            elif before is None:
+                result.findings.append(finding)
+            elif self._is_goal(test, case):
+                result.findings.append(replace(finding, old=True))
+            elif worse := self._new_failure_within(test, case, before):
+                result.findings.append(worse)
             else:
-                wanted = self._is_goal(test, case)
-                (result.findings if wanted else result.tolerated).append(replace(finding, old=True))
-        if blocked:
-            result.not_run.append(blocked_tests(blocked))
+                result.tolerated.append(replace(finding, old=True))
+        self._missing_results(blocked, lacking, result)
+
+    def _missing_results(
+        self, blocked: defaultdict[str, list[str]], lacking: dict[str, str], result: CheckResult
+    ) -> None:
+        """Report the tests that say nothing of the change: blocked, or behind an old failure."""
+        for test in sorted(self.new.having("skipped")):
+            if obstacle := self.obstacles.shown_by(self.new.results[test]):
+                blocked[obstacle].append(test)
+        for obstacle, tests in blocked.items():
+            self._not_run(tests, obstacle_note(obstacle, tests), result)
         for test, module in lacking.items():
             if not result.passed and self.new.selection is None:
                 raise SetupError(missing_package(module, test))
-            result.not_run.append(missing_package(module, test))
-        named = [goal for goal in self.goals if goal != ALL_TESTS]
-        if unproved := [t for t in (*blocked, *lacking) if any(meets(t, g) for g in named)]:
+            self._not_run([test], missing_package(module, test), result)
+        if self.final and result.tolerated:
+            self._hidden_by_old_failures(result)
+        if self.final:
+            self._suspect_variables({test for tests in blocked.values() for test in tests}, result)
+
+    def _not_run(self, tests: Sequence[str], note: str, result: CheckResult) -> None:
+        result.not_run.append(note)
+        if unproved := [test for test in tests if self._is_goal(test, self.new.results[test])]:
             result.inconclusive_reasons.append(
-                f"{some_of(unproved)} must pass, but cannot run. {result.not_run[-1]}"
+                f"{some_of(unproved)} must pass, but cannot run. {note}"
             )
-        if (
-            result.tolerated
-            and isinstance(self.runner.command, str)
-            and "&&" in self.runner.command
-        ):
+
+    def _new_failure_within(
+        self, test: str, case: CaseResult, before: CaseResult
+    ) -> Finding | None:
+        """Return the failure of a part of the test that passed, although the test failed."""
+        if fresh := case.subtests.keys() - before.subtests.keys():
+            return case.subtests[min(fresh)] if before.subtests else None
+        new, old = case.finding, before.finding
+        if new is None or old is None or test not in self.old.results:
+            return None
+        if case.uncollected:
+            is_changed = bool(new.frames) and new.frames[0].path in self.tree.overlay
+            was_same = bool(old.frames and new.frames) and old.frames[0].path == new.frames[0].path
+            return (
+                new
+                if self.final and is_changed and not was_same and new.message != old.message
+                else None
+            )
+        if new.path != old.path or new.path in self.tree.overlay or not is_test_file(new.path):
+            return None
+        is_earlier = (case.subtests_entered, new.line) < (before.subtests_entered, old.line)
+        return new if is_earlier and new.line and not case.subtests else None
+
+    def _hidden_by_old_failures(self, result: CheckResult) -> None:
+        unloaded = [
+            finding.test
+            for finding in result.tolerated
+            if self.new.results[finding.test].uncollected
+            and self.may_be_affected(file_of(finding.test))
+        ]
+        if unloaded:
             result.not_run.append(
-                f"Old failures may have kept the rest of {self.runner.name} from running."
+                f"{some_of(unloaded)} failed as a whole before the change too, "
+                "so what it would have checked did not run."
             )
+        result.not_run += [f"Because of an old failure, {what}." for what in self.new.unfinished]
+
+    def _suspect_variables(self, explained: set[str], result: CheckResult) -> None:
+        suspected = defaultdict[str, list[str]](list)
+        tests = {finding.test for finding in result.tolerated} | self.new.having("skipped")
+        for test in sorted(tests - explained):
+            if name := self.obstacles.suspected_for(
+                test, self.new.results[test], self.runner.folder
+            ):
+                suspected[name].append(test)
+        for name, named in suspected.items():
+            self._not_run(named, obstacle_note(name, named, certain=False), result)
 
     def _before(self, test: str) -> CaseResult | None:
         if test in self.old.results:
@@ -118,7 +184,10 @@ class Comparison:
         module = missing_module_in(failure.detail)
         if module and module in before.detail and is_third_party(module, failure, self.tree.base):
             raise SetupError(missing_package(module, self.runner.name))
-        if self.offline and blocked_by_sandbox(failure.detail):
+        if name := self.obstacles.variable_in(failure.detail):
+            reason = f"{self.runner.name} needs {name}, which is withheld. {variable_fix(name)}"
+            result.inconclusive_reasons.append(reason)
+        elif self.obstacles.needs_network(failure.detail):
             result.inconclusive_reasons.append(
                 f"{self.runner.name} needs the network. {NETWORK_FIX}"
             )
@@ -185,24 +254,28 @@ class Comparison:
         return Finding("", 0, "no-tests", message, source="tests", detail=detail)
 
 
-def without_baseline(runner: Runner, run: SuiteRun, tree: Snapshot, offline: bool) -> CheckResult:
+def without_baseline(
+    runner: Runner, run: SuiteRun, tree: Snapshot, obstacles: Obstacles
+) -> CheckResult:
     """Return the result of a run on the project as it is, where every failure counts."""
     result = count_tests(runner, run)
     result.runs.append(run)
     result.add(check_imports(run, tree, tree.paths))
-    blocked = []
+    blocked = defaultdict[str, list[str]](list)
     for test, finding in run.failures.items():
         case = run.results[test]
         if case.missing_module and is_third_party(case.missing_module, finding, tree):
             if case.uncollected or not result.passed:
                 raise SetupError(missing_package(case.missing_module, test))
             result.notes.append(missing_package(case.missing_module, test))
-        if offline and case.blocked_by_sandbox:
-            blocked.append(test)
+        if obstacle := obstacles.shown_by(case):
+            blocked[obstacle].append(test)
             finding = replace(finding, severity="warning")
         result.findings.append(finding)
-    if blocked:
-        result.not_run.append(blocked_tests(blocked))
+    for test in sorted(run.having("skipped")):
+        if obstacle := obstacles.shown_by(run.results[test]):
+            blocked[obstacle].append(test)
+    result.not_run += [obstacle_note(obstacle, tests) for obstacle, tests in blocked.items()]
     module = missing_module_in(run.unexplained.detail) if run.unexplained else ""
     if run.unexplained and module and is_third_party(module, run.unexplained, tree):
         raise SetupError(missing_package(module, runner.name))
@@ -214,7 +287,11 @@ def count_tests(runner: Runner, run: SuiteRun) -> CheckResult:
     if runner.kind == "check_command":
         return CheckResult()
     if run.itemised:
-        return CheckResult(passed=len(run.having("passed")), found_tests=len(run.tests))
+        # A compiler has read the code even if there is no test.
+        is_idle = not run.tests and not run.red and runner.kind in ("pytest", "django", "npm")
+        return CheckResult(
+            passed=len(run.having("passed")), found_tests=len(run.tests), read_nothing=is_idle
+        )
     if run.red or run.counted is None:
         return CheckResult(found_tests=1, green_commands=int(not run.red))
     return CheckResult(passed=run.counted, found_tests=run.counted)
@@ -242,13 +319,6 @@ def missing_package(module: str, needer: str) -> str:
         f"{needer} needs `{module}`, which is not installed. Install the project's dependencies, "
         "or name its interpreter in STEPSTACK_PYTHON. If it is a module of the project that is "
         "still to be written, create its file first."
-    )
-
-
-def blocked_tests(tests: Sequence[str]) -> str:
-    return (
-        f"{counted(len(tests), 'test')} could not run in the sandbox, which has no network and "
-        f"no local services ({some_of(tests)}). {NETWORK_FIX}"
     )
 
 

@@ -1,18 +1,25 @@
 """Runs one test runner on one tree, in the private copy."""
 
+import fnmatch
 import importlib.util
 import json
 import os
+import re
+import shlex
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stepstack.checks.command_output import CommandOutput
-from stepstack.checks.discovery.runners import Runner, lacks_modules
+from stepstack.checks.discovery.makefiles import made_by
+from stepstack.checks.discovery.packages import folders_above
+from stepstack.checks.discovery.programs import python_for
+from stepstack.checks.discovery.runners import CMAKE_BUILD, Runner, lacks_modules
+from stepstack.checks.discovery.shell_commands import TEST_TOOLS, ShellCommand
 from stepstack.checks.tests.command_report import run_from_output, xml_files
 from stepstack.checks.tests.pytest_report import (
     ProbeEvent,
@@ -20,18 +27,28 @@ from stepstack.checks.tests.pytest_report import (
     read_events,
     run_from_events,
 )
-from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection
+from stepstack.checks.tests.reporters import reporting_command
+from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection, joined
 from stepstack.core.cancel import CancelToken
-from stepstack.core.errors import Cancelled
+from stepstack.core.errors import Cancelled, SetupError
 from stepstack.core.settings import Settings
 from stepstack.sandbox.copy import Copy
-from stepstack.sandbox.interpreter import find_python
+from stepstack.sandbox.environment import command_environment
+from stepstack.sandbox.process import Result
 from stepstack.sandbox.sandbox import Sandbox
+from stepstack.workspace.secrets.values import is_secret_name
 from stepstack.workspace.snapshot import Snapshot
 
 _PLUGIN = "stepstack_pytest.reporter"
 _QUIET_PYTEST = ("-q", "--tb=native", "--show-capture=no", "--color=no", "-rN")
 _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+_UNATTENDED = {
+    "CI": "true",  # Turns off watch modes and the writing of snapshots.
+    "NO_COLOR": "1",
+    "RUST_BACKTRACE": "0",
+    "CARGO_TERM_COLOR": "never",
+    "npm_config_update_notifier": "false",
+}
 _NO_TESTS_COLLECTED = 5
 _GRACE = 1.0  # For the probe to say where a test hung, before its process is killed.
 SPARE_MEMORY = 2 * 2**30
@@ -49,24 +66,44 @@ class TestRunOptions:
     trace: tuple[str, ...] = ()
     """Failing tests, whose lines are recorded first; then those of the others."""
     timeout: float | None = None
+    arguments: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """More arguments, by the `tool` of the step that gets them, such as "pytest" or "go test"."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """More variables, for the steps that run tests."""
 
 
 class Executor:
+    """Starts the commands of the checks, each with its package's environment."""
+
     def __init__(self, settings: Settings, sandbox: Sandbox) -> None:
         self.settings = settings
         self.sandbox = sandbox
-        self._without_pytest: set[str] = set()
+        self.without_pytest: set[str] = set()
+        """Interpreters that turned out to lack pytest."""
 
     @property
     def offline(self) -> bool:
         """Whether the sandbox keeps commands from the network."""
         return self.sandbox.confined and not self.settings.sandbox_network
 
-    def python(self, tree: Snapshot) -> str:
-        return find_python(tree.root, self.settings)
+    def withheld(self) -> list[str]:
+        """Return the names of the user's variables that tests do not get, as they hold secrets."""
+        given = command_environment(self.settings.api_key) | self._passed_on()
+        return [
+            name
+            for name, value in os.environ.items()
+            if name not in given
+            and not name.startswith(("STEPSTACK_", "GIT_", "VSCODE_", "SSH_"))
+            and (is_secret_name(name) or name.startswith("OPENAI_") or "://" in value)
+        ]
 
-    def forget_installations(self) -> None:
-        self._without_pytest.clear()
+    def python(self, tree: Snapshot, folder: str = "") -> str:
+        return python_for(tree.root, folder, self.settings)
+
+    def python_if_any(self, tree: Snapshot, folder: str = "") -> str | None:
+        with suppress(SetupError):  # A missing interpreter is reported by whatever needs it.
+            return self.python(tree, folder)
+        return None
 
     def run(
         self, tree: Snapshot, runner: Runner, options: TestRunOptions, cancel: CancelToken
@@ -80,104 +117,210 @@ class Executor:
             fix = f"Run `npm install` in {runner.folder or 'the project'}."
             return SuiteRun(not_set_up=f"{runner.name} has no node_modules. {fix}"), []
         with self.sandbox.checkout(tree, cancel) as copy:
-            call = _Invocation(self.settings, tree, runner, options, copy, cancel)
-            if runner.kind == "pytest":
-                return self._pytest(call, self.python(tree))
-            return self._command(call)
+            return self.run_in(copy, tree, runner, options, cancel)
 
-    def _pytest(self, call: "_Invocation", python: str) -> tuple[SuiteRun, list[ProbeEvent]]:
-        command = (python, *call.runner.command, *_QUIET_PYTEST, "-p", _PLUGIN)
-        if python not in self._without_pytest:
-            run, events, output = call.run(command, {})
-            if not events and "No module named pytest" in output.text:
-                self._without_pytest.add(python)
-        if python in self._without_pytest:
-            run, events, output = call.run(command, {"PYTHONPATH": _copy_of_our_pytest(call.copy)})
-        if not events and not output.timed_out:
-            problem = output.finding()
-            if output.status == 0:
-                return SuiteRun(stopped=ended_early(problem)), events
-            cause = problem.message.removeprefix("pytest: ")
-            if python in self._without_pytest:
-                cause = "it is not installed"
-            fix = f"Run `{python} -m pip install pytest`, or name another interpreter in "
-            message = f"pytest could not start: {cause}. {fix}STEPSTACK_PYTHON."
-            return SuiteRun(unexplained=problem, not_set_up=message), events
-        return run, events
+    def run_in(
+        self,
+        copy: Copy,
+        tree: Snapshot,
+        runner: Runner,
+        options: TestRunOptions,
+        cancel: CancelToken,
+    ) -> tuple[SuiteRun, list[ProbeEvent]]:
+        """Run in a copy that the caller has checked out, and can read afterwards."""
+        return _Invocation(self, tree, runner, options, copy, cancel).run()
 
-    def _command(self, call: "_Invocation") -> tuple[SuiteRun, list[ProbeEvent]]:
-        env = {
-            "CI": "true",  # Turns off watch modes and the writing of snapshots.
-            "NO_COLOR": "1",
-            "RUST_BACKTRACE": "0",
-            "npm_config_update_notifier": "false",
-        }
-        if call.runner.kind == "test_command":
-            options = f"{os.environ.get('PYTEST_ADDOPTS', '')} -p {_PLUGIN}"
-            run, events, output = call.run(call.runner.command, {**env, "PYTEST_ADDOPTS": options})
-            # A command that sets its own PYTHONPATH cannot load the probe, but can write JUnit.
-            if events or f'importing plugin "{_PLUGIN}"' not in output.text:
-                return run, events
-            env["PYTEST_ADDOPTS"] = "--junitxml=stepstack-junit.xml --maxfail=0"
-        return call.run(call.runner.command, env)[:2]
+    def start(
+        self,
+        copy: Copy,
+        tree: Snapshot,
+        command: Sequence[str] | str,
+        folder: str,
+        env: Mapping[str, str],
+        timeout: float,
+        cancel: CancelToken,
+    ) -> Result:
+        """Run a command in a package's folder, with that package's programs first on PATH."""
+        programs = [tree.root / above / "node_modules" / ".bin" for above in folders_above(folder)]
+        env = {**self._passed_on(), **env}
+        python = self.python_if_any(tree, folder)
+        if python and folder and python != self.python_if_any(tree):
+            programs.append(Path(python).parent)
+            env["VIRTUAL_ENV"] = str(Path(python).parent.parent)
+        if not (copy.path / folder).is_dir():
+            return Result(1, f"The folder {folder} no longer exists.", False, 0)
+        return copy.run(
+            command, timeout=timeout, cancel=cancel, env=env, cwd=folder, programs=programs
+        )
+
+    def _passed_on(self) -> dict[str, str]:
+        patterns = [
+            name for entry in self.settings.pass_env for name in re.findall(r"[^\s,]+", entry)
+        ]
+        names = {name for pattern in patterns for name in fnmatch.filter(os.environ, pattern)}
+        return {name: os.environ[name] for name in names if not name.startswith("STEPSTACK_")}
 
 
 @dataclass(frozen=True)
 class _Invocation:
-    """Runs a command in a checked-out copy, and reads its results."""
+    """Runs a runner's steps in a checked-out copy, and reads their results."""
 
-    settings: Settings
+    executor: Executor
     tree: Snapshot
     runner: Runner
     options: TestRunOptions
     copy: Copy
     cancel: CancelToken
 
-    def run(
-        self, command: tuple[str, ...] | str, env: dict[str, str]
+    def run(self) -> tuple[SuiteRun, list[ProbeEvent]]:
+        runs: list[tuple[ShellCommand, SuiteRun]] = []
+        events, skipped = list[ProbeEvent](), list[str]()
+        for step in self.runner.steps:
+            # After a failure only known tools go on: an unknown command may rely on the `&&`.
+            if any(run.red for _, run in runs) and step.tool not in TEST_TOOLS and not step.builds:
+                skipped.append(step.text)
+                continue
+            run, more = self._pytest(step) if self.runner.kind == "pytest" else self._command(step)
+            events += more
+            if step.tool == "tsc" and not run.stopped and not run.not_set_up:
+                continue  # It has written its output, and its errors are reported by its gate.
+            if run.not_set_up or run.stopped or (run.red and step.builds and step.tool):
+                return run, events
+            runs.append((step, run))
+        run = joined([(step.text, step.builds, run) for step, run in runs])
+        unfinished = [*run.unfinished, *(f"`{text}` did not run" for text in skipped)]
+        return replace(run, selection=self.options.selection, unfinished=tuple(unfinished)), events
+
+    def _pytest(self, step: ShellCommand) -> tuple[SuiteRun, list[ProbeEvent]]:
+        python = self.executor.python(self.tree, self.runner.folder)
+        lacking, extra = self.executor.without_pytest, self.options.arguments.get("pytest", ())
+        command = (python, *shlex.split(step.text)[1:], *_QUIET_PYTEST, "-p", _PLUGIN, *extra)
+        if python not in lacking:
+            run, events, output = self._start(step, command, {})
+            if not events and "No module named pytest" in output.text:
+                lacking.add(python)
+        if python in lacking:
+            paths = [dict(step.env).get("PYTHONPATH"), self.options.env.get("PYTHONPATH")]
+            path = os.pathsep.join(filter(None, [*paths, _copy_of_our_pytest(self.copy)]))
+            run, events, output = self._start(step, command, {"PYTHONPATH": path})
+        if not events and not output.timed_out:
+            problem = output.finding()
+            if output.status == 0:
+                return SuiteRun(stopped=ended_early(problem)), events
+            cause = problem.message.removeprefix(f"{self.runner.name}: ")
+            if python in lacking:
+                cause = "it is not installed"
+            fix = f"Run `{python} -m pip install pytest`, or name another interpreter in "
+            message = f"pytest could not start: {cause}. {fix}STEPSTACK_PYTHON."
+            return SuiteRun(unexplained=problem, not_set_up=message), events
+        return run, events
+
+    def _command(self, step: ShellCommand) -> tuple[SuiteRun, list[ProbeEvent]]:
+        env = dict(_UNATTENDED)
+        if step.tool == "make" and any(re.search(r"\.h(h|pp|xx)?$", p) for p in self.tree.overlay):
+            made = made_by(step, self.tree)
+            if made and "config.status" not in made[0].recipes:
+                env["MAKEFLAGS"] = "-B"  # Many Makefiles do not say which objects need a header.
+        self._prepare_build_folder(step)
+        may_run_pytest = step.tool in ("", "pytest", "make") and not step.builds
+        if may_run_pytest and self.runner.kind in ("test_command", "make"):
+            options = f"{os.environ.get('PYTEST_ADDOPTS', '')} -p {_PLUGIN}"
+            run, events, output = self._start(step, None, {**env, "PYTEST_ADDOPTS": options})
+            # A command that sets its own PYTHONPATH cannot load the probe, but can write JUnit.
+            if events or f'importing plugin "{_PLUGIN}"' not in output.text:
+                return run, events
+            env["PYTEST_ADDOPTS"] = "--junitxml=stepstack-junit.xml --maxfail=0"
+        return self._start(step, None, env)[:2]
+
+    def _prepare_build_folder(self, step: ShellCommand) -> None:
+        folder = self.copy.path / step.folder
+        if step.tool == "cmake" and CMAKE_BUILD in step.words and folder.is_dir():
+            # With this tag the folder outlasts the checkout, so the next build is incremental.
+            (folder / CMAKE_BUILD).mkdir(exist_ok=True)
+            (folder / CMAKE_BUILD / "CACHEDIR.TAG").touch()
+        elif step.tool == "mvn":
+            for pom in (path for path in self.tree.paths if path.endswith("pom.xml")):
+                target = pom.removesuffix("pom.xml") + "target"
+                if target in self.tree.listing.ignored:  # Classes of deleted sources stay there.
+                    shutil.rmtree(self.copy.path / target, ignore_errors=True)
+
+    def _start(
+        self, step: ShellCommand, command: Sequence[str] | None, env: dict[str, str]
     ) -> tuple[SuiteRun, list[ProbeEvent], CommandOutput]:
-        writes_xml = self.runner.kind in ("test_command", "npm")
-        xml_before = xml_files(self.copy.path) if writes_xml else set()
-        timeout = self._timeout()
+        options, settings = self.options, self.executor.settings
+        finds_xml = step.tool in ("", "make", "mvn", "pytest") and not step.builds
+        finds_xml &= self.runner.kind not in ("pytest", "check_command")
+        xml_before = xml_files(self.copy.path) if finds_xml else set()
+        timeout = settings.test_timeout if step.builds else self._timeout()
         with self._job(timeout) as folder:
+            job, report = str(folder / "job.json"), folder / "results"
+            env = {**dict(step.env), **({} if step.builds else options.env), **env}
+            env[
+                "STEPSTACK_UNITTEST"
+                if step.tool in ("unittest", "django test")
+                else "STEPSTACK_JOB"
+            ] = job
             try:
-                result = self.copy.run(
-                    command,
-                    timeout=timeout + _GRACE,
-                    cancel=self.cancel,
-                    env={**env, "STEPSTACK_JOB": str(folder / "job.json")},
-                    cwd=self.runner.folder,
+                result = self.executor.start(
+                    self.copy,
+                    self.tree,
+                    command or self._text(step, report),
+                    step.folder,
+                    env,
+                    timeout + _GRACE,
+                    self.cancel,
                 )
             except Cancelled:
-                partial = run_from_events(read_events(folder / "report"), "", self._output("", 0))
+                output = self._output(step, Result(0, "", False, 0))
+                partial = run_from_events(read_events(folder / "report"), "", output)
                 raise Interrupted(replace(partial, stopped=None)) from None
             events = read_events(folder / "report")
             stacks = (folder / "stacks").read_text("utf-8", "replace")
-        output = self._output(result.output, result.status, result.timed_out)
-        if self.runner.kind == "pytest" or (events and self.runner.kind == "test_command"):
-            run = replace(run_from_events(events, stacks, output), selection=self.options.selection)
+            written = xml_files(self.copy.path) - xml_before if finds_xml else set()
+            files = [report] if report.exists() else sorted(path for path, _ in written)
+            reports = [file.read_text("utf-8", "replace") for file in files]
+        output, excused = self._output(step, result), False
+        if self.runner.kind == "pytest" or events:
+            run = replace(run_from_events(events, stacks, output), selection=options.selection)
+            run = replace(run, selectable=step.tool not in ("unittest", "django test"))
             # Part of a suite may fail a threshold, such as coverage, that is meant for the whole.
-            excused = bool(self.options.selection) or self.options.collect_only
+            excused = run.selectable and bool(options.selection or options.collect_only)
             excused |= result.status == _NO_TESTS_COLLECTED
-            if run.pending and not run.stopped and not self.options.collect_only:
+            if run.pending and not run.stopped and not options.collect_only:
                 run = replace(run, stopped=ended_early(output.finding()))
         else:
-            written = xml_files(self.copy.path) - xml_before if writes_xml else set()
-            run = run_from_output(output, [path for path, _ in written])
-            excused = False
+            run = run_from_output(output, reports, step.tool)
         if result.status and not run.red and not excused:
             run = replace(run, unexplained=output.finding())
+        if run.failures and self._stops_at_a_failure(step):
+            unfinished = f"the rest of `{step.text}` may not have run"
+            run = replace(run, unfinished=(*run.unfinished, unfinished))
         run = replace(run, left_out=tuple(self.copy.left_out))
         hung = run.selectable and run.stopped
         return run if hung else replace(run, seconds=result.seconds), events, output
 
+    def _text(self, step: ShellCommand, report: Path) -> str:
+        extra = self.options.arguments.get(step.tool, ())
+        text = reporting_command(step, report, self.options.selection, extra)
+        # Yarn's Plug'n'Play has no node_modules, so only Yarn can find the programs.
+        is_pnp = any((self.tree.root / f / ".pnp.cjs").exists() for f in folders_above(step.folder))
+        return f"yarn exec {shlex.quote(text)}" if is_pnp and self.runner.kind == "npm" else text
+
+    def _stops_at_a_failure(self, step: ShellCommand) -> bool:
+        """Return whether the step is several commands, of which a failure may skip some."""
+        if made := made_by(step, self.tree):
+            return len([line for line in made[1] if not re.search(r"^echo | -[co] ", line)]) > 1
+        is_script = step.program in ("sh", "bash") or step.program.endswith(".sh")
+        return is_script or "&&" in step.tokens
+
     def _stall(self) -> float | None:
         """Return the seconds of computing after which one test counts as hung."""
-        like = self.options.like
-        return max(self.settings.test_timeout / 60, 1) + 3 * like.seconds if like else None
+        like, timeout = self.options.like, self.executor.settings.test_timeout
+        return max(timeout / 60, 1) + 3 * like.seconds if like else None
 
     def _timeout(self) -> float:
-        limit = min(self.options.timeout or self.settings.test_timeout, self.settings.test_timeout)
+        most = self.executor.settings.test_timeout
+        limit = min(self.options.timeout or most, most)
         like, stall = self.options.like, self._stall()
         # A baseline that stopped at a build error says nothing of how long the tests take.
         if like and stall and not like.selectable and not like.unexplained:
@@ -197,8 +340,10 @@ class _Invocation:
                 "stacks": str(folder / "stacks"),
                 "files": selection and sorted(selection.files),
                 "tests": sorted(selection.tests) if selection and selection.tests else None,
+                "excluded": self.runner.excluded,
                 "collect_only": self.options.collect_only,
                 "trace": self.options.trace,
+                "offline": self.executor.offline,
                 "deadline": time.time() + timeout,
                 "stall": self._stall(),
                 "memory": like and SPARE_MEMORY + 2 * like.memory,
@@ -206,10 +351,11 @@ class _Invocation:
             (folder / "job.json").write_text(json.dumps(job), "utf-8")
             yield folder
 
-    def _output(self, text: str, status: int, timed_out: bool = False) -> CommandOutput:
+    def _output(self, step: ShellCommand, result: Result) -> CommandOutput:
         roots = (self.copy.path, Path(self.copy.inside), self.tree.root)
+        name = f"`{step.text}`" if step.builds else self.runner.name
         return CommandOutput(
-            self.runner.name, text, status, timed_out, self.tree, roots, self.runner.folder
+            name, result.output, result.status, result.timed_out, self.tree, roots, step.folder
         )
 
 

@@ -28,12 +28,13 @@ _WANTS_GREEN = re.compile(
     """,
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_STRAIGHT_QUOTES = str.maketrans("‘’ʼ´“”", "''''\"\"")
 _WORD = re.compile(r"[\w./-]+(?:::\w+)*(?:\[[^\]\n]*\])?")
 _CLAUSE_END = re.compile(r"[.!?;,](?:\s|$)|\n|\bbut\b")
 # A test that the request changes, sets aside or asks about is its subject and not its goal.
 _NOT_A_GOAL = re.compile(
     r"\b(delete|remove|drop|skip|xfail|rename|move|split|merge|ignore|leave|except|never mind"
-    r"|do not|don't|no need|without|why|what|how|explain|describe)\b"
+    r"|do not|don't|dont|no need|without|why|what|how|explain|describe)\b"
     r"(?!.*\b(so|until|make|get|fix|correct|repair)\b).*",
     re.IGNORECASE,
 )
@@ -43,6 +44,8 @@ _ABOUT_PASSING = re.compile(
 
 
 def goals_in(request: str, tree: Snapshot) -> tuple[str, ...]:
+    """Return the tests that the request says must pass."""
+    request = _plain(request)
     if re.search(r"\btests\b", request, re.IGNORECASE):
         request = re.sub(r"\b([Mm]ake|[Gg]et) them\b", r"\1 the tests", request)
     wanted = ". ".join(_NOT_A_GOAL.sub("", clause) for clause in _CLAUSE_END.split(request))
@@ -51,6 +54,21 @@ def goals_in(request: str, tree: Snapshot) -> tuple[str, ...]:
         return named
     everything = re.search(r"\b(all|every|whole)( \w+){0,2} (tests?|suite)\b(?! in )", wanted)
     return named if (named and not everything) or _spares_tests(request, tree) else (ALL_TESTS,)
+
+
+def _plain(request: str) -> str:
+    """Return the request without Markdown and curly quotes, and with each sentence on one line."""
+    text = re.sub(r"(?m)^[ \t>]+", "", request.replace("\r\n", "\n").translate(_STRAIGHT_QUOTES))
+    text = re.sub(r"\[([^\[\]\n]*)\]\([^()\n]*\)", r"\1", text).replace("\\_", "_")
+    text = re.sub(r"(?m)^(#+ .*)", r"\1\n", text)
+    # A line break ends a sentence only before a list item, a capital or an empty line.
+    text = re.sub(r"(?<!\n)\n(?!\n|[-*+] |\d+[.)] |(?!CI\b|Test[A-Z_])[A-Z])", " ", text)
+    text = re.sub(
+        r"[*`]+|~~",
+        "",
+        re.sub(r"(?<![\w/])(_{1,2})([^\W_][^\n]{0,200}?)(?<!_)\1(?![\w/]|\.py)", r"\2", text),
+    )
+    return re.sub(r"[^\S\n]+", " ", text)
 
 
 def not_found(goal: str) -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from stepstack.checks.command_output import CommandOutput
-from stepstack.checks.discovery.dependencies import blocked_by_sandbox
 from stepstack.checks.tests.explain import RUNAWAY, Failure, explain
 from stepstack.checks.tests.suite_run import CaseResult, SuiteRun
 from stepstack.core.findings import Finding
@@ -33,8 +32,13 @@ def run_from_events(events: Sequence[ProbeEvent], stacks: str, output: CommandOu
     results: dict[str, CaseResult] = {}
     for event in (*of("uncollected"), *of("result")):
         # A test reports for each phase and subtest, and one failure is enough.
-        if event["id"] not in results or results[event["id"]].status != "failed":
-            results[event["id"]] = _case(event, output.clean)
+        test, case = event["id"], _case(event, output.clean)
+        first = results[test] if test in results and results[test].status == "failed" else case
+        if case.finding and event.get("subtest"):
+            first = replace(
+                first, subtests={**first.subtests, output.clean(event["subtest"]): case.finding}
+            )
+        results[test] = first
     pending = {test for event in of("collected") for test in event["ids"]} - results.keys()
     run = SuiteRun(
         results,
@@ -73,15 +77,17 @@ def ended_early(cause: Finding) -> Finding:
 def _case(event: ProbeEvent, clean: Callable[[str], str]) -> CaseResult:
     failure = event.get("failure")
     if failure is None:
-        return CaseResult(event["status"])
+        return CaseResult(event["status"], text=event.get("reason", ""))
+    said = [failure["message"], *failure.get("causes", ()), failure.get("address", "")]
+    said += [frame["source"] for frame in failure["frames"][-1:]]
     return CaseResult(
         "failed",
         explain(event["id"], failure, clean),
         uncollected=event["event"] == "uncollected",
         missing_module=failure.get("missing") or "",
-        blocked_by_sandbox=blocked_by_sandbox(
-            " ".join([failure["message"], *failure.get("causes", ())])
-        ),
+        text="\n".join(said),
+        own_server=failure.get("own_server", False),
+        subtests_entered=event.get("subtests_entered", 0),
     )
 
 

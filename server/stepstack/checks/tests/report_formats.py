@@ -45,16 +45,41 @@ def read_junit(xml: str) -> Iterator[Reported]:
     except ElementTree.ParseError:
         return
     for case in root.iter("testcase"):
-        test = "::".join(
-            filter(None, (case.get("file") or case.get("classname"), case.get("name")))
-        )
+        file, group, name = (case.get(key, "") for key in ("file", "classname", "name"))
+        if re.search(r"\.[cm]?[jt]sx?$", file):  # Mocha's class is the title of a `describe`.
+            name = f"{group} {name}".strip()
+        test = "::".join(dict.fromkeys(filter(None, (file or group, name))))
         problem = next((child for child in case if child.tag in ("failure", "error")), None)
         if problem is None:
-            yield Reported(test, "passed" if case.find("skipped") is None else "skipped")
+            skip = case.find("skipped")
+            is_off = skip is not None or case.get("status") == "disabled"
+            reason = "" if skip is None else skip.get("message", "")
+            yield Reported(test, "skipped" if is_off else "passed", reason)
         else:
-            message, body = problem.get("message", ""), problem.text or ""
+            message, body = (
+                problem.get("message", ""),
+                problem.text or case.findtext("system-out", ""),
+            )
             place = f"{case.get('file')}:{case.get('line')}" if case.get("line") else ""
             yield Reported(test, "failed", f"{'' if message in body else message}\n{body}\n{place}")
+
+
+def read_jest(report: str) -> Iterator[Reported]:
+    """Yield the tests in the JSON report of Jest or Vitest."""
+    try:
+        files = json.loads(report)["testResults"]
+    except ValueError:
+        return
+    for file in files:
+        cases = file["assertionResults"]
+        for case in cases:
+            name = " ".join(filter(None, [*case["ancestorTitles"], case["title"]]))
+            status: Status = case["status"] if case["status"] in ("passed", "failed") else "skipped"
+            yield Reported(
+                f"{file['name']}::{name}", status, "\n".join(case.get("failureMessages") or ())
+            )
+        if file["status"] == "failed" and not any(case["status"] == "failed" for case in cases):
+            yield Reported(file["name"], "failed", file["message"])
 
 
 def read_output(text: str) -> list[Reported]:
@@ -64,7 +89,7 @@ def read_output(text: str) -> list[Reported]:
 
 
 def count_in_summary(text: str) -> int | None:
-    """How many tests a runner's closing summary says it ran."""
+    """Return how many tests a runner's closing summary says it ran."""
     for pattern in _SUMMARIES:
         if counts := re.findall(pattern, text, re.MULTILINE):
             skipped = sum(map(int, re.findall(r"^OK \(skipped=(\d+)", text, re.MULTILINE)))
@@ -73,7 +98,7 @@ def count_in_summary(text: str) -> int | None:
 
 
 def distinct(reported: list[Reported]) -> Iterator[Reported]:
-    """Two tests may share a name, and neither may hide the other."""
+    """Number the tests that share a name, so that neither hides the other."""
     seen: Counter[str] = Counter()
     for each in reported:
         seen[each.test] += 1
@@ -129,11 +154,11 @@ def _tap(text: str) -> Iterator[Reported]:
             comments = re.findall(r"^# (?!Subtest)(.*)", text[: found.start()], re.MULTILINE)
             yield Reported(name, status, "\n".join(comments[-40:]))
         else:
-            yield Reported(name, status, _node_error(textwrap.dedent(details)))
+            yield Reported(name, status, directive or _node_error(textwrap.dedent(details)))
 
 
 def _node_error(details: str) -> str:
-    """Node's message holds both values, so the rest of its YAML is left out."""
+    """Return the message and stack of Node's YAML. The message holds both values."""
     message = re.search(r"^error: (?:\|-\n((?: .*\n|\n)+)|(.*))", details, re.MULTILINE)
     if message is None:
         return details

@@ -5,18 +5,24 @@ from dataclasses import dataclass, replace
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
 from stepstack.checks.command_output import some_of
+from stepstack.checks.discovery.languages import family_of, is_prose
+from stepstack.checks.discovery.project_checks import ProjectChecks
 from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.tests.affected import ImportGraph, is_named_after
+from stepstack.checks.tests.check_definitions import defining_files
 from stepstack.checks.tests.comparison import Comparison, without_baseline
 from stepstack.checks.tests.execution import TestRunOptions
 from stepstack.checks.tests.goals import meets
+from stepstack.checks.tests.obstacles import Obstacles
 from stepstack.checks.tests.old_tests import restorations
 from stepstack.checks.tests.suite_run import SuiteRun, TestSelection, file_of, is_within
 from stepstack.checks.tests.weakening import edited_doctests
 from stepstack.core.cancel import CancelToken
+from stepstack.core.changes import Contents
+from stepstack.core.errors import SetupError
 from stepstack.core.findings import ALL_TESTS, Finding
-from stepstack.syntax.test_files import is_python_test
+from stepstack.syntax.test_files import is_python_test, is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
 FAST_SUITE = 3.0
@@ -30,31 +36,46 @@ _MOST_FLAKES = 3
 @dataclass(frozen=True)
 class SuiteCheck:
     runner: Runner
-    existed: bool
-    """The baseline has this runner too."""
+    old_runner: Runner | None
+    """Its counterpart in the baseline."""
+    old_project: ProjectChecks
+    project: ProjectChecks
     cache: ResultCache
     imports: ImportGraph
     basic = False
 
     @property
     def name(self) -> str:
-        return self.runner.name
+        return self.runner.tool_name
 
     @property
     def folder(self) -> str:
         return self.runner.folder
 
     def covers(self, path: str) -> bool:
-        return path.startswith(self.folder)
+        package = self.runner.package
+        is_read = family_of(path) in self.runner.families
+        return is_read and (package is None or package in self.project.readers(path))
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
-        if request.has_baseline:
-            return _ChangedSuite(self, tree, request, cancel).check()
-        request.announce(f"Running {self.name}")
+        try:
+            if request.has_baseline:
+                return _ChangedSuite(self, tree, request, cancel).check()
+            return self._as_it_is(tree, request, cancel)
+        except SetupError as error:
+            if len(self.project.runners) < 2:
+                raise
+            return CheckResult(not_set_up=[str(error)])  # Other packages may well be set up.
+
+    def obstacles(self, tree: Snapshot) -> Obstacles:
+        return Obstacles(tree, self.cache.executor.offline, self.cache.executor.withheld())
+
+    def _as_it_is(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
+        request.announce(f"Running {self.runner.name}")
         run = self.cache.of(tree).run(self.runner, TestRunOptions(), cancel)
         if run.not_set_up:
             return CheckResult(not_set_up=[run.not_set_up])
-        return without_baseline(self.runner, run, tree, self.cache.executor.offline)
+        return without_baseline(self.runner, run, tree, self.obstacles(tree))
 
 
 class _ChangedSuite:
@@ -63,13 +84,17 @@ class _ChangedSuite:
     def __init__(
         self, check: SuiteCheck, tree: Snapshot, request: CheckRequest, cancel: CancelToken
     ) -> None:
-        self._runner, self._existed = check.runner, check.existed
+        self._runner, self._existed = check.runner, check.old_runner is not None
+        self._old_runner, self._old_project = check.old_runner or check.runner, check.old_project
+        self._obstacles = check.obstacles(tree)
         self._cache, self._imports = check.cache, check.imports
         self._tree, self._request, self._cancel = tree, request, cancel
         self._baseline, self._results = check.cache.of(tree.base), check.cache.of(tree)
-        self._old = self._baseline.all_tests(self._runner, cancel) if self._existed else SuiteRun()
+        self._old = (
+            self._baseline.all_tests(self._old_runner, cancel) if self._existed else SuiteRun()
+        )
         # With no tests before, nothing suggests that the new ones are slow.
-        self._like = self._baseline.finished(self._runner) if self._existed else self._old
+        self._like = self._baseline.finished(self._old_runner) if self._existed else self._old
 
     def check(self) -> CheckResult:
         request, runner = self._request, self._runner
@@ -88,7 +113,7 @@ class _ChangedSuite:
             if result.errors or result.inconclusive_reasons:
                 return result
         last = result.runs[-1] if result.runs else None
-        if last and whole and runner.kind != "check_command":
+        if last and whole:
             result.approvals += self._old_tests_objections(last)
             if last.selection:
                 result.not_run.append('Only the affected tests ran, because `tests = "affected"`.')
@@ -127,10 +152,12 @@ class _ChangedSuite:
         """Yield the part of the suite that holds the tests that were asked for by name."""
         if self._runner.kind == "check_command":
             return
-        if not self._old.selectable:
-            yield None
-            return
         named = {test for test in self._old.tests if self._is_requested(test)}
+        if not self._old.selectable:
+            is_known = all(any(meets(test, name) for test in named) for name in self._request.tests)
+            is_edited = any(is_test_file(p) or p.endswith(".rs") for p in self._tree.overlay)
+            yield TestSelection.of(named) if is_known and not is_edited else None
+            return
         # The baseline does not know which tests an edited file holds now.
         edited = {p for p in self._tree.overlay if is_python_test(p) and p in self._tree.paths}
         if edited or any(self._old.results[t].uncollected for t in self._old.failures):
@@ -157,16 +184,31 @@ class _ChangedSuite:
         return frozenset(files)
 
     def _compare(self, run: SuiteRun) -> CheckResult:
-        request, offline = self._request, self._cache.executor.offline
+        request = self._request
         old = self._old_results(run, run.having("failed") | run.having("skipped"))
         if request.tests:
             old, run = old.only(self._is_requested), run.only(self._is_requested)
         comparison = Comparison(
-            self._runner, self._tree, old, run, request.goals, request.full, offline
+            self._runner,
+            self._tree,
+            old,
+            run,
+            request.goals,
+            request.full,
+            self._obstacles,
+            self._may_be_affected,
         )
         result = comparison.result()
         result.runs.append(run)
         return result
+
+    def _may_be_affected(self, file: str) -> bool:
+        """Return whether a test file could notice the change. Only Python's imports are traced."""
+        changed = [path for path in self._tree.overlay if not is_prose(path)]
+        if not is_python_test(file) or not all(path.endswith(".py") for path in changed):
+            return bool(changed)
+        importers = self._imports.importers(self._tree, changed, self._cancel)
+        return any(is_named_after(file, p) for p in changed) or any(file in f for f in importers)
 
     def _old_results(self, run: SuiteRun, needed: set[str]) -> SuiteRun:
         """Return the baseline's results, under the names that its tests have now."""
@@ -177,7 +219,7 @@ class _ChangedSuite:
         wanted = {test for test, name in names.items() if name in needed}
         old = self._old
         if wanted:
-            old = self._baseline.including(self._runner, wanted, run, self._cancel)
+            old = self._baseline.including(self._old_runner, wanted, run, self._cancel)
         results = {names.get(test, test): case for test, case in old.results.items()}
         return replace(old, results=results, pending=frozenset(names[t] for t in old.pending))
 
@@ -214,14 +256,22 @@ class _ChangedSuite:
             f"The change edits the doctests in {path}."
             for path in sorted(edited_doctests(reference, self._tree, doctested))
         ]
-        contents = restorations(reference, self._tree)
-        if not contents or (not self._old.tests and self._old.itemised):
+        contents = self._restorations()
+        is_edited = [s.env for s in self._old_runner.steps] != [s.env for s in self._runner.steps]
+        runner = self._old_runner if is_edited or self._runner.kind != "pytest" else self._runner
+        if (not contents and runner == self._runner) or (
+            not self._old.tests and self._old.itemised
+        ):
             return objections
         self._request.announce("Running the old tests on the new code")
         modules_only = all(is_python_test(path) and data for path, data in contents.items())
-        selection = TestSelection(frozenset(contents)) if modules_only else run.selection
+        selection = (
+            TestSelection(frozenset(contents))
+            if modules_only and contents and run.selectable
+            else run.selection
+        )
         results = self._cache.of(self._tree.with_changes(contents))
-        restored = results.run(self._runner, TestRunOptions(selection, self._like), self._cancel)
+        restored = results.run(runner, TestRunOptions(selection, self._like), self._cancel)
         old = self._old_results(run, restored.having("failed"))
         broken = [
             test
@@ -229,10 +279,26 @@ class _ChangedSuite:
             if any(is_within(known, test) or is_within(test, known) for known in old.tests)
             or test.endswith("conftest.py")
             or not old.itemised
+            or (restored.results[test].uncollected and not restored.selectable)
         ]
         if broken or restored.stopped or restored.unexplained:
-            which = some_of(broken or contents)
+            which = some_of(broken or contents or [runner.name])
             objections.append(
                 f"The old tests fail on the new code; only edited ones pass: {which}."
             )
         return objections
+
+    def _restorations(self) -> Contents:
+        """Return the old contents of the files that define this runner's tests."""
+        reference, project, package = (
+            self._request.reference,
+            self._old_project,
+            self._runner.package,
+        )
+        contents = dict(restorations(reference, self._tree))
+        contents |= {p: reference.read(p) for p in defining_files(project, reference, self._tree)}
+        return {
+            p: data
+            for p, data in contents.items()
+            if not package or package in project.affected([p])
+        }

@@ -1,6 +1,6 @@
 """What one run of a test runner showed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -17,8 +17,14 @@ class CaseResult:
     uncollected: bool = False
     """The id is a file or folder whose tests could not be loaded."""
     missing_module: str = ""
-    blocked_by_sandbox: bool = False
-    """It failed in the way that a sandbox makes tests fail."""
+    text: str = ""
+    """What the failure said, or the reason for the skip."""
+    own_server: bool = False
+    """It could not connect to a port that the tests had taken themselves."""
+    subtests: Mapping[str, Finding] = field(default_factory=dict)
+    """The failing subtests, by their parameters."""
+    subtests_entered: int = 0
+    """For a runner that stops at the first failing subtest, how many it began."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class SuiteRun:
     """A failing exit status that no failing test accounts for."""
     not_set_up: str = ""
     """Why the runner could not start, with the fix."""
+    unfinished: tuple[str, ...] = ()
+    """What a failure kept from running."""
     real_modules: tuple[str, ...] = ()
     """Files that were imported from the user's tree instead of the copy."""
     left_out: tuple[str, ...] = ()
@@ -91,6 +99,42 @@ class Interrupted(Cancelled):
     def __init__(self, partial: SuiteRun) -> None:
         super().__init__()
         self.partial = partial
+
+
+def joined(steps: Sequence[tuple[str, bool, SuiteRun]]) -> SuiteRun:
+    """Return one run for a runner's steps, each given with its command and whether it builds."""
+    seconds = sum(run.seconds for _, _, run in steps)
+    telling = [(text, run) for text, builds, run in steps if not builds or run.red]
+    runs = [run for _, run in telling]
+    if len(runs) <= 1:
+        return replace(runs[0] if runs else SuiteRun(), seconds=seconds)
+    if not any(run.itemised for run in runs):
+        counts = [run.counted for run in runs if run.counted is not None]
+        failure = next((run.unexplained for run in runs if run.unexplained), None)
+        silent, counted = all(run.silent for run in runs), sum(counts) if counts else None
+        return replace(
+            runs[-1], counted=counted, unexplained=failure, silent=silent, seconds=seconds
+        )
+    results: dict[str, CaseResult] = {}
+    for text, run in telling:
+        for test, case in run.results.items():
+            # Two steps may run one test, and a failure in either counts.
+            if test not in results or results[test].status != "failed":
+                results[test] = case
+        if run.unexplained:
+            finding = replace(run.unexplained, test=f"`{text}`")
+            results[finding.test] = CaseResult(
+                "failed", finding, uncollected=True, text=finding.detail
+            )
+    return SuiteRun(
+        results,
+        unfinished=tuple(each for run in runs for each in run.unfinished),
+        real_modules=tuple(each for run in runs for each in run.real_modules),
+        left_out=runs[0].left_out,
+        installed_packages=frozenset().union(*(run.installed_packages for run in runs)),
+        seconds=seconds,
+        memory=max(run.memory for run in runs),
+    )
 
 
 def file_of(test: str) -> str:

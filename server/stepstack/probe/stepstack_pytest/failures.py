@@ -8,6 +8,7 @@ import linecache
 import os
 import re
 import reprlib
+import sys
 import textwrap
 import traceback
 import types
@@ -29,7 +30,7 @@ class ProjectFiles:
         self._paths: dict[str, str | None] = {}
 
     def path(self, filename: str) -> str | None:
-        """None for code that is not the project's."""
+        """Return the path in the project, or None for code that is not the project's."""
         if filename not in self._paths:
             real = os.path.realpath(filename)
             inside = real.startswith(self._root) and "site-packages" not in real
@@ -39,8 +40,12 @@ class ProjectFiles:
 
 
 class Describer:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, offline: bool) -> None:
         self._path = ProjectFiles(root).path
+        self._bound: set[int] = set()
+        self._called: tuple[str, int] | None = None
+        if offline:
+            sys.addaudithook(self._watch_sockets)
         self.comparison: tuple[str, object, object] | None = None
         """The operator and operands of the comparison that failed last."""
 
@@ -50,6 +55,16 @@ class Describer:
         except Exception:  # The project's objects may fail in any way when looked at.
             return {"type": type(error).__name__, "message": "", "frames": []}
 
+    def _watch_sockets(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Keep the ports that the tests use, since Python's errors do not name them."""
+        if event in ("socket.bind", "socket.connect") and isinstance(arguments[1], tuple):
+            address = arguments[1]
+            if len(address) > 1 and isinstance(address[1], int):
+                if event == "socket.bind":
+                    self._bound.add(address[1])
+                else:
+                    self._called = address[0], address[1]
+
     def _describe(self, error: BaseException) -> dict[str, Any]:
         stack = list(traceback.walk_tb(error.__traceback__))
         failure: dict[str, Any] = {
@@ -58,6 +73,11 @@ class Describer:
             "frames": self._frames(stack),
             "causes": [f"{type(cause).__name__}: {str(cause)[:200]}" for cause in _causes(error)],
         }
+        if self._called and any(
+            isinstance(e, ConnectionRefusedError) for e in (error, *_causes(error))
+        ):
+            failure["address"] = f"{self._called[0]}:{self._called[1]}"
+            failure["own_server"] = self._called[1] in self._bound
         if isinstance(error, ModuleNotFoundError):
             failure["missing"] = error.name
         elif isinstance(error, SyntaxError) and self._path(error.filename or ""):
@@ -129,7 +149,7 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 
 def _statement(filename: str, line: int) -> str:
-    """The whole statement. Of a block, the heading; but a `with` says little without its body."""
+    """Return the whole statement, or a block's heading. A `with` keeps its body."""
     lines = [linecache.getline(filename, line + offset) for offset in range(8)]
     for count in range(1, len(lines) + 1):
         text = textwrap.dedent("".join(lines[:count])).strip()
@@ -143,7 +163,7 @@ def _statement(filename: str, line: int) -> str:
 
 
 def _values(source: str, frame: types.FrameType) -> dict[str, str]:
-    """The local variables, and their plain attributes, that the statement names."""
+    """Return the local variables, and their plain attributes, that the statement names."""
     if frame.f_locals is frame.f_globals:
         return {}
     values = {}
@@ -170,7 +190,7 @@ def _unittest_comparison(
 
 
 def _contrast(left: object, right: object) -> tuple[str, str]:
-    """Both values, cut down to where they differ."""
+    """Return both values, cut down to where they differ."""
     texts = repr(left), repr(right)
     long = max(map(len, texts)) > _LONGEST_VALUE
     if long and isinstance(left, dict) and isinstance(right, dict):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import unittest
 from collections.abc import Generator
 from typing import Any
 
@@ -47,7 +48,9 @@ class Reporter:
         self._job = job
         self._config = config
         self._root = os.path.realpath(job["copy"])
-        self._describer = Describer(self._root)
+        self._describer = Describer(self._root, job["offline"])
+        self._excluded = tuple(job["excluded"])
+        self._subtests_entered = 0
         self._guard = Guard(job)
         self._paths: dict[str, str] = {}
         self._files = None if job["files"] is None else set(job["files"])
@@ -85,6 +88,16 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: Any) -> None:
         self._session = session
+        # pytest would take square brackets in the project's path for a test's parameters.
+        config = session.config
+        ignored = [os.path.join(self._root, folder) for folder in self._excluded]
+        config.option.ignore = [*(config.option.ignore or ()), *ignored]
+        config.args = [
+            os.path.relpath(a) if "[" in a and os.path.isabs(a) and os.path.exists(a) else a
+            for a in config.args
+        ]
+        if not config.pluginmanager.has_plugin("subtests"):
+            self._count_subtests(unittest.TestCase)
         if session.config.pluginmanager.has_plugin("dsession"):
             self._guard.retire()  # The workers run the tests, and guard themselves.
         # A pytest that the project's tests start must not report as this one.
@@ -96,7 +109,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self) -> Generator[None, Any, None]:
         outcome = yield
-        if self._files is not None and not outcome.excinfo:
+        if (self._files is not None or self._excluded) and not outcome.excinfo:
             outcome.force_result([node for node in outcome.get_result() if self._wanted(node)])
 
     def pytest_collectstart(self) -> None:
@@ -110,7 +123,9 @@ class Reporter:
         if report.failed:
             self._write("uncollected", id=self._id(report.nodeid), failure=self._failure(report))
         elif report.skipped:
-            self._write("result", id=self._id(report.nodeid), status="skipped")
+            self._write(
+                "result", id=self._id(report.nodeid), status="skipped", reason=_reason(report)
+            )
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -128,6 +143,7 @@ class Reporter:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._write("start", id=self._id(nodeid), after=self._guard.elapsed())
         self._describer.comparison = None
+        self._subtests_entered = 0
         self._guard.arm()
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
@@ -145,11 +161,21 @@ class Reporter:
             report.stepstack_failure = self._describer.describe(call.excinfo.value)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        test = self._id(report.nodeid)
+        test, context = self._id(report.nodeid), getattr(report, "context", None)
+        subtest = (
+            f"{context.msg} {context.kwargs}" if hasattr(context, "kwargs") and context else ""
+        )
         if report.failed:
-            self._write("result", id=test, status="failed", failure=self._failure(report))
-        elif report.skipped or (report.passed and report.when == "call"):
-            self._write("result", id=test, status=report.outcome)
+            self._write(
+                "result",
+                id=test,
+                status="failed",
+                failure=self._failure(report),
+                subtest=subtest,
+                subtests_entered=self._subtests_entered,
+            )
+        elif not subtest and (report.skipped or (report.passed and report.when == "call")):
+            self._write("result", id=test, status=report.outcome, reason=_reason(report))
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._write("abort", failure=self._describer.describe(excinfo.value))
@@ -164,7 +190,7 @@ class Reporter:
         self._write("finish", status=int(exitstatus), memory=peak_memory())
 
     def _origins(self) -> dict[str, list[str]]:
-        """Modules that came from the user's own tree, and packages that came from an install."""
+        """Return the modules from the user's own tree, and the packages that were installed."""
         project = os.path.join(os.path.realpath(self._job["project"]), "")
         copy = os.path.join(self._root, "")
         real, installed = [], []
@@ -190,10 +216,22 @@ class Reporter:
 
     def _wanted(self, node: Any) -> bool:
         path = self._id(node.nodeid)
-        return path.endswith("__init__.py") or path in (self._files or ())
+        if path.startswith(self._excluded):
+            return False
+        return self._files is None or path.endswith("__init__.py") or path in self._files
+
+    def _count_subtests(self, case: Any) -> None:
+        """Count the subtests that begin, since a pytest before 9 stops at the first that fails."""
+        usual = case.subTest
+
+        def counted(*arguments: Any, **parameters: Any) -> Any:
+            self._subtests_entered += 1
+            return usual(*arguments, **parameters)
+
+        case.subTest = counted
 
     def _id(self, nodeid: str) -> str:
-        """pytest counts from its rootdir, which need not be the project's root."""
+        """Return the id counted from the project's root, which need not be pytest's rootdir."""
         path, separator, names = nodeid.partition("::")
         if path not in self._paths:
             self._paths[path] = self._relative(os.path.join(str(self._config.rootpath), path))
@@ -212,3 +250,8 @@ class Reporter:
     def _close(self) -> None:
         self._guard.close()
         self._log.close()
+
+
+def _reason(report: Any) -> str:
+    """Return why a test was skipped."""
+    return str(report.longrepr[-1]) if isinstance(report.longrepr, tuple) else ""
