@@ -9,6 +9,7 @@ from types import MappingProxyType
 from stepstack.checks.check_protocol import CheckRequest, CheckResult, Renaming
 from stepstack.checks.command_output import some_of
 from stepstack.checks.discovery.describe import setup_notes
+from stepstack.checks.formatting.keep_clean import Formatted, Formatting
 from stepstack.checks.lint.gate_check import not_rechecked
 from stepstack.checks.planning import CheckPlan, unchecked_note
 from stepstack.checks.result_cache import ResultCache
@@ -53,6 +54,7 @@ class Checker:
         self._script_check = ScriptCheck(find_script_errors)
         self._cache = ResultCache(Executor(settings, sandbox))
         self._imports = ImportGraph()
+        self._formatting = Formatting(self._cache)
         self._starting: threading.Thread | None = None
         self._needed = threading.Event()
         self._closed = False
@@ -124,6 +126,13 @@ class Checker:
             announce=_announcer(emit),
         )
         return self._check(tree, request, cancel)
+
+    def format_change(self, tree: Snapshot, cancel: CancelToken) -> Formatted:
+        """Return what the project's formatters make of the files that the tree changes."""
+        found = self._formatting.run(self._subfolder.whole_tree(tree), cancel)
+        prefix = self._subfolder.prefix
+        contents = {path.removeprefix(prefix): data for path, data in found.contents.items()}
+        return Formatted(contents, found.problems)
 
     def suspects(self, tree: Snapshot, tests: Collection[str], cancel: CancelToken) -> list[Span]:
         """Return the statements most likely to make these pytest tests fail, likeliest first."""

@@ -8,6 +8,7 @@ from stepstack.core.findings import Verdict
 from stepstack.core.runs import Question
 from stepstack.core.stops import RunStopped
 from stepstack.engine.checking import add_goals, check_tests, check_work
+from stepstack.engine.formatting import format_step
 from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Performed
@@ -89,6 +90,7 @@ def _ask_user(run: Run, caller: Caller, question: Question) -> str:
 
 
 def _check(run: Run, step: Step, tests: Sequence[str]) -> Verdict:
+    format_step(run, step)
     return check_tests(run, tests) if tests else check_work(run, step, full=True, goals=True)
 
 

@@ -18,6 +18,7 @@ from stepstack.engine import notes
 from stepstack.engine.calls import ask_model
 from stepstack.engine.checking import check_goals, check_step
 from stepstack.engine.failures import give_up, record_failure, reject
+from stepstack.engine.formatting import format_step
 from stepstack.engine.plans import follow_plan
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
@@ -84,11 +85,16 @@ def check(run: Run, stack: Stack, step: Step) -> None:
     if is_request and run.work.tree.changes():
         with run.transaction():
             run.work.add(without_request_comment(run.work.tree, run.record.request.focus))
+    not_formatted = format_step(run, step)
     if findings := check_step(run, step):
         _handle_findings(run, stack, step, findings)
-    elif is_request and _take_user_messages(run, step):
         return
-    elif is_request and _needs_review(run, step):
+    if is_request and _take_user_messages(run, step):
+        return
+    # Said only now, since a formatter also fails on code that is about to be fixed.
+    for problem in not_formatted if is_request else ():
+        run.warn(problem)
+    if is_request and _needs_review(run, step):
         _push_review(run, stack, step)
     else:
         _finish(run, stack, step)

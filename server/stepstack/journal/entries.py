@@ -210,6 +210,14 @@ class Performed:
 
 
 @dataclass(frozen=True)
+class Reformatted:
+    """The project's formatters changed these files before the checks."""
+
+    paths: tuple[str, ...]
+    entry: Literal["reformatted"] = "reformatted"
+
+
+@dataclass(frozen=True)
 class ChecksFailed:
     """The checks found problems in the tree with this digest."""
 
@@ -294,6 +302,7 @@ LogEntry = (
     | PlanEnded
     | CallStarted
     | Performed
+    | Reformatted
     | ChecksFailed
     | RolledBack
     | WindowFilled

@@ -34,6 +34,8 @@ class Conversation:
     instruction_files: set[str] = field(default_factory=set)
     touched: list[str] = field(default_factory=list)
     """The files that the latest turn read or changed."""
+    reformatted: list[str] = field(default_factory=list)
+    """The files that a formatter has changed since the model's last turn."""
     _has_calls: bool = False
     _plan_results: list[str] = field(default_factory=list)
 
@@ -58,14 +60,17 @@ class Conversation:
                 self._add(entry.message if said else Message.of("assistant", "(no reply)"))
             case entries.Instructed():
                 self.instruction_files.update(entry.instruction_files)
+                self.reformatted = []
                 self._add(entry.message)
+            case entries.Reformatted():
+                self.reformatted += entry.paths
             case entries.Performed():
                 self._add_result(entry)
             case _:
                 self._add_feedback(entry)
 
     def _open(self, entry: entries.Opened) -> None:
-        self.opened, self.messages, self.touched = entry, [], []
+        self.opened, self.messages, self.touched, self.reformatted = entry, [], [], []
         self.instruction_files = set(entry.instruction_files)
         self.tokens = estimate_tokens(json.dumps([vars(tool) for tool in entry.tools]))
         for message in entry.messages:

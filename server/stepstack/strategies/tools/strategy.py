@@ -7,6 +7,7 @@ from stepstack.context.instructions import instruction_files, instructions_text
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
 from stepstack.core.messages import Message, ModelRequest
+from stepstack.core.phrases import listed
 from stepstack.core.tokens import clip
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.journal import entries
@@ -31,6 +32,7 @@ NO_ACTION = (
 TEXT_FORM = (
     " If you cannot call tools, write a file's path and then a fenced block of its new code."
 )
+REFORMATTED = "The project's formatter has reformatted {}. Read lines again before you edit them."
 REPEATING = "You have made these calls before, and nothing has changed since. Try something else."
 
 
@@ -151,11 +153,13 @@ class ToolsStrategy:
     def _reminders(
         self, context: StepContext, conversation: Conversation, turns: Turns
     ) -> Sequence[LogEntry]:
-        """Return the instructions of newly touched folders, and a warning against repeats."""
+        """Return the instructions of newly touched folders, and any warnings."""
         tree = context.work.tree
         applying = instruction_files(tree, conversation.touched) if conversation.touched else []
         new = tuple(path for path in applying if path not in conversation.instruction_files)
         texts = [clip(instructions_text(tree, new), self._resources.model.window // 8)]
+        if conversation.reformatted:
+            texts.append(REFORMATTED.format(listed(sorted(set(conversation.reformatted)), 30)))
         if turns.repeated_turns > 1 and conversation.messages[-1].role == "tool":
             texts.append(REPEATING)
         text = self._resources.redactor.scrub("\n\n".join(filter(None, texts)))

@@ -1,0 +1,1 @@
+"""Runs a project's own formatters on changed files, before the checks."""
