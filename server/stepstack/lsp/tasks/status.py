@@ -9,6 +9,7 @@ from stepstack.core.runs import RunReport
 from stepstack.core.text import is_binary, readable
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.tasks.task import Task
+from stepstack.workspace.encodings import declared_encoding
 
 
 def report_of(task: Task) -> RunReport:
@@ -46,7 +47,11 @@ def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None
     def text(data: bytes | None) -> str | None:
         if data is not None and is_binary(data):
             return f"(binary, {len(data)} bytes)\n"
-        return None if data is None else readable(data, change.path)
+        return (
+            None
+            if data is None
+            else readable(data, change.path, declared_encoding(folder.root, change.path))
+        )
 
     uri = folder.uri_of(change.path)
     return {

@@ -8,7 +8,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 
-from stepstack.core.text import readable
 from stepstack.workspace.snapshot import Snapshot
 
 _LARGEST_FILE = 1_000_000
@@ -39,7 +38,7 @@ class Sources:
         if path not in self._texts:
             data = self.tree.peek(path) if path in self.tree.paths else None
             fits = data is not None and len(data) <= _LARGEST_FILE
-            self._texts[path] = readable(data, path) if data and fits else ""
+            self._texts[path] = self.tree.as_text(path, data) if data and fits else ""
         return self._texts[path]
 
     def syntax(self, path: str) -> ast.Module | None:

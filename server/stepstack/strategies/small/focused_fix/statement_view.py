@@ -5,7 +5,6 @@ import textwrap
 from dataclasses import dataclass
 
 from stepstack.core.findings import Span
-from stepstack.core.text import readable, with_lf
 from stepstack.syntax.statements import Statement, statements, without_comments
 from stepstack.workspace.snapshot import Snapshot
 
@@ -37,8 +36,7 @@ class Closeup:
 
 
 def closeup(tree: Snapshot, span: Span) -> Closeup | None:
-    data = tree.read(span.path) if tree.visible(span.path) else None
-    text = with_lf(readable(data or b"", span.path))
+    text = tree.text(span.path) if tree.visible(span.path) else ""
     functions = _functions_around(statements(text), span)
     if not functions:
         return None
