@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from stepstack.app.disk_front import DiskFront
 from stepstack.app.job import Job
@@ -14,7 +14,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import UsageError
 from stepstack.core.events import Event
 from stepstack.core.findings import Verdict
-from stepstack.core.runs import Question, Request, RunReport
+from stepstack.core.runs import ALLOWABLE, Question, Request, RunReport
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -40,6 +40,7 @@ def run(
     max_calls: int | None = None,
     allow_test_changes: bool = False,
     allow_unconfined: bool = False,
+    allow: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> RunReport:
     """Carry out a request, and write the result to disk if it passes the checks."""
@@ -56,6 +57,7 @@ def run(
         max_calls=max_calls,
         allow_test_changes=allow_test_changes,
         allow_unconfined=allow_unconfined,
+        allow=_allowed(allow),
     )
     return _ApiCall(**options).execute(lambda project: project.start(wanted))
 
@@ -67,6 +69,7 @@ def ask(
     after: str | None = None,
     max_calls: int | None = None,
     allow_unconfined: bool = False,
+    allow: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> RunReport:
     """Answer a question, and change nothing. `after` is a run whose conversation it continues."""
@@ -79,6 +82,7 @@ def ask(
         mode="ask",
         max_calls=max_calls,
         allow_unconfined=allow_unconfined,
+        allow=_allowed(allow),
     )
     return _ApiCall(**options).execute(
         lambda project: project.follow_up(after, wanted) if after else project.start(wanted)
@@ -93,18 +97,30 @@ def apply(reply: str, *, checks: bool = True, **options: Unpack[Options]) -> Run
 
 
 def resume(
-    run: str | None = None, *, answer: str | None = None, **options: Unpack[Options]
+    run: str | None = None,
+    *,
+    answer: str | None = None,
+    allow: str | Sequence[str] = (),
+    **options: Unpack[Options],
 ) -> RunReport:
     _optional_text(run=run, answer=answer)
-    return _ApiCall(**options).execute(lambda project: project.resume(run, answer=answer))
+    given: dict[str, Any] = {"allow": _allowed(allow)} if allow else {}
+    return _ApiCall(**options).execute(lambda project: project.resume(run, answer=answer, **given))
 
 
-def revise(request: str, run: str | None = None, **options: Unpack[Options]) -> RunReport:
+def revise(
+    request: str,
+    run: str | None = None,
+    *,
+    allow: str | Sequence[str] = (),
+    **options: Unpack[Options],
+) -> RunReport:
     """Continue a run's conversation. A run that is under way gets the request at its next turn."""
     _require_text(request=request)
     _optional_text(run=run)
+    given: dict[str, Any] = {"allow": _allowed(allow)} if allow else {}
     return _ApiCall(**options).execute(
-        lambda project: project.send(run, request) or project.revise(run, request)
+        lambda project: project.send(run, request) or project.revise(run, request, **given)
     )
 
 
@@ -162,6 +178,13 @@ def _require_text(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
             raise UsageError(f"`{name}` takes text, not {type(value).__name__}. Pass a str.")
+
+
+def _allowed(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = _names(given)
+    if unknown := [name for name in names if name not in ALLOWABLE]:
+        raise UsageError(f"`allow` cannot take {unknown[0]!r}. Pass {' or '.join(ALLOWABLE)}.")
+    return names
 
 
 def _require_count(max_calls: object) -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from stepstack.journal.records import RunRecord
+from stepstack.sandbox.commands.approvals import Approvals
 from stepstack.strategies.protocol import Strategy
 from stepstack.strategies.small.strategy import SmallModelStrategy
 from stepstack.strategies.text.pasted import PastedStrategy
@@ -36,6 +37,7 @@ def _uses_tools(services: "ProjectServices") -> bool:
 
 def built_in_tools(services: "ProjectServices") -> ToolRegistry:
     """Return the tools, in the order in which a model is told of them."""
+    approvals = Approvals(services.state_folder / "approvals.json")
     return ToolRegistry(
         (
             plan_looks.PlanRead(),
@@ -50,7 +52,7 @@ def built_in_tools(services: "ProjectServices") -> ToolRegistry:
             refactoring.RenameTool(),
             refactoring.MoveTool(),
             refactoring.DeleteTool(),
-            RunTool(lambda: services.sandbox, services.settings, services.redactor),
+            RunTool(lambda: services.sandbox, services.settings, services.redactor, approvals),
             control.PlanCheck(),
             steering.CheckTool(),
             steering.GoalTool(),

@@ -111,6 +111,11 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
     say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
+    if report.setup_commands and (report.changed or report.proposed):
+        when = "" if report.changed else " once this is delivered"
+        say(f"To bring your environment up to date{when}, run:", "yellow")
+        for command in report.setup_commands:
+            say(f"  {command}", "bold")
     if report.changed and report.resumable and not report.undone:
         say(f"Already delivered: {listed(report.changed)}. `stepstack undo` reverses that.")
     if report.proposed and not done:

@@ -74,6 +74,14 @@ class Terminal:
             if not question.choices:
                 return Prompt.ask(Text(question.text), console=self.err)
             yes, no = question.choices[0], question.choices[-1]
+            if question.kind == "command" and len(question.choices) == 3:
+                always = question.choices[1]
+                text = visible(
+                    f"{question.text}\ny: yes, n: no, a: {always[0].lower()}{always[1:]}"
+                )
+                keys = click.Choice(["y", "yes", "n", "no", "a", "always"], case_sensitive=False)
+                key = click.prompt(text, "n", type=keys, show_choices=False, err=True)
+                return {"y": yes, "a": always}.get(key[0], no)
             return yes if click.confirm(visible(question.text), err=True) else no
         return None
 

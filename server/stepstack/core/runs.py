@@ -11,6 +11,7 @@ Status = Literal["running", "waiting", "done", "failed", "cancelled"]
 StopCode = Literal["checks", "budget", "approval", "conflict", "endpoint", "setup"]
 WaitingFor = Literal["review", "plan", "step", "question"]
 QuestionKind = Literal["open", "command", "test-change", "trust"]
+ALLOWABLE = ("network",)
 Mode = Literal["run", "ask", "chat"]
 RunKind = Literal["run", "script"]
 StepState = Literal["pending", "running", "done", "failed"]
@@ -43,6 +44,8 @@ class Request:
     max_calls: int | None = None
     images: tuple[str, ...] = ()
     """Files to show the model as images. One outside the project has an absolute path."""
+    allow: tuple[str, ...] = ()
+    """What the user has consented to in advance, out of `ALLOWABLE`."""
     mode: Mode = "run"
     """`run` must change something or call `answer`; `ask` changes nothing; `chat` may do either."""
 
@@ -51,7 +54,7 @@ class Request:
 class Question:
     text: str
     choices: tuple[str, ...] = ()
-    """Empty for a free answer. Otherwise the first one gives consent."""
+    """Empty for a free answer. Otherwise the first one gives consent, and the last refuses."""
     kind: QuestionKind = "open"
 
     def is_consent(self, choice: str) -> bool:
@@ -110,6 +113,8 @@ class RunReport:
     """The model's last words to the user, whole."""
     conversation: str = ""
     """The id that a run shares with its follow-ups."""
+    setup_commands: tuple[str, ...] = ()
+    """What the user must run so that their environment matches the change."""
     kind: RunKind = "run"
 
     def to_json(self) -> dict[str, Any]:

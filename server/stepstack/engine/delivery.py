@@ -71,9 +71,16 @@ def conflict(paths: Sequence[str]) -> RunStopped:
 def pending_approval(run: Run) -> str:
     """Describe what the user has yet to approve, or return nothing."""
     verdict, allowed = run.record.verdict, run.record.request.allow_test_changes
-    if allowed or run.options.accept or not (verdict and verdict.approvals):
-        return ""
-    return "The change weakens the checks. " + " ".join(verdict.approvals)
+    concerns = []
+    if lost := _discarded(run):
+        concerns.append(f"A git command took out your uncommitted changes to {listed(lost)}.")
+    if verdict and verdict.approvals and not allowed:
+        concerns += ["The change weakens the checks.", *verdict.approvals]
+    return "" if run.options.accept else " ".join(concerns)
+
+
+def _discarded(run: Run) -> list[str]:
+    return [path for path in run.record.discarded if path in run.work.tree.overlay]
 
 
 def require_approval(run: Run) -> None:
@@ -82,9 +89,8 @@ def require_approval(run: Run) -> None:
     question = Question(f"{concern} Apply it?", ("Apply", "Not now"), "test-change")
     choice = run.front.ask(question, run.cancel)
     if choice is None:
-        raise RunStopped(
-            "approval", f"{concern} If that is right, accept it or use --allow-test-changes."
-        )
+        option = "" if _discarded(run) else " or use --allow-test-changes"
+        raise RunStopped("approval", f"{concern} If that is right, accept it{option}.")
     if not question.is_consent(choice):
         raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
 
@@ -104,8 +110,8 @@ def write_to_user(run: Run, changes: Sequence[FileChange]) -> None:
             raise
     with run.transaction():
         log.confirm_delivery()
-        run.record.refactorings = []
-    run.work.tree = run.services.workspace.snapshot()
+        run.record.refactorings, run.record.discarded = [], []
+    run.work.start_from(run.services.workspace.snapshot())
 
 
 def undo(services: Services, record: RunRecord, front: Front) -> tuple[FileChange, ...]:

@@ -26,6 +26,7 @@ def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContex
         label,
         run.record.request,
         run.cancel,
+        run_id=run.record.id,
         in_approved_plan=step.progress.plan_approved,
         files_read=step.progress.files_read(run.work.tree),
         result_tokens=min(share, MOST_RESULT_TOKENS),
@@ -45,7 +46,9 @@ def require_permission(
     choice = run.front.ask(permission.question, run.cancel)
     if choice is None:
         raise RunStopped("approval", permission.unanswered)
-    if not permission.question.is_consent(choice):
+    if permission.remember and choice == permission.question.choices[1]:
+        permission.remember()
+    elif not permission.question.is_consent(choice):
         raise InvalidReply(permission.refused)
 
 
@@ -53,7 +56,11 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
     """Apply the effect to the run, inside a transaction, and return its entry for the log."""
     before = run.work.checkpoint
     if run.record.request.mode != "ask":
-        run.work.add(effect.contents)
+        run.work.add(effect.contents, effect.executables)
+        still = [path for path in run.record.discarded if path not in effect.restores]
+        run.record.discarded = list(dict.fromkeys([*still, *effect.discards]))
+    if effect.layer is not None:
+        run.work.use_layer(effect.layer)
     checkpoint = run.work.checkpoint
     if effect.refactoring:
         run.record.refactorings.append(Refactoring(checkpoint, name, *effect.refactoring))

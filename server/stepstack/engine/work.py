@@ -1,8 +1,8 @@
 """A run's edits: the tree in memory, and checkpoints in the journal to roll back to."""
 
-from stepstack.core.changes import Contents, FileChange
+from stepstack.core.changes import Contents, Executables, FileChange
 from stepstack.journal.changes import ChangeLog
-from stepstack.journal.records import RunRecord
+from stepstack.journal.records import InstalledPackages, RunRecord
 from stepstack.workspace.merge import Rebased, rebase
 from stepstack.workspace.snapshot import Snapshot
 
@@ -23,36 +23,45 @@ class Work:
     def checkpoint(self) -> int:
         return self._record.last_batch
 
-    def add(self, contents: Contents) -> None:
-        changes = [FileChange(path, self.tree.read(path), data) for path, data in contents.items()]
-        if not (changes := [change for change in changes if change.before != change.after]):
+    def add(self, contents: Contents, executables: Executables | None = None) -> None:
+        if not (changes := self.tree.changes_to(contents, executables or {})):
             return
         self.log.add("work", self.new_checkpoint(), changes)
-        self.tree = self.tree.with_changes(contents)
+        self.tree = self.tree.with_applied(changes)
         self.recent = [*(p for p in self.recent if p not in contents), *contents][-MOST_RECENT:]
 
     def last_changed(self) -> list[str]:
         """Return the files that were changed last. Unlike `recent`, a resume does not reset it."""
         return self.log.latest_paths("work", MOST_RECENT)
 
+    def use_layer(self, layer: str) -> None:
+        """Go on with the packages that a command has installed."""
+        if layer != self.tree.layer:
+            self._record.installs.append(InstalledPackages(self.new_checkpoint(), layer))
+            self.tree = self.tree.with_layer(layer)
+
+    def start_from(self, base: Snapshot) -> None:
+        """Go on from the user's files, after all the work has been delivered."""
+        self.tree = base.with_layer(self.tree.layer)
+
     def since(self, checkpoint: int) -> tuple[FileChange, ...]:
         return self.log.net("work", after=checkpoint)
 
     def tree_at(self, checkpoint: int) -> Snapshot:
-        return self.tree.with_changes(
-            {change.path: change.before for change in self.since(checkpoint)}
-        )
+        undone = [change.reversed() for change in self.since(checkpoint)]
+        return self.tree.with_applied(undone).with_layer(self._layer_at(checkpoint))
 
     def roll_back(self, checkpoint: int) -> None:
-        if self.since(checkpoint):
+        if self.since(checkpoint) or self.tree.layer != self._layer_at(checkpoint):
             self.tree = self.tree_at(checkpoint)
             self.new_checkpoint()
         self.log.drop("work", after=checkpoint)
+        self._record.installs = [each for each in self._record.installs if each.batch <= checkpoint]
         self._record.notes = [note for note in self._record.notes if note.batch <= checkpoint]
         self._record.refactorings = [r for r in self._record.refactorings if r.batch <= checkpoint]
 
     def merged_with(self, fresh: Snapshot) -> Rebased:
-        return rebase(self.log.net("work"), fresh)
+        return rebase(self.log.net("work"), fresh.with_layer(self._layer_at(self.checkpoint)))
 
     def move_to(self, merged: Snapshot) -> None:
         """Go on from a tree in which the work is merged with the user's newer files."""
@@ -67,3 +76,7 @@ class Work:
         """Move to a new checkpoint, to which no earlier verdict applies, and return it."""
         self._record.last_batch += 1
         return self._record.last_batch
+
+    def _layer_at(self, checkpoint: int) -> str:
+        earlier = [each.layer for each in self._record.installs if each.batch <= checkpoint]
+        return earlier[-1] if earlier else ""

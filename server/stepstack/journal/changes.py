@@ -21,26 +21,34 @@ class ChangeLog:
         with self._database.transaction():
             for change in changes:
                 self._database.rows(
-                    "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     *(self._run, kind, batch, change.path),
                     *(self._store(change.before), self._store(change.after)),
+                    *(change.was_executable, change.executable),
                 )
 
     def net(self, kind: Kind, after: int = -1, through: int = 2**62) -> tuple[FileChange, ...]:
         """Return the combined effect of a range of batches."""
         ends: dict[str, tuple[str | None, str | None]] = {}
+        bits: dict[str, tuple[bool | None, bool | None]] = {}
         with self._database.transaction():
-            for path, old, new in self._database.rows(
-                "SELECT path, before, after FROM changes "
+            for path, old, new, *stored in self._database.rows(
+                "SELECT path, before, after, was_executable, executable FROM changes "
                 "WHERE run = ? AND kind = ? AND batch > ? AND batch <= ? ORDER BY batch",
                 *(self._run, kind, after, through),
             ):
-                ends[path] = (ends[path][0] if path in ends else old, new)
-            return tuple(
-                FileChange(path, self._load(old), self._load(new))
+                first, _ = ends[path] = (ends[path][0] if path in ends else old, new)
+                was, now = (None if bit is None else bool(bit) for bit in stored)
+                first_bit, last_bit = bits.get(path, (None, None))
+                was = None if first is None else was if first_bit is None else first_bit
+                now = None if new is None else last_bit if now is None else now
+                bits[path] = (was, now)
+            changes = (
+                FileChange(path, self._load(old), self._load(new), *_changed(*bits[path]))
                 for path, (old, new) in sorted(ends.items())
-                if old != new
+                if old != new or bits[path][1] not in (None, bits[path][0])
             )
+            return tuple(changes)
 
     def latest_paths(self, kind: Kind, most: int) -> list[str]:
         """Return the paths of the last `most` changes, each once and the latest last."""
@@ -77,3 +85,8 @@ class ChangeLog:
             return None
         [(data,)] = self._database.rows("SELECT data FROM contents WHERE digest = ?", digest)
         return zlib.decompress(data)
+
+
+def _changed(was: bool | None, now: bool | None) -> tuple[bool | None, bool | None]:
+    """Return the executable bit before and after, or two Nones if it ends as it began."""
+    return (None, None) if was == now else (was, now)

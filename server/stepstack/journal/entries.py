@@ -13,6 +13,7 @@ RejectionKind = Literal[
     "cut-off",
     "no-action",
     "no-change",
+    "scratch-files",
     "still-failing",
     "reverted",
     "plan-failed",

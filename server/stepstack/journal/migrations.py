@@ -40,6 +40,8 @@ def _add_logs(query: Query) -> None:
     for statement in (
         # The new column also makes the writes of an older process that is still running fail.
         "ALTER TABLE runs ADD COLUMN conversation TEXT",
+        "ALTER TABLE changes ADD COLUMN was_executable INTEGER",
+        "ALTER TABLE changes ADD COLUMN executable INTEGER",
         f"CREATE TABLE entries ({_RUN}, step INTEGER, body TEXT)",
         "CREATE INDEX entries_by_step ON entries (run, step)",
         f"CREATE TABLE messages ({_RUN}, digest TEXT, body TEXT, PRIMARY KEY (run, digest))",

@@ -63,6 +63,13 @@ class Refactoring:
 
 
 @dataclass(frozen=True)
+class InstalledPackages:
+    batch: int
+    layer: str
+    """The name of all the packages that the run's commands had installed by this checkpoint."""
+
+
+@dataclass(frozen=True)
 class Exchange:
     """An earlier request of the conversation, and what came of it."""
 
@@ -122,6 +129,10 @@ class RunRecord:
     summary: str = ""
     notes: list[Note] = field(default_factory=list)
     refactorings: list[Refactoring] = field(default_factory=list)
+    installs: list[InstalledPackages] = field(default_factory=list)
+    setup_commands: list[str] = field(default_factory=list)
+    discarded: list[str] = field(default_factory=list)
+    """Files in which a git command took out changes that the user had not committed."""
     approved_steps: int = 0
     last_step: int = 0
     last_order: int = 0

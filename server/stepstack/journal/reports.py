@@ -46,6 +46,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         set_aside=run.set_aside,
         delivered=delivered,
         message=run.message,
+        setup_commands=() if run.undone else tuple(run.setup_commands),
         kind=run.kind,
         conversation=run.conversation or run.id,
     )

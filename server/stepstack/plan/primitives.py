@@ -53,14 +53,18 @@ class Primitive:
             paths = [value] if isinstance(value, str) else value
             if isinstance(paths, list) and all(isinstance(path, str) for path in paths):
                 return paths
-        elif isinstance(value, str) and value.strip():
+        elif (
+            isinstance(value, bool) if name == "keep" else isinstance(value, str) and value.strip()
+        ):
             return value
-        wanted = "a list of paths" if name == "files" else "text that is not empty"
+        wanted = _WANTED.get(name, "text that is not empty")
         raise InvalidReply(f"`{name}` in `{self.usage}` must be {wanted}, not {value!r:.60}")
 
 
+_WANTED = {"files": "a list of paths", "keep": "True or False"}
 _DEFAULTS: dict[str, Callable[[], Any]] = {
     "files": list,
+    "keep": lambda: False,
     "symbol": lambda: None,
     "value": lambda: None,
 }
@@ -75,7 +79,7 @@ PRIMITIVES = {
         Primitive("rename", ("symbol", "new_name")),
         Primitive("move", ("path", "to")),
         Primitive("delete", ("path",)),
-        Primitive("run", ("command",)),
+        Primitive("run", ("command",), ("keep",)),
         Primitive("check", ()),
         Primitive("defer", ("reason",)),
         Primitive("ask", ("question",)),

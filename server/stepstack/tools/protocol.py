@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from stepstack.core.cancel import CancelToken
-from stepstack.core.changes import Contents
+from stepstack.core.changes import Contents, Executables
 from stepstack.core.findings import Verdict
 from stepstack.core.messages import Image, ToolSchema
 from stepstack.core.runs import Question, Request
@@ -60,6 +60,7 @@ class ToolContext:
     """Checks the work with the tests named, or with all the checks if there are none."""
     output: Callable[[int], str | None]
     """Returns the whole text of an earlier result that was shortened."""
+    run_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,12 @@ class Effect:
     contents: Contents = field(default_factory=dict)
     unsuccessful: bool = False
     """The call was made, and shows that something fails."""
+    executables: Executables = field(default_factory=dict)
+    layer: str | None = None
+    """The installed packages from now on, if the call may have changed them."""
+    discards: tuple[str, ...] = ()
+    restores: tuple[str, ...] = ()
+    """The files in which git took out, or put back, changes that the user has not committed."""
     informs: bool = False
     """A model that wrote the call into a plan should be shown the result."""
     file_read: str = ""
@@ -100,6 +107,8 @@ class Permission:
     """Why the run stops if nobody can be asked, and how to go on."""
     refused: str
     """What the model is told if the user says no."""
+    remember: Callable[[], None] | None = None
+    """Called if the user picks the second of three choices, which is consent for good."""
 
 
 class Tool(Protocol):

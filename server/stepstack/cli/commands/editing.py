@@ -10,7 +10,7 @@ import click
 from stepstack.cli.output import execute, exit_status, json_of, print_outcome, print_result
 from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.errors import UsageError
-from stepstack.core.runs import Request
+from stepstack.core.runs import ALLOWABLE, Request
 from stepstack.core.text import readable
 
 MOST_INPUT_BYTES = 16_000_000
@@ -25,6 +25,9 @@ test_changes_option = click.option(
 yes_option = click.option(
     "--yes", "allow_unconfined", is_flag=True, help="Allow commands that cannot be confined."
 )
+allow_option = click.option(
+    "--allow", multiple=True, type=click.Choice(ALLOWABLE), help="Consent to this in advance."
+)
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Do everything and print the diff, but deliver nothing."
 )
@@ -35,7 +38,7 @@ goal_option = click.option(
 
 def permissions(command: Callable[..., int]) -> Callable[..., int]:
     """Add the options that limit or widen what a run may do."""
-    return max_calls_option(test_changes_option(yes_option(command)))
+    return max_calls_option(test_changes_option(yes_option(allow_option(command))))
 
 
 @project_command("run")
@@ -61,6 +64,7 @@ def run(terminal: Terminal, request: str, plan: str | None, **choices: Any) -> i
 @click.argument("files", nargs=-1)
 @click.option("--continue", "follows", is_flag=True, help="Continue the latest conversation.")
 @max_calls_option
+@allow_option
 @yes_option
 def ask(terminal: Terminal, question: str, follows: bool, **choices: Any) -> int:
     """Answer a question about the project, and change nothing.

@@ -19,6 +19,7 @@ from stepstack.strategies.text.strategy import CUT_OFF, ONLY_REVERTED, TextStrat
 from stepstack.strategies.tools import compaction
 from stepstack.strategies.tools.conversation import Conversation
 from stepstack.strategies.tools.opening import open_conversation
+from stepstack.strategies.tools.scratch_files import scratch_files
 from stepstack.strategies.tools.turns import Turns
 
 NOTE_TOKENS = 2000
@@ -33,6 +34,10 @@ TEXT_FORM = (
     " If you cannot call tools, write a file's path and then a fenced block of its new code."
 )
 REFORMATTED = "The project's formatter has reformatted {}. Read lines again before you edit them."
+SCRATCH_FILES = (
+    "Some new files look like scratch work. These would be delivered to the user: {}. Delete "
+    "those that are not part of the change, and then finish again."
+)
 REPEATING = "You have made these calls before, and nothing has changed since. Try something else."
 
 
@@ -98,7 +103,10 @@ class ToolsStrategy:
         return reply.message.text.strip()
 
     def objection(self, context: StepContext) -> Rejected | None:
-        """Reject a fix for failing checks that only took the whole change back."""
+        """Reject a fix for failing checks that only took the change back.
+
+        Files that look like scratch work are pointed out too, once.
+        """
         turns = context.log.view(Turns)
         if not turns.used_tools:
             return self._text.objection(context)
@@ -109,6 +117,8 @@ class ToolsStrategy:
             and is_undone(context)
         ):
             return Rejected("reverted", f"{ONLY_REVERTED} {turns.reason or 'The checks failed.'}")
+        if not turns.told_of_scratch and (scratch := scratch_files(context)):
+            return Rejected("scratch-files", SCRATCH_FILES.format(listed(scratch, 20)))
         return None
 
     def after_failure(self, log: StepLog) -> Decision:

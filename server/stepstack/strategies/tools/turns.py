@@ -33,6 +33,7 @@ class Turns:
     """Its plan's steps made changes, which may have been delivered already."""
     checks_failed: bool = False
     told_of_revert: bool = False
+    told_of_scratch: bool = False
     _in_plan: bool = False
     _as_text: Attempts = field(default_factory=Attempts)
     _words: str = ""
@@ -74,6 +75,8 @@ class Turns:
                 self._in_plan = bool(self._calls)
             case entries.ChecksFailed():
                 self._after_findings(entry)
+            case entries.Rejected(kind="scratch-files"):
+                self.told_of_scratch = True
             case entries.Rejected():
                 self.told_of_revert |= entry.kind == "reverted"
                 self.idle_messages += entry.kind == "no-action"
