@@ -47,7 +47,9 @@ def test_a_user_who_keeps_typing_is_offered_the_change(scenario):
         "review",
         "one\n",
     )
-    assert case.call("accept", on_event=type_on).changed == ("notes.txt",)
+    report = case.call("accept", on_event=type_on)
+    assert report.changed == ("notes.txt",)
+    assert report.verdict == "partial" and "mine.txt came after the checks" in report.reason
 
 
 def test_a_conflict_keeps_both_versions_and_resume_redoes_the_change(scenario):

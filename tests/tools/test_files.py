@@ -32,6 +32,7 @@ def call(tmp_path):
             CancelToken(),
             False,
             read,
+            lambda path: 0,
             2000,
             output={1: LONG}.get,
             **unused,
@@ -69,7 +70,7 @@ def test_long_output_keeps_its_ends_and_the_rest_can_be_read(call):
     assert shown.endswith("line 5000") and estimate_tokens(shown) <= 500
     read = call(ReadTool(), {}, path="output:1", start=first, end=first)
     assert read.result.startswith(f"{first}\tline {first}\n")
-    assert len(shortened("x" * 100_000, 500, 1)) < 3000
+    assert "Lines 2 to 49 are left out" in shortened("x" * 100_000, 500, 1)
 
 
 def test_search_within_a_glob(call):

@@ -40,6 +40,8 @@ class Finding:
     """Places in the project that the failure points at, likeliest cause first."""
     old: bool = False
     """The baseline has it too."""
+    missing_goal: str = ""
+    """The goal that it is about, if that matches no test."""
 
     @property
     def key(self) -> str:

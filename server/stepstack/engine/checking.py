@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from stepstack.checks.tests.goals import not_found
 from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.events import Checked
 from stepstack.core.findings import ALL_TESTS, Finding, Verdict
@@ -56,7 +55,7 @@ def check_goals(run: Run, step: Step) -> None:
     request = run.record.request
     failing = check_work(run, step, full=True, goals=True).errors
     for goal in request.goals:
-        absent = goal != ALL_TESTS and any(each.message == not_found(goal) for each in failing)
+        absent = goal != ALL_TESTS and any(each.missing_goal == goal for each in failing)
         if absent and re.split(r"::|/", goal)[-1].removesuffix(".py") not in request.text:
             raise UsageError(
                 f"The goal {goal} matches no test. Correct it, or if the test is still to be "

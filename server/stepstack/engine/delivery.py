@@ -1,6 +1,7 @@
 """Delivers verified work to the user's files, and undoes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import StaleDelivery, StepstackError
@@ -11,6 +12,7 @@ from stepstack.core.stops import RunPaused, RunStopped
 from stepstack.engine.run import Run
 from stepstack.engine.services import Services
 from stepstack.journal.records import RunRecord
+from stepstack.journal.verification import is_verified, record_verdict
 from stepstack.workspace.merge import rebase
 from stepstack.workspace.snapshot import Snapshot
 
@@ -33,6 +35,7 @@ def deliver(run: Run, attempt: int = 1) -> bool:
                 f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
                 "checks just before the latest edits; accept it when you are ready.",
             )
+        _mark_as_merged_after_checks(run, sorted(moved))
     if request.review and not options.accept:
         if concern := pending_approval(run):
             raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
@@ -49,6 +52,16 @@ def deliver(run: Run, attempt: int = 1) -> bool:
         return deliver(run, attempt + 1)
     run.merges = 0
     return True
+
+
+def _mark_as_merged_after_checks(run: Run, paths: Sequence[str]) -> None:
+    """Lower the verdict of work that the user accepts while still editing."""
+    verdict = run.record.verdict
+    if verdict and is_verified(run.record):
+        reason = f"Your latest edits to {listed(paths, 3)} came after the checks."
+        partial = replace(verdict, outcome="partial", reason=f"{verdict.reason} {reason}")
+        with run.transaction():
+            record_verdict(run.record, partial, run.work.tree.digest, final=True)
 
 
 def merge(run: Run, fresh: Snapshot) -> None:

@@ -1,4 +1,4 @@
-"""Runs one tool for a step, and stores what it did."""
+"""Connects a tool to its run: it builds the tool's context, asks for consent, stores the effect."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -29,6 +29,7 @@ def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContex
         run_id=run.record.id,
         in_approved_plan=step.progress.plan_approved,
         files_read=step.progress.files_read(run.work.tree),
+        lines_read=partial(step.progress.lines_read, run.work.tree),
         result_tokens=min(share, MOST_RESULT_TOKENS),
         ask=partial(_ask_user, run, caller),
         check=partial(_check, run, step),
@@ -69,6 +70,8 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
     for warning in effect.warnings:
         run.warn(warning)
     add_goals(run, effect.goals)
+    named = [effect.file_read, *effect.touched, *effect.contents]
+    paths = tuple(dict.fromkeys(filter(None, named)))
     return Performed(
         name,
         label,
@@ -76,10 +79,9 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         unsuccessful=effect.unsuccessful,
         informs=effect.informs,
         file_read=effect.file_read,
-        stamp=run.work.tree.base.stamp(effect.file_read) if effect.file_read else "",
-        paths=tuple(
-            dict.fromkeys(filter(None, [effect.file_read, *effect.touched, *effect.contents]))
-        ),
+        read_up_to=effect.read_up_to,
+        stamp=run.work.tree.base.stamp(paths[0]) if paths else "",
+        paths=paths,
         changed=checkpoint != before,
         deferral=effect.deferral,
         answers=effect.answers,

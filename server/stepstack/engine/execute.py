@@ -49,6 +49,7 @@ def execute_run(run: Run) -> str:
             require_approval(run)
             return f"Dry run: {counted(len(changes), 'file')} would change. {verdict}".strip()
         if not changes or deliver(run):
+            verdict = record.verdict.reason if record.verdict else ""
             delivered = run.work.log.net("delivered")
             return f"Changed {counted(len(delivered), 'file')}. {verdict}".strip()
         stack.reopen_request()

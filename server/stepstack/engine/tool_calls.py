@@ -19,7 +19,7 @@ from stepstack.plan.plan_interpreter import Call
 from stepstack.plan.plan_values import as_text
 from stepstack.strategies.offered_tools import offered_tools
 from stepstack.tools.arguments import call_label, read_arguments
-from stepstack.tools.long_output import shortened
+from stepstack.tools.long_output import shortened, with_short_lines
 from stepstack.tools.protocol import Effect, Tool, ToolContext
 
 MOST_SIDE_BY_SIDE = 8
@@ -133,7 +133,7 @@ def _store_result(
                 result=effect.result if effect.answers else None,
                 message=message,
                 failed=failed,
-                full_output="" if shown == whole else whole,
+                full_output="" if shown == whole else with_short_lines(whole),
             )
         )
         run.emit(ToolReturned(call.id, call.name, context.label, shown, failed))

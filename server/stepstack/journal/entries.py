@@ -200,8 +200,10 @@ class Performed:
     """The result is something to show the model."""
     file_read: str = ""
     """A file that the model has now read, or written itself."""
+    read_up_to: int = 0
+    """How far it has now read the first of `paths`, if not to the end."""
     stamp: str = ""
-    """Identifies the user's version of that file at the time."""
+    """Identifies the user's version of the first of `paths` at the time."""
     paths: tuple[str, ...] = ()
     """The files that the call read or changed."""
     changed: bool = False

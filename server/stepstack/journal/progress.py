@@ -8,6 +8,8 @@ from stepstack.journal import entries
 from stepstack.journal.entries import LogEntry, Performed, Phase
 from stepstack.workspace.snapshot import Snapshot
 
+SHOWN_WHOLE_CHARACTERS = 12_000
+
 
 @dataclass
 class Progress:
@@ -32,6 +34,12 @@ class Progress:
     was_held_back: bool = False
     calls_answered: int = 0
     _stamps_read: dict[str, str] = field(default_factory=dict)
+    _parts_read: dict[str, Performed] = field(default_factory=dict)
+
+    def lines_read(self, tree: Snapshot, path: str) -> int:
+        """Return how many of the file's first lines the model has read, in one call or several."""
+        part = self._parts_read.get(path)
+        return part.read_up_to if part and part.stamp == tree.base.stamp(path) else 0
 
     def files_read(self, tree: Snapshot) -> set[str]:
         """Return the files that the model has seen in full and the user has not edited since."""
@@ -48,7 +56,7 @@ class Progress:
             case entries.GoalsChecked():
                 self.needs_goal_check = False
             case entries.Opened():
-                self._stamps_read = dict(entry.whole)
+                self._stamps_read, self._parts_read = dict(entry.whole), {}
             case entries.Replied() | entries.Pasted():
                 self.reply, self.phase = entry, "read"
             case entries.Accepted():
@@ -93,7 +101,10 @@ class Progress:
             self.calls, self.edited, self.answered = [], False, False
 
     def _perform(self, entry: Performed) -> None:
-        if entry.file_read:
+        if entry.read_up_to:
+            self._parts_read[entry.paths[0]] = entry
+        # The model is shown only the ends of a long file that its plan has read.
+        if entry.file_read and (entry.message or len(entry.result) <= SHOWN_WHOLE_CHARACTERS):
             self._stamps_read[entry.file_read] = entry.stamp
         if entry.deferral is not None:
             self.deferred = True

@@ -52,6 +52,8 @@ class ToolContext:
     in_approved_plan: bool
     files_read: Collection[str]
     """The files that the model has read in this step, or written itself."""
+    lines_read: Callable[[str], int]
+    """Returns how many of a file's first lines the model has read."""
     result_tokens: int
     """How long a result may be before the model is shown only its head and tail."""
     ask: Callable[[Question], str]
@@ -84,6 +86,8 @@ class Effect:
     """A model that wrote the call into a plan should be shown the result."""
     file_read: str = ""
     """A file that the model now knows in full."""
+    read_up_to: int = 0
+    """How far the model has now read the first touched file, without a gap."""
     touched: tuple[str, ...] = ()
     """Other files that it has looked at."""
     refactoring: tuple[str, str] | None = None

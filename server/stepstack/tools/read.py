@@ -8,7 +8,7 @@ from stepstack.context.images import image_from, is_image
 from stepstack.core.errors import InvalidReply
 from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.notebooks import is_notebook
-from stepstack.tools.long_output import output_number
+from stepstack.tools.long_output import LONGEST_LINE, output_number
 from stepstack.tools.notebook_notes import notebook_notes
 from stepstack.tools.protocol import (
     INTEGER,
@@ -21,7 +21,6 @@ from stepstack.tools.protocol import (
 )
 from stepstack.workspace.snapshot import Snapshot
 
-LONGEST_LINE = 2000
 MOST_CONTEXT = 40
 _MATCH = re.compile(r"(.+?):(\d+): ")
 
@@ -53,10 +52,17 @@ class ReadTool(Tool):
             found = look.definitions_named(source, symbol)
             parts = (numbered(lines, each.first, each.last) for each in found)
             return Effect("\n...\n".join(parts), touched=(path,))
-        text, whole = _numbered_range(path, lines, arguments, context)
+        text, first, last = _numbered_range(path, lines, arguments, context)
         if is_notebook(path):
             text += notebook_notes(tree, path, text, context.result_tokens)
-        return Effect(text, file_read=path if whole else "", touched=(path,))
+        known = context.lines_read(path)
+        if first <= known + 1 and all(
+            len(line) <= LONGEST_LINE for line in lines[first - 1 : last]
+        ):
+            known = max(known, last)
+        if known >= len(lines):
+            return Effect(text, file_read=path)
+        return Effect(text, read_up_to=known, touched=(path,))
 
 
 class SearchTool(Tool):
@@ -118,12 +124,14 @@ def _cut(line: str) -> str:
 
 def _numbered_range(
     name: str, lines: list[str], arguments: ToolArguments, context: ToolContext
-) -> tuple[str, bool]:
-    """Return as much of the range as fits in a result, and whether that is the whole text."""
+) -> tuple[str, int, int]:
+    """Return as much of the range as fits in a result, with its first and last line."""
     first, wanted = max(arguments.get("start", 1), 1), arguments.get("end", 0)
     end = min(wanted, len(lines)) if wanted > 0 else len(lines)
     if first > end:
-        raise InvalidReply(f"{name} has {len(lines)} lines. Give a start and an end within them.")
+        raise InvalidReply(
+            f"{name} has {len(lines)} lines, so lines {first} to {end} are no range of it."
+        )
     last, room = first, context.result_tokens - 100
     tokens = characters = 0
     for number in range(first, end + 1):
@@ -134,6 +142,6 @@ def _numbered_range(
         last = number
     text = numbered(lines, first, last)
     if first == 1 and last == len(lines):
-        return text, all(len(line) <= LONGEST_LINE for line in lines)
+        return text, first, last
     rest = f" Go on with start={last + 1}." if last < end else ""
-    return f"{text}\n[Lines {first} to {last} of {len(lines)}.{rest}]", False
+    return f"{text}\n[Lines {first} to {last} of {len(lines)}.{rest}]", first, last

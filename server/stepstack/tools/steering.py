@@ -1,5 +1,7 @@
 """The tools with which a model runs the checks, sets goals and delegates steps."""
 
+import re
+
 from stepstack.core.errors import InvalidReply
 from stepstack.core.findings import ALL_TESTS, Verdict
 from stepstack.core.phrases import listed
@@ -68,15 +70,17 @@ class PlanTool(Tool):
 
 
 def _may_exist(tree: Snapshot, goal: str) -> bool:
-    file, _, name = goal.removeprefix("./").partition("::")
-    name = name.partition("[")[0].rpartition("::")[2]
-    if file in tree.paths:
-        return name in tree.text(file)
-    if any(path.startswith(file.rstrip("/") + "/") for path in tree.paths):
-        return True
-    word = name or file.rpartition(".")[2]
-    tests = (path for path in tree.paths if is_test_file(path) or path.endswith(".rs"))
-    return "/" not in file and len(word) > 3 and any(word in tree.peek_text(p) for p in tests)
+    """Whether the goal names a folder of tests, a test file, or a whole name in one."""
+    place, _, name = goal.removeprefix("./").partition("::")
+    tests = [path for path in tree.paths if is_test_file(path) or path.endswith(".rs")]
+    within = [path for path in tests if f"{path}/".startswith(place.rstrip("/") + "/")]
+    if not within and (place in tree.paths or "/" in place):
+        return False
+    word = name.partition("[")[0].rpartition("::")[2] if within else re.split(r"::|\.", goal)[-1]
+    whole_word = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
+    return (bool(within) and not word) or any(
+        whole_word.search(tree.peek_text(path)) for path in within or tests
+    )
 
 
 def _described(verdict: Verdict) -> str:

@@ -93,6 +93,28 @@ def test_a_failing_check_holds_an_answer_back_once(scenario):
     assert "add(2, 3)" in case.endpoint.results(1)[0]
 
 
+@pytest.mark.parametrize(
+    ("goal", "known"),
+    [
+        ("test_add", True),
+        ("test_calc.py", True),
+        ("test_calc.py::test_ad", False),
+        ("calc.py", False),
+    ],
+)
+def test_a_goal_must_name_a_test(scenario, goal, known):
+    case = scenario([tool("goal", tests=[goal])])
+    case.run("Hello")
+    assert ("must now pass" in case.endpoint.results(1)[0]) == known
+
+
+def test_a_file_that_was_read_in_parts_may_be_written(scenario):
+    write = tools(tool("write", path="long.txt", content="short\n"), ANSWER)
+    first, rest = tool("read", path="long.txt", end=900), tool("read", path="long.txt", start=890)
+    case = scenario([first, write, rest, write], {"long.txt": "word word word\n" * 1200}, 200_000)
+    assert case.run("Hello").calls == 4 and case.text("long.txt") == "short\n"
+
+
 def test_a_goal_that_the_model_sets_must_be_met(scenario):
     fix = tool("edit", path="calc.py", old="a - b", new="a + b")
     case = scenario([tools(tool("goal", tests="all"), ANSWER), tools(fix, ANSWER)])

@@ -71,7 +71,7 @@ def _plain(request: str) -> str:
     return re.sub(r"[^\S\n]+", " ", text)
 
 
-def not_found(goal: str) -> str:
+def _not_found(goal: str) -> str:
     return "No test was found." if goal == ALL_TESTS else f"The test {goal} was not found."
 
 
@@ -98,10 +98,13 @@ def unmet_goals(
         if "/" in goal and "::" not in goal and not all(run.selectable for run in runs):
             continue  # Ids from other runners need not start with their file.
         ran = any(meets(test, goal) for test in others)
-        message = f"The test {goal} did not pass." if ran else not_found(goal)
+        message = f"The test {goal} did not pass." if ran else _not_found(goal)
         path = file_of(goal) if file_of(goal) in tree.paths else ""
         detail = f"{message} It must exist, run and pass."
-        yield Finding(path, 0, "goal-unmet", message, source="tests", detail=detail)
+        missing = "" if ran else goal
+        yield Finding(
+            path, 0, "goal-unmet", message, source="tests", detail=detail, missing_goal=missing
+        )
 
 
 def _spares_tests(request: str, tree: Snapshot) -> bool:
