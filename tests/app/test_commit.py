@@ -9,7 +9,10 @@ import pytest
 
 import stepstack
 from stepstack.app.commit.apply_change import apply_change
+from stepstack.app.commit.entries import select
 from stepstack.app.commit.log_style import History, styled
+from stepstack.app.commit.repository import Entry, Repository
+from stepstack.core.changes import FileChange
 from tests.support.git import git, repository
 from tests.support.projects import read_project, write_project
 from tests.support.scenario import FIX, PROJECT, edit
@@ -120,6 +123,14 @@ def test_moves_deletions_and_modes_in_a_subfolder_of_a_linked_worktree(tmp_path)
     assert commit(app).status == "done"
     assert git(app, "ls-tree", "HEAD", "é.sh").startswith("100755")
     assert git(tmp_path / "main", "log", "--format=%s") == "Start\n"
+
+
+def test_a_change_of_mode_alone_takes_none_of_the_users_lines(root):
+    mine = (LINES + "mine\n").encode()
+    own = Repository(root, stepstack.CancelToken())
+    head = own.committed("HEAD")
+    selection = select(own, head, [FileChange("a.txt", mine, mine, False, True)])
+    assert selection.entries == {"a.txt": Entry("100755", head["a.txt"].blob)}
 
 
 def test_a_first_commit(tmp_path):
