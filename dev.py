@@ -21,10 +21,16 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TOOLS = ROOT / ".tools"
 FROM_CONDA_FORGE = {"nvim": "nvim", "hx": "helix", "code-server": "code-server"}
 # The real tools that the tests of the checks run.
-TOOLCHAINS = {"go": "go-nocgo", "cargo-clippy": "rust", "cmake": "cmake", "make": "make"}
+TOOLCHAINS = {
+    "go": "go-nocgo",
+    "cargo-clippy": "rust",
+    "cmake": "cmake",
+    "make": "make",
+    "gopls": "gopls",
+}
 NPM_TOOLS = (
     *("typescript@5", "eslint@9", "@biomejs/biome@2", "prettier@3", "pyright@1"),
-    *("jest@29", "mocha@11", "vitest@3"),
+    *("jest@29", "mocha@11", "vitest@3", "typescript-language-server@5"),
 )
 FROM_DEBIAN = {"bwrap": "bubblewrap", "chromium": "chromium", "tmux": "tmux"}
 
@@ -66,6 +72,16 @@ def missing(packages: dict[str, str]) -> list[str]:
     return [name for program, name in packages.items() if not shutil.which(program, path=path)]
 
 
+def install_with_apt(wanted: list[str]) -> None:
+    if wanted and shutil.which("apt-get"):
+        as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+        if not as_root or os.environ.get("CI") == "true":
+            say(f"Installing {', '.join(wanted)} with apt-get")
+            apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"]
+            subprocess.call([*apt, "update"])
+            subprocess.call([*apt, "install", "--no-install-recommends", "--no-remove", *wanted])
+
+
 def install_editors() -> None:
     conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     # An editor on PATH may be too old for the tests, so they get their own.
@@ -74,13 +90,7 @@ def install_editors() -> None:
         channel = ("--override-channels", "--channel", "conda-forge")
         create = (conda, "create", "--quiet", "--yes", "--prefix", str(TOOLS), *channel)
         subprocess.call([*create, *FROM_CONDA_FORGE.values(), *_linux_only("bubblewrap")])
-    if (wanted := missing(FROM_DEBIAN)) and shutil.which("apt-get"):
-        as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-        if not as_root or os.environ.get("CI") == "true":
-            say(f"Installing {', '.join(wanted)} with apt-get")
-            apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--yes"]
-            subprocess.call([*apt, "update"])
-            subprocess.call([*apt, "install", "--no-install-recommends", *wanted])
+    install_with_apt(missing(FROM_DEBIAN))
     if absent := missing(FROM_CONDA_FORGE | FROM_DEBIAN):
         say(f"Not installed, so the tests that need them are skipped: {', '.join(absent)}")
 
@@ -102,6 +112,22 @@ def install_checked_tools() -> None:
         npm("install", "--prefix", str(stamp.parent), "--no-audit", "--no-fund", *NPM_TOOLS)
         if (stamp.parent / "node_modules").exists():
             stamp.write_text(" ".join(NPM_TOOLS))
+
+
+def install_language_servers() -> None:
+    """Install the servers that must stay off the PATH of other tests, and rust-analyzer."""
+    if not (TOOLS / "clangd").exists():
+        pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+        subprocess.call([*pip, "--target", TOOLS / "clangd", "clangd"])
+    folder = TOOLS / "typescript-7"
+    if not (folder / "node_modules").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "package.json").write_text("{}")
+        npm("install", "--prefix", str(folder), "--no-audit", "--no-fund", "typescript@7")
+    # rustup has a placeholder of this name, which only fails.
+    found = filter(None, (shutil.which("rust-analyzer", path=each) for each in os.get_exec_path()))
+    if all(subprocess.run([each, "--version"], capture_output=True).returncode for each in found):
+        install_with_apt(["rust-web-analyzer"])
 
 
 def _linux_only(package: str) -> list[str]:
@@ -133,6 +159,7 @@ def test(arguments: list[str]) -> None:
     install("dev")
     install_editors()
     install_checked_tools()
+    install_language_servers()
     npm("run", "package")
     # Tests start many processes, which would each compile the source where bytecode is not kept.
     run(PYTHON, "-m", "compileall", "-q", "-x", "demo_project", "server/stepstack")

@@ -12,7 +12,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 def require(program):
     """The program's path. Without it the test is skipped, except in CI, where it fails."""
     folders = [
-        REPOSITORY / ".tools" / name for name in ("bin", "checks/bin", "npm/node_modules/.bin")
+        REPOSITORY / ".tools" / name
+        for name in ("bin", "checks/bin", "npm/node_modules/.bin", "clangd/clangd/data/bin")
     ]
     installed = os.environ.get("STEPSTACK_TEST_TOOLS", os.pathsep.join(map(str, folders)))
     found = shutil.which(program, path=installed) or shutil.which(program)

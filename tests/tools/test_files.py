@@ -106,5 +106,5 @@ def test_a_file_is_overwritten_only_once_it_was_read_and_keeps_its_line_ends(cal
 
 def test_a_patch_in_a_reply_form(call):
     patch = "--- a/a.py\n+++ b/a.py\n@@ -9 +9 @@\n-    return 2\n+    return 3\n"
-    effect = call(PatchTool(), {"a.py": CODE}, text=patch)
+    effect = call(PatchTool(checker=None), {"a.py": CODE}, text=patch)
     assert effect.contents == {"a.py": CODE.replace("2", "3").encode()}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from stepstack.app.domains import load_domain
 from stepstack.app.settings import KEY_VARIABLES
+from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
@@ -83,6 +84,11 @@ class ProjectServices:
         from stepstack.app.implementations import built_in_tools
 
         return self._once("tools", lambda: built_in_tools(self))
+
+    def renamed(self, tree: "Snapshot", old: str, new: str, cancel: CancelToken) -> "Snapshot":
+        from stepstack.tools.refactoring import rename
+
+        return rename(tree, old, new, lambda: self.checker, cancel)[0]
 
     def strategy_for(self, run: RunRecord, *, pasted: bool) -> "Strategy":
         from stepstack.app.implementations import choose_strategy

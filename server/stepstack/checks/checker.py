@@ -8,6 +8,10 @@ from types import MappingProxyType
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult, Renaming
 from stepstack.checks.command_output import some_of
+from stepstack.checks.diagnostics.choice import Diagnostics
+from stepstack.checks.diagnostics.real_parsers import RealParsers
+from stepstack.checks.diagnostics.servers.pool import LanguageServers
+from stepstack.checks.diagnostics.symbols import Symbols
 from stepstack.checks.discovery.describe import setup_notes
 from stepstack.checks.formatting.keep_clean import Formatted, Formatting
 from stepstack.checks.lint.gate_check import not_rechecked
@@ -55,6 +59,10 @@ class Checker:
         self._cache = ResultCache(Executor(settings, sandbox))
         self._imports = ImportGraph()
         self._formatting = Formatting(self._cache)
+        self._servers = LanguageServers(settings, sandbox)
+        self._diagnostics = Diagnostics(self._servers)
+        self._parsers = RealParsers(self._servers, self._will_compile)
+        self.symbols = Symbols(self._servers, self._subfolder)
         self._starting: threading.Thread | None = None
         self._needed = threading.Event()
         self._closed = False
@@ -146,6 +154,11 @@ class Checker:
         traces = trace(tree, runner, tests, known, self._cache.executor, cancel)
         return self._subfolder.inner_spans(rank(traces, tree))
 
+    def compiler_accepts(self, tree: Snapshot, cancel: CancelToken, path: str, text: str) -> bool:
+        """Check whether a real tool accepts a file's new text, which tree-sitter rejects."""
+        whole, prefix = self._subfolder.whole_tree(tree), self._subfolder.prefix
+        return self._parsers.accept(whole, prefix + path, text, cancel)
+
     def commands(self, tree: Snapshot) -> list[str]:
         """Return the commands of the project's checks, for the user to trust."""
         project = self._cache.project(self._subfolder.whole_tree(tree))
@@ -161,6 +174,10 @@ class Checker:
         self._closed = True
         self._await_start()
         self._cache.clear()
+        self._servers.close()
+
+    def _will_compile(self, tree: Snapshot, path: str) -> bool:
+        return self._diagnostics.will_compile(self._cache.project(tree), path)
 
     def _check(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> Verdict:
         """Run the checks on a tree of the folder, which may be part of a larger project."""
@@ -175,7 +192,7 @@ class Checker:
 
     def _check_whole(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> Verdict:
         checklist = Checklist(tree, request, cancel)
-        checklist.run([SyntaxCheck()] if tree.overlay else [])
+        checklist.run([SyntaxCheck(self._parsers)] if tree.overlay else [])
         checklist.run([self._script_check] if self._script_check.applies(tree) else [])
         if any(error.source == "syntax" for error in checklist.total.errors):
             return checklist.verdict(confined=self._sandbox.confined)
@@ -185,6 +202,8 @@ class Checker:
         checklist.run(plan.before_the_tests())
         checklist.total.notes += not_rechecked(request.reported, {g.name for g in plan.gates})
         _require_a_runner(plan.suites, checklist.run(plan.suites), request.goals, checklist.total)
+        if not checklist.total.errors:
+            checklist.run(self._diagnostics.after(checklist.ran, tree, request))
         self._add_what_is_missing(tree, request, plan, checklist)
         return checklist.verdict(confined=self._sandbox.confined)
 

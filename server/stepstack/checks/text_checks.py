@@ -1,4 +1,4 @@
-"""The checks that read changed files and start no process: syntax and shell scripts."""
+"""The checks that read only the changed files: syntax and shell scripts."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
+from stepstack.checks.diagnostics.real_parsers import RealParsers
+from stepstack.checks.diagnostics.source_lines import with_source_line
 from stepstack.core.cancel import CancelToken
-from stepstack.core.findings import Finding, Span
+from stepstack.core.findings import Finding
 from stepstack.core.text import is_binary
 from stepstack.syntax.grammars import language_of
-from stepstack.syntax.new_errors import new_syntax_errors
+from stepstack.syntax.new_errors import may_be_overruled, new_syntax_errors
 from stepstack.workspace.snapshot import Snapshot
 
 FindScriptErrors = Callable[[Snapshot, str, bytes], list[Finding]]
@@ -22,7 +24,9 @@ _LARGEST_CACHED = 50_000
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 
 
+@dataclass(frozen=True)
 class SyntaxCheck:
+    parsers: RealParsers
     name = "syntax"
     folder = ""
     basic = True
@@ -35,7 +39,10 @@ class SyntaxCheck:
         for path, old, new in _changed_texts(tree, request):
             small = len(new) + len(old or "") <= _LARGEST_CACHED
             errors = (_cached_syntax_errors if small else new_syntax_errors)(path, old, new)
-            result.findings += [_with_source_line(error, new) for error in errors]
+            if errors and may_be_overruled(path) and self.parsers.accept(tree, path, new, cancel):
+                continue
+            lines = new.split("\n") if errors else []
+            result.findings += [with_source_line(error, lines) for error in errors]
         return result
 
 
@@ -84,12 +91,3 @@ def _changed_text_files(tree: Snapshot, request: CheckRequest) -> Iterator[tuple
     for path, data in sorted(tree.overlay.items()):
         if data is not None and not is_binary(data):
             yield path, path if path in base.paths else origins.get(path)
-
-
-def _with_source_line(error: Finding, text: str) -> Finding:
-    source = "".join(text.split("\n")[max(error.line - 1, 0) : error.line]).strip()
-    return replace(
-        error,
-        detail=f"{error.path}:{error.line}\n  {source[:200]}\n{error.message}",
-        frames=(Span(error.path, error.line, error.line),),
-    )

@@ -144,5 +144,8 @@ def _only_refactored(run: Run) -> Snapshot | None:
     base, refactorings = run.work.tree.base, run.record.refactorings
     for each in refactorings:
         with suppress(InvalidReply):  # It renamed something that this run had added.
-            base, _ = refactor(base, each.name, each.old, each.new, run.cancel)
+            if each.name == "rename":
+                base = run.services.renamed(base, each.old, each.new, run.cancel)
+            else:
+                base, _ = refactor(base, each.name, each.old, each.new, run.cancel)
     return base if refactorings else None

@@ -2,10 +2,12 @@
 
 from typing import Protocol
 
+from stepstack.core.cancel import CancelToken
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
 from stepstack.strategies.protocol import Strategy
 from stepstack.strategies.resources import Resources
+from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 
 
@@ -14,6 +16,9 @@ class Services(Resources, Protocol):
     def workspace(self) -> Workspace: ...
     @property
     def journal(self) -> Journal: ...
+
+    def renamed(self, tree: Snapshot, old: str, new: str, cancel: CancelToken) -> Snapshot:
+        """Return the tree as the `rename` tool would leave it."""
 
     def strategy_for(self, run: RunRecord, *, pasted: bool) -> Strategy:
         """Choose how the run talks to its model. `pasted` needs no model to be configured."""

@@ -2,10 +2,10 @@
 
 import functools
 import importlib
-import re
 from typing import TYPE_CHECKING
 
 from stepstack.core.text import printable, with_lf
+from stepstack.syntax.grammar_gaps import without_grammar_gaps
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -20,7 +20,6 @@ _SUFFIXES = {
     "c": "c h",
     "cpp": "cc cpp cxx c++ hh hpp hxx",
 }
-_NOT_AN_IMPORT = re.compile(rb"^(?!import\b).+", re.MULTILINE)
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
@@ -35,19 +34,24 @@ def language_of(path: str) -> str | None:
 
 def parse(path: str, text: str) -> "Node":
     """Return the root node. Its rows are the text's lines, whatever their ends."""
-    from tree_sitter import Parser
-
     source = printable(with_lf(text)).encode() + b"\n"
     suffix = suffix_of(path)
-    root = Parser(_grammar(suffix)).parse(source).root_node
+    root = _parse(suffix, source)
     if suffix == "h" and (root.has_error or b"class " in source or b"namespace " in source):
-        as_cpp = Parser(_grammar("hpp")).parse(source).root_node
+        as_cpp = _parse("hpp", source)
         if not as_cpp.has_error or b"class " in source or b"::" in source:
             return as_cpp
-    if root.has_error and b"&" in source and language_of(path) in ("javascript", "typescript"):
-        # The grammars reject a bare `&` in JSX text. In code, `|` is valid wherever `&` is.
-        swapped = _NOT_AN_IMPORT.sub(lambda line: line[0].replace(b"&", b"|"), source)
-        return Parser(_grammar(suffix)).parse(swapped).root_node
+    return root
+
+
+def _parse(suffix: str, source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    parser = Parser(_grammar(suffix))
+    root = parser.parse(source).root_node
+    if root.has_error and (rewritten := without_grammar_gaps(_LANGUAGES[suffix], source)) != source:
+        root = parser.parse(rewritten).root_node
+        rewritten[:] = source  # The nodes read their text from this buffer.
     return root
 
 

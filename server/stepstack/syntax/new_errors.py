@@ -3,14 +3,14 @@
 import json
 import re
 import tomllib
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stepstack.core.findings import Finding
 from stepstack.core.text import printable, with_lf
+from stepstack.syntax.config_errors import is_config_file, new_config_errors
 from stepstack.syntax.grammars import language_of, last_line, parse, suffix_of, text_of
-from stepstack.syntax.makefiles import is_makefile, recipes_without_tabs
 from stepstack.syntax.python_errors import new_python_errors
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]++|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
 _JSON_WITH_COMMENTS = re.compile(r"[tj]sconfig|\.vscode/|devcontainer|\.eslintrc")
-_TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|^%\{|: @[\w.-]+@", re.MULTILINE)
 _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b|\b__\w+|^\s*#|\bva_arg\b|for_?each", re.MULTILINE)
 
 
@@ -33,29 +32,33 @@ def new_syntax_errors(path: str, before: str | None, after: str) -> list[Finding
         errors = new_python_errors(old, new)
     elif language:
         errors = _new_parse_errors(path, old or "", new)
+    elif is_config_file(path):
+        errors = new_config_errors(path, old, new)
     else:
         errors = _new_data_errors(path, old, new)
     return [replace(error, path=path, source="syntax") for error in errors]
 
 
+def may_be_overruled(path: str) -> bool:
+    """Check whether the file's errors come from tree-sitter, which rejects some valid code."""
+    return language_of(path) not in (None, "python")
+
+
 def _new_data_errors(path: str, old: str | None, new: str) -> list[Finding]:
     if suffix_of(path) == "json" and _JSON_WITH_COMMENTS.search(path):
-        old, new = old and _plain_json(old), _plain_json(new)
+        old, new = old and plain_json(old), plain_json(new)
     error = _data_error(path, new) if new.strip() else None
     return [error] if error and not (old and _data_error(path, old)) else []
 
 
-def _plain_json(text: str) -> str:
+def plain_json(text: str) -> str:
+    """Return the text without the comments and trailing commas that some JSON files allow."""
     for _ in ("comments", "the commas that they hid"):
         text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     return text
 
 
 def _data_error(path: str, text: str) -> Finding | None:
-    if suffix_of(path) in ("yml", "yaml"):
-        return _yaml_error(text)
-    if is_makefile(path) and (numbers := recipes_without_tabs(text.split("\n"))):
-        return Finding("", numbers[0] + 1, "syntax-error", "a recipe line must start with a tab")
     try:
         if suffix_of(path) == "json":
             json.loads(text)
@@ -64,22 +67,6 @@ def _data_error(path: str, text: str) -> Finding | None:
     except (ValueError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
         return Finding("", int(line[1]) if line else 0, "syntax-error", str(error))
-    return None
-
-
-def _yaml_error(text: str) -> Finding | None:
-    """Parse without building values, so that any tag is fine and nothing is run or expanded."""
-    if _TEMPLATE.search(text):
-        return None
-    import yaml
-
-    try:
-        deque(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), maxlen=0)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 0
-        return Finding("", line, "syntax-error", f"{error.problem} {error.context or ''}".strip())
-    except yaml.YAMLError as error:
-        return Finding("", 0, "syntax-error", str(error).partition("\n")[0])
     return None
 
 

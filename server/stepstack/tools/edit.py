@@ -1,5 +1,9 @@
 """The tools with which a model changes a file's text."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
 from stepstack.edits.apply.exact_edits import replace_text, write_file
@@ -7,6 +11,9 @@ from stepstack.edits.parse.reply import parse_reply
 from stepstack.tools.edit_result import describe_edit
 from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from stepstack.checks.checker import Checker
 
 
 class EditTool(Tool):
@@ -45,7 +52,9 @@ class WriteTool(Tool):
         return _effect(write_file(tree, path, arguments["content"]), tree, context, path)
 
 
+@dataclass
 class PatchTool(Tool):
+    checker: Callable[[], "Checker"]
     spec = ToolSpec(
         "patch",
         "Apply a unified diff, a *** Begin Patch, or SEARCH/REPLACE blocks under their paths, "
@@ -57,7 +66,10 @@ class PatchTool(Tool):
     )
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
-        scope = Scope(sorted(context.files_read), context.files_read)
+        def accepts(path: str, text: str) -> bool:
+            return self.checker().compiler_accepts(tree, context.cancel, path, text)
+
+        scope = Scope(sorted(context.files_read), context.files_read, accepts)
         return _effect(apply_reply(parse_reply(arguments["text"]), tree, scope), tree, context)
 
 

@@ -1,5 +1,12 @@
 """The tools that make exact changes: rename a symbol, move a file, delete a file."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from stepstack.checks.diagnostics.servers.errors import NoServer
+from stepstack.checks.diagnostics.symbol_names import places_of
+from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
 from stepstack.core.phrases import listed
 from stepstack.edits.read_only import refuse_read_only
@@ -7,24 +14,31 @@ from stepstack.edits.refactor.by_name import refactor
 from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from stepstack.checks.checker import Checker
 
+
+@dataclass
 class RenameTool(Tool):
+    checker: Callable[[], "Checker"]
     spec = ToolSpec(
         "rename",
-        "Rename a Python symbol, such as pkg.mod.Class.name, and all references to it.",
+        "Rename a symbol, such as pkg.mod.Class.name or a.ts:12:name, and all references to it.",
         {"symbol": STRING, "new_name": STRING},
         required=("symbol", "new_name"),
         role="edit",
     )
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
-        return _refactored(tree, "rename", arguments["symbol"], arguments["new_name"], context)
+        old, new = arguments["symbol"], arguments["new_name"]
+        after, uncertain = rename(tree, old, new, self.checker, context.cancel)
+        return _effect(tree, after, uncertain, (old, new), context)
 
 
 class MoveTool(Tool):
     spec = ToolSpec(
         "move",
-        "Move a file or folder, and fix the Python imports of it.",
+        "Move a file or folder, and fix its Python, JS and TS imports.",
         {"path": STRING, "to": STRING},
         required=("path", "to"),
         role="edit",
@@ -32,7 +46,9 @@ class MoveTool(Tool):
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
         _reject_link(tree, arguments["path"])
-        return _refactored(tree, "move", arguments["path"], arguments["to"], context)
+        old, new = arguments["path"], arguments["to"]
+        after, uncertain = refactor(tree, "move", old, new, context.cancel)
+        return _effect(tree, after, uncertain, (old, new), context)
 
 
 class DeleteTool(Tool):
@@ -47,8 +63,29 @@ class DeleteTool(Tool):
         return Effect(text=f"Deleted {path}.", contents={path: None}, notes=(f"Deleted {path}.",))
 
 
-def _refactored(tree: Snapshot, name: str, old: str, new: str, context: ToolContext) -> Effect:
-    after, uncertain = refactor(tree, name, old, new, context.cancel)
+def rename(
+    tree: Snapshot, old: str, new: str, checker: Callable[[], "Checker"], cancel: CancelToken
+) -> tuple[Snapshot, tuple[str, ...]]:
+    """Return the tree after a rename in any language, and the references that were left alone."""
+    places = places_of(tree, old, cancel)
+    if not places:
+        return refactor(tree, "rename", old, new, cancel)
+    try:
+        contents, uncertain = checker().symbols.rename(tree, old, places, new, cancel)
+    except NoServer as error:
+        raise InvalidReply(
+            f"{error} Nothing was renamed. Use `search`, and edit the code."
+        ) from None
+    return tree.with_changes(contents), uncertain
+
+
+def _effect(
+    tree: Snapshot,
+    after: Snapshot,
+    uncertain: tuple[str, ...],
+    refactoring: tuple[str, str],
+    context: ToolContext,
+) -> Effect:
     contents = {path: after.read(path) for path in sorted(after.differing(tree))}
     doubts = (f"{context.label} left uncertain references alone: {listed(uncertain)}",)
     told = [f"Changed {listed([*contents], 50)}."]
@@ -57,7 +94,7 @@ def _refactored(tree: Snapshot, name: str, old: str, new: str, context: ToolCont
         [*contents],
         text="\n".join(told),
         contents=contents,
-        refactoring=(old, new),
+        refactoring=refactoring,
         notes=(f"{context.label} changed {listed([*contents])}.", *(doubts if uncertain else ())),
         warnings=doubts if uncertain else (),
     )

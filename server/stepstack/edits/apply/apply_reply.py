@@ -17,7 +17,7 @@ from stepstack.edits.parse.forms import Block, Edit, FileDiff, Label, SearchBloc
 from stepstack.edits.parse.labels import introduces_example
 from stepstack.edits.parse.reply import Reply, names_its_file
 from stepstack.syntax.grammars import language_of
-from stepstack.syntax.new_errors import new_syntax_errors
+from stepstack.syntax.new_errors import may_be_overruled, new_syntax_errors
 from stepstack.syntax.notebooks import is_notebook
 from stepstack.syntax.python_errors import is_well_formed
 from stepstack.workspace.snapshot import Snapshot
@@ -56,7 +56,7 @@ def _apply(reply: Reply, pending: PendingEdits) -> Applied:
     notes = [*reply.notes, *_apply_all(reply.edits, pending)]
     for buffer in pending.open.values():
         refuse_elisions(buffer.path, buffer.original_lines, buffer.lines)
-        notes += _check_syntax(buffer)
+        notes += _check_syntax(buffer, pending.scope)
     contents = pending.contents()
     if not contents:
         notes.append("The reply changes nothing: the files hold that text already.")
@@ -186,12 +186,14 @@ def _holding(wanted: Sequence[str], paths: Sequence[str], pending: PendingEdits)
     return [path for path, text in texts if word in text and find_lines(wanted, text.split("\n"))]
 
 
-def _check_syntax(buffer: EditBuffer) -> list[str]:
+def _check_syntax(buffer: EditBuffer, scope: Scope) -> list[str]:
     """Refuse code that does not parse. Return a note for code that only fails to compile."""
     if not buffer.exists or tuple(buffer.lines) == buffer.original_lines:
         return []
     errors = new_syntax_errors(buffer.path, buffer.original, buffer.text)
     if not errors:
+        return []
+    if may_be_overruled(buffer.path) and scope.compiler_accepts(buffer.path, buffer.text):
         return []
     line, message = errors[0].line, errors[0].message
     if language_of(buffer.path) == "python" and is_well_formed(buffer.text, errors[0]):

@@ -93,7 +93,7 @@ def apply_block(
     snippet = languages.read_snippet(buffer.path, lines)
     is_code = languages.has_definitions(file) or _only_declares(file, snippet)
     if is_code and not block.label.whole:
-        return merge_definitions(buffer, file, snippet)
+        return merge_definitions(buffer, file, snippet, pending.scope.compiler_accepts)
     return _apply_text(block, lines, buffer, pending)
 
 

@@ -1,6 +1,6 @@
 """Holds the files that a reply edits, as the reply has left them so far."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -24,6 +24,8 @@ class Scope:
     """The files that the model saw, best first. None for a pasted reply."""
     whole: Collection[str] = ()
     """Those that it saw in full."""
+    compiler_accepts: Callable[[str, str], bool] = lambda path, text: False
+    """Tells whether a real tool accepts a file's text, in which tree-sitter finds an error."""
 
     def saw_all_of(self, path: str) -> bool:
         return self.shown is None or path in self.whole

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.edit_buffer import EditBuffer
@@ -12,21 +13,38 @@ from stepstack.edits.definitions.items import CodeItem, ParsedCode, Splice
 from stepstack.edits.definitions.match_definitions import DefinitionMatcher
 from stepstack.edits.definitions.usage_examples import example_items
 from stepstack.edits.parse.elision import elision_message, is_elision_comment, refuse_elisions
-from stepstack.syntax.grammars import language_of
+from stepstack.syntax.grammars import language_of, parse
 from stepstack.syntax.new_errors import new_syntax_errors
 
 _FRAGMENT = re.compile(r"(?:return|yield|break|continue|elif|else|except)\b|(?:self|this)\.|@")
 _FILLER = ("pass", "...")
 
 
-def merge_definitions(buffer: EditBuffer, file: ParsedCode, snippet: ParsedCode) -> list[str]:
+def merge_definitions(
+    buffer: EditBuffer,
+    file: ParsedCode,
+    snippet: ParsedCode,
+    compiler_accepts: Callable[[str, str], bool],
+) -> list[str]:
     """Apply the block's definitions to the buffer, and return notes for the model."""
-    if snippet.broken:
-        for error in new_syntax_errors(buffer.path, buffer.text, "\n".join(snippet.lines)):
-            raise InvalidReply(
-                f"The block for {buffer.path} has a syntax error on its line {error.line}: "
-                f"{error.message}. Send complete definitions, or use a search block."
-            )
+    path, code = buffer.path, "\n".join(snippet.lines)
+    errors = new_syntax_errors(path, buffer.text, code) if snippet.broken else []
+    if not errors:
+        return _merge(buffer, file, snippet)
+    # An error inside a definition does not hide where that definition starts and ends.
+    root = parse(path, code)
+    if not root.is_error and not any(child.is_error for child in root.children):
+        with suppress(InvalidReply):
+            notes = _merge(buffer, file, snippet)
+            if compiler_accepts(path, buffer.text):
+                return notes
+    raise InvalidReply(
+        f"The block for {path} has a syntax error on its line {errors[0].line}: "
+        f"{errors[0].message}. Send complete definitions, or use a search block."
+    )
+
+
+def _merge(buffer: EditBuffer, file: ParsedCode, snippet: ParsedCode) -> list[str]:
     merge = _Merge(buffer.path, file, snippet)
     merge.run()
     apply_splices(buffer, merge.splices.values())

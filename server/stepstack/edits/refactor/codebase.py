@@ -80,6 +80,9 @@ class Codebase:
     def report_uncertain(self, path: str, line: int) -> None:
         self._uncertain.setdefault((path, line), "")
 
+    def forget_uncertain(self, lines: set[tuple[str, int]]) -> None:
+        self._uncertain = {at: text for at, text in self._uncertain.items() if at not in lines}
+
     def edits(self) -> dict[str, bytes | None]:
         parsed = (source for source in self._sources.values() if source)
         return {source.path: data for source in parsed if (data := source.edited()) is not None}

@@ -1,4 +1,4 @@
-"""Moves a file or a folder, and fixes the Python imports that the move would break."""
+"""Moves a file or a folder, and fixes the imports that the move would break."""
 
 import keyword
 import posixpath
@@ -9,6 +9,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.edits.read_only import refuse_read_only
 from stepstack.edits.refactor.codebase import Codebase, Refactored
 from stepstack.edits.refactor.update_imports import ImportUpdater
+from stepstack.edits.refactor.update_specifiers import SpecifierUpdater
 from stepstack.syntax.grammars import language_of
 from stepstack.syntax.python_modules import ModuleMove, is_within, joined, location_of
 from stepstack.workspace.paths import writable_path
@@ -40,7 +41,9 @@ def move(tree: Snapshot, path: str, to: str, cancel: CancelToken | None = None) 
         raise InvalidReply(
             f"Code that uses {path} is nested too deeply. Edit it yourself."
         ) from None
-    edits = codebase.edits()
+    specifiers = SpecifierUpdater(tree, moved, origin)
+    edits = codebase.edits() | specifiers.edits(cancel or CancelToken())
+    codebase.forget_uncertain(specifiers.understood)
     contents = {new: edits.get(old, tree.read(old)) for old, new in moved.items()}
     contents = edits | dict.fromkeys(moved) | contents | _new_packages(tree, moved)
     refuse_read_only(tree, contents)

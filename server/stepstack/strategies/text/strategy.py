@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
@@ -176,7 +177,12 @@ class TextStrategy:
 
     def apply(self, context: StepContext, reply: Reply, plan: Plan | None, scope: Scope) -> Applied:
         if reply.has_edits:
-            return apply_reply(reply, self.tree(context), scope)
+            tree = self.tree(context)
+
+            def accepts(path: str, text: str) -> bool:
+                return self.resources.checker.compiler_accepts(tree, context.cancel, path, text)
+
+            return apply_reply(reply, tree, replace(scope, compiler_accepts=accepts))
         if plan is None and context.step.kind != "review":
             raise InvalidReply(
                 "The reply holds no edit. Write a file's path, then a fenced code block."
