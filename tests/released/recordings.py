@@ -13,6 +13,8 @@ EXACT = {"prompts", "messages", "files"}
 """Fields to which nothing may be added."""
 CORRECTED = {"Changed calc.py. Changed calc.py.": "Changed calc.py."}
 """Wrong results of the release. It repeated the note of a request that was checked twice."""
+EARLIER_ANSWER = re.compile(r"\n\(You replied: .*\)")
+"""The one addition to a released prompt: a follow-up now sees the answer before it."""
 _WIDTH = 160
 _SHARED_FROM = 120
 
@@ -40,6 +42,7 @@ def differences(released, now, place=()):
         if len(released) != len(now):
             yield f"{where} had {len(released)} items and has {len(now)}: {str(now)[:600]}"
     elif isinstance(released, str) and isinstance(now, str):
+        now = EARLIER_ANSWER.sub("", now) if exact else now
         loose = not exact and released and FOR_PEOPLE.intersection(place)
         if now not in (released, CORRECTED.get(released)) and not (
             loose and _still_says(released, now)
