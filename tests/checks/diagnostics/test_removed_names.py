@@ -25,6 +25,13 @@ BROKEN = {
         CUT,
         "p.a.f",
     ),
+    "alias": ("import p.a as b\nb.f\n", {}, CUT, "p.a.f"),
+    "stale-all": (
+        "from p import f\n",
+        {"p/__init__.py": "from .b import *", "p/b/__init__.py": BOTH + "__all__ = ['f']"},
+        {"p/b/__init__.py": ONE + "__all__ = ['f']"},
+        "p.f",
+    ),
     "module": ("import p.a\n", {}, DELETED, "p.a"),
     "module-by-name": ("from p import a\n", {}, DELETED, "p.a"),
     "star-of-a-module": ("from .a import *\n", {}, DELETED, "p.a"),

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 
-from stepstack.syntax.python_modules import Modules, is_package_file, joined
+from stepstack.syntax.python_modules import Modules, joined, location_of
 from stepstack.syntax.python_names import Definitions, Use, definitions_in, parse_module
 from stepstack.workspace.snapshot import Snapshot
 
@@ -94,8 +94,7 @@ class Namespaces:
             is_open |= other.is_open
         if own.exported is None:
             exported = {n for n in names if own.has_computed_exports or not n.startswith("_")}
-        elif is_open or is_package_file(path):
-            exported = own.exported
         else:
-            exported = own.exported & names
+            submodules = {n for n in own.exported if joined(location_of(path), n) in self.modules}
+            exported = own.exported if is_open else own.exported & (names | submodules)
         return Namespace(frozenset(names), frozenset(exported), is_open)

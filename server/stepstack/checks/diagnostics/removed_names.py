@@ -4,7 +4,8 @@ import builtins
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -14,6 +15,7 @@ from stepstack.checks.diagnostics.python_importers import PythonImporters
 from stepstack.checks.diagnostics.source_lines import with_source_line
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding
+from stepstack.syntax.imports import python_imports
 from stepstack.syntax.python_modules import joined, location_of
 from stepstack.syntax.python_names import Use, unbound_names, uses_in
 from stepstack.workspace.snapshot import Snapshot
@@ -45,6 +47,28 @@ class RemovedNamesCheck:
         return CheckResult([f if request.full else replace(f, severity="warning") for f in found])
 
 
+def _may_use(path: str, text: str, lost: Mapping[str, set[str]]) -> bool:
+    """Check, without parsing, for a use of the names that modules have lost, by their last name.
+
+    A deleted module has lost its own name.
+    """
+    aliases = dict(lost)
+    for alias, parts in python_imports(path, text):
+        module, name = ["", *parts][-2:]
+        if module in lost and (name == "*" or name in lost[module]):
+            return True
+        if any(part in lost.get(part, ()) for part in parts):
+            return True
+        if name in lost:
+            aliases[alias.rpartition(".")[2]] = lost[name]
+    for alias, names in aliases.items():
+        if alias in names and f".{alias}" in text:
+            return True
+        if not names.isdisjoint(re.findall(rf"{re.escape(alias)}\s*\.\s*(\w+)", text)):
+            return True
+    return False
+
+
 class _Removal:
     def __init__(self, tree: Snapshot, importers: PythonImporters) -> None:
         self._tree, self._importers = tree, importers
@@ -58,16 +82,18 @@ class _Removal:
         while pending:
             lost = {path: names for path in pending if (names := self._lost_by(path))}
             pending = []
-            words = "|".join(map(re.escape, {name for names in lost.values() for name in names}))
-            mention = re.compile(rf"\b(?:{words})\b")
+            by_module: defaultdict[str, set[str]] = defaultdict(set)
+            for path, names in lost.items():
+                by_module[posixpath.basename(location_of(path))] |= names
             for path in self._importers.of(tree, lost, cancel) if lost else ():
                 cancel.check()
                 text = tree.peek_text(path)
-                has_star = bool(re.search(r"import\s*\*", text))
-                if has_star and path not in seen and self._takes_all_of(path, set(lost)):
+                if not _may_use(path, text, by_module):
+                    continue
+                if "*" in text and path not in seen and self._takes_all_of(path, set(lost)):
                     seen.add(path)
                     pending.append(path)
-                if path not in reported and tree.visible(path) and mention.search(text):
+                if path not in reported and tree.visible(path):
                     reported.add(path)
                     yield from self._findings_in(path, text.split("\n"))
 
