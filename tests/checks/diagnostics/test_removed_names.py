@@ -32,6 +32,15 @@ BROKEN = {
         {"p/b/__init__.py": ONE + "__all__ = ['f']"},
         "p.f",
     ),
+    "beside-a-lazy-module": (
+        "from p import f\n",
+        {
+            "p/__init__.py": "from .a import *\nfrom .b import *",
+            "p/b.py": "__all__ = ['x']\ndef __getattr__(name): ...",
+        },
+        CUT,
+        "p.f",
+    ),
     "module": ("import p.a\n", {}, DELETED, "p.a"),
     "module-by-name": ("from p import a\n", {}, DELETED, "p.a"),
     "star-of-a-module": ("from .a import *\n", {}, DELETED, "p.a"),

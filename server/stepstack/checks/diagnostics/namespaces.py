@@ -91,7 +91,8 @@ class Namespaces:
             is_foreign = source is None or module in sys.stdlib_module_names
             other = Namespace(is_open=True) if is_foreign else self.of(source or "")
             names |= other.exported
-            is_open |= other.is_open
+            lists_its_names = source and self.definitions(source).exported is not None
+            is_open |= other.is_open and (is_foreign or not lists_its_names)
         if own.exported is None:
             exported = {n for n in names if own.has_computed_exports or not n.startswith("_")}
         else:
