@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from stepstack.core.cancel import POLL_SECONDS, CancelToken
+from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
 from tests.support.scenario import edit
 
@@ -27,18 +27,13 @@ def test_a_commands_output_is_read_whole(scenario):
 
 
 def test_ctrl_c_ends_a_wait_that_it_cannot_interrupt():
-    cancel, waits = CancelToken(), []
-
-    class Event(threading.Event):
-        def wait(self, timeout=None):
-            waits.append(timeout)
-            # This stands for Windows, where a handler runs only once the wait is over.
-            signal.raise_signal(signal.SIGINT)
-
+    cancel = CancelToken()
+    # As on Windows, the signal comes on another thread, and its handler runs only between waits.
+    pressing = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
     before = signal.signal(signal.SIGINT, lambda *_: cancel.cancel())
     try:
         with pytest.raises(Cancelled):
-            cancel.wait(Event())
+            pressing.start()
+            cancel.wait(threading.Event())
     finally:
         signal.signal(signal.SIGINT, before)
-    assert waits == [POLL_SECONDS]

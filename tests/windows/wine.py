@@ -70,13 +70,20 @@ def main(arguments):
     add_random_number_library()
     environment = os.environ | {
         "WINEPREFIX": str(FOLDER / "prefix"),
+        "PYTHONDONTWRITEBYTECODE": "",  # Without cached bytecode, each command takes ten seconds.
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=",  # Or Wine offers to download .NET and a browser.
         "WINEPATH": ";".join(map(windows_path, [PYTHON.parent, PYTHON.parent / "Library" / "bin"])),
     }
     command = [wine, PYTHON, "-m", "pytest", "-p", "no:cacheprovider"]
     command += ["-o", f"testpaths={' '.join(DEFAULT_TESTS)}"]
-    return subprocess.call([*command, *arguments], cwd=ROOT, env=environment)
+    # Under Wine 8, Python cannot start if its output is a file, so it always gets a pipe.
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*command, *arguments], cwd=ROOT, env=environment, **streams) as tests:
+        while output := tests.stdout.read1():
+            sys.stdout.buffer.write(output)
+            sys.stdout.buffer.flush()
+    return tests.returncode
 
 
 if __name__ == "__main__":

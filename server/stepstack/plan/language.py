@@ -50,7 +50,7 @@ class Plan:
         return min(_count(self.statements, {}), MAX_STEPS)
 
     @cached_property
-    def only_looks(self) -> bool:
+    def only_reads(self) -> bool:
         return bool(self.keys) and all(called(site) in READ_ONLY for site in self.keys)
 
     @cached_property
