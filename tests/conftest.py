@@ -31,6 +31,8 @@ def private_home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STEPSTACK_HOME", str(home))
     # Most scripted replies are written for a text prompt. Tests of tools choose their protocol.
     monkeypatch.setenv("STEPSTACK_PROTOCOL", "text")
+    # Evidence reruns tests, which would double the time of every scenario. Its tests turn it on.
+    monkeypatch.setenv("STEPSTACK_EVIDENCE", "false")
     return home
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, get_args
 
 from stepstack.app.disk_front import DiskFront
 from stepstack.app.job import Job
@@ -13,6 +13,7 @@ from stepstack.app.project import Project
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import UsageError
 from stepstack.core.events import Event
+from stepstack.core.evidence import Required
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import ALLOWABLE, Question, Request, RunReport
 
@@ -38,6 +39,7 @@ def run(
     dry_run: bool = False,
     commit: bool = False,
     max_calls: int | None = None,
+    require: Required | None = None,
     allow_test_changes: bool = False,
     allow_unconfined: bool = False,
     allow: str | Sequence[str] = (),
@@ -55,6 +57,7 @@ def run(
         dry_run=dry_run,
         commit=commit,
         max_calls=max_calls,
+        require=require,
         allow_test_changes=allow_test_changes,
         allow_unconfined=allow_unconfined,
         allow=_allowed(allow),
@@ -152,11 +155,19 @@ def undo(run: str | None = None, **options: Unpack[Options]) -> RunReport:
     return _ApiCall(**options).execute(lambda project: project.undo(run))
 
 
-def check(**options: Unpack[Options]) -> Verdict:
-    """Run the checks on the project as it is."""
+def check(
+    *, since: str | None = None, require: Required | None = None, **options: Unpack[Options]
+) -> Verdict:
+    """Run the checks on the project as it is, or on its changes since a git commit."""
+    _optional_text(since=since)
+    if require is not None and (since is None or require not in get_args(Required)):
+        raise UsageError('`require` takes "exercised" or "proved", and needs `since`.')
     call = _ApiCall(**options)
     with closing(Project(Path(call.root), call.settings)) as project:
-        return project.check(call.cancel, DiskFront(project, call.on_event).emit)
+        emit = DiskFront(project, call.on_event).emit
+        if since is None:
+            return project.check(call.cancel, emit)
+        return project.check_since(since, require, call.cancel, emit)
 
 
 @dataclass(frozen=True)

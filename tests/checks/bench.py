@@ -24,6 +24,7 @@ class Bench:
     def __init__(self, folder, files, **settings):
         self.root = write_project(folder / "project", files)
         home = folder / "home"
+        settings = {"evidence": False, **settings}
         chosen = Settings(Folders(home / "config", home / "state", home / "cache"), **settings)
         self.workspace = Workspace(self.root)
         self.sandbox = Sandbox(self.root, chosen)

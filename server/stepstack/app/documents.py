@@ -33,7 +33,9 @@ def show_document(report: RunReport) -> str:
     lines = [f"# {headline(report.request)}", "", f"Run {report.run}: {report.status}{verdict}."]
     lines += [_contained(report.reason), "", spending(report)]
     said = report.message.removesuffix(report.answer).strip()
+    evidence = [report.evidence.summary, *report.evidence.details] if report.evidence else []
     sections = {
+        "Evidence": [_list_item(text) for text in evidence],
         "Steps": [
             _list_item(
                 f"{STEP_MARKS[step.state]} {headline(step.text, 200)}"

@@ -19,6 +19,7 @@ from stepstack.app.settings import load_settings
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.events import Activity, Event, Front
+from stepstack.core.evidence import Evidence, Required
 from stepstack.core.findings import Verdict
 from stepstack.core.phrases import counted
 from stepstack.core.runs import Mode, Question, Request, RunReport
@@ -247,6 +248,17 @@ class Project:
     def check(self, cancel: CancelToken, emit: Callable[[Event], None]) -> Verdict:
         self.configure()
         return self.checker.check_without_baseline(self.workspace.snapshot(), cancel, emit=emit)
+
+    def check_since(
+        self, ref: str, require: Required | None, cancel: CancelToken, emit: Callable[[Event], None]
+    ) -> Verdict:
+        """Check the user's own work since a commit as a change, with its evidence."""
+        from stepstack.app.since import change_since
+
+        self.configure()
+        tree = change_since(self.workspace.snapshot(), ref, cancel)
+        verdict = self.checker.check_change(tree, cancel, full=True, require=require, emit=emit)
+        return verdict if tree.overlay else replace(verdict, evidence=Evidence("no-code"))
 
     def trust_question(self) -> Question | None:
         return trust.question_for(self.root, self.state_folder, self.commands())

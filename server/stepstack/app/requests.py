@@ -4,9 +4,11 @@ import difflib
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from stepstack.context.images import is_image
 from stepstack.core.errors import InvalidReply, UsageError
+from stepstack.core.evidence import Required
 from stepstack.core.findings import ALL_TESTS
 from stepstack.core.runs import Request
 from stepstack.core.text import printable
@@ -33,6 +35,8 @@ def checked_request(request: Request, workspace: Workspace) -> Request:
     if request.plan is not None:
         check_plan(request.plan)
         text = text or request_in(request.plan) or "Carry out the plan."
+    if request.require not in (None, *get_args(Required)):
+        raise UsageError(f'`require` is {request.require!r}. Pass "exercised" or "proved".')
     if not text:
         raise UsageError('The request is empty. Say what to do, as in "make the tests pass".')
     images = [

@@ -60,6 +60,8 @@ class CheckRequest:
     renaming: Renaming = field(default_factory=lambda: Renaming({}))
     already_failed: bool = False
     """An earlier check found an error, so slow work that cannot change the verdict is skipped."""
+    evidence: bool = False
+    """Whether to measure what the tests prove about the change."""
     announce: Callable[[str], None] = lambda _: None
 
 

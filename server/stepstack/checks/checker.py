@@ -13,6 +13,9 @@ from stepstack.checks.diagnostics.real_parsers import RealParsers
 from stepstack.checks.diagnostics.servers.pool import LanguageServers
 from stepstack.checks.diagnostics.symbols import Symbols
 from stepstack.checks.discovery.describe import setup_notes
+from stepstack.checks.evidence.collector import EvidenceCollector
+from stepstack.checks.evidence.measuring_executor import MeasuringExecutor
+from stepstack.checks.evidence.required import held_to
 from stepstack.checks.formatting.keep_clean import Formatted, Formatting
 from stepstack.checks.lint.gate_check import not_rechecked
 from stepstack.checks.planning import CheckPlan, unchecked_note
@@ -20,7 +23,6 @@ from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.subfolder import Subfolder
 from stepstack.checks.tests.affected import ImportGraph
 from stepstack.checks.tests.check_definitions import edited_definitions
-from stepstack.checks.tests.execution import Executor
 from stepstack.checks.tests.fault_ranking import rank
 from stepstack.checks.tests.goals import meets, unmet_goals
 from stepstack.checks.tests.line_traces import trace
@@ -31,6 +33,7 @@ from stepstack.checks.verdict import Checklist
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event
+from stepstack.core.evidence import Required
 from stepstack.core.findings import ALL_TESTS, Finding, SetupNote, Span, Verdict
 from stepstack.core.settings import Settings
 from stepstack.sandbox.sandbox import Sandbox
@@ -56,7 +59,8 @@ class Checker:
         self._settings = settings
         self._sandbox = sandbox
         self._script_check = ScriptCheck(find_script_errors)
-        self._cache = ResultCache(Executor(settings, sandbox))
+        self._executor = MeasuringExecutor(settings, sandbox)
+        self._cache = ResultCache(self._executor)
         self._imports = ImportGraph()
         self._formatting = Formatting(self._cache)
         self._servers = LanguageServers(settings, sandbox)
@@ -98,18 +102,25 @@ class Checker:
         reported: Sequence[Finding] = (),
         reference: Snapshot | None = None,
         renamed: Mapping[str, str] = MappingProxyType({}),
+        require: Required | None = None,
         emit: Emit = None,
     ) -> Verdict:
-        """Check a changed tree against its baseline. `CheckRequest` explains the arguments."""
+        """Check a changed tree against its baseline. `CheckRequest` explains the arguments.
+
+        With less evidence than `require`, or than the setting asks for, a full check fails.
+        """
+        require = require or (None if self._settings.require == "none" else self._settings.require)
         request = CheckRequest(
             reference or tree.base,
             full=full,
             goals=goals,
             reported=reported,
             renaming=Renaming(renamed),
+            evidence=self._settings.evidence or bool(require),
             announce=_announcer(emit),
         )
-        return self._check(tree, request, cancel)
+        verdict = self._check(tree, request, cancel)
+        return held_to(verdict, require) if full and tree.overlay else verdict
 
     def check_tests(
         self,
@@ -131,6 +142,7 @@ class Checker:
             goals=tests,
             tests=() if ALL_TESTS in tests else tests,
             renaming=Renaming(renamed),
+            evidence=self._settings.evidence,
             announce=_announcer(emit),
         )
         return self._check(tree, request, cancel)
@@ -201,11 +213,15 @@ class Checker:
         self._await_baseline(tree, request, plan, cancel)
         checklist.run(plan.before_the_tests())
         checklist.total.notes += not_rechecked(request.reported, {g.name for g in plan.gates})
-        _require_a_runner(plan.suites, checklist.run(plan.suites), request.goals, checklist.total)
+        collector = EvidenceCollector(tree, request, self._cache, self._executor, cancel)
+        with collector.measuring():
+            results = checklist.run(plan.suites)
+        _require_a_runner(plan.suites, results, request.goals, checklist.total)
         if not checklist.total.errors:
             checklist.run(self._diagnostics.after(checklist.ran, tree, request))
         self._add_what_is_missing(tree, request, plan, checklist)
-        return checklist.verdict(confined=self._sandbox.confined)
+        verdict = checklist.verdict(confined=self._sandbox.confined)
+        return collector.added_to(verdict, plan.suites, results)
 
     def _await_baseline(
         self, tree: Snapshot, request: CheckRequest, plan: CheckPlan, cancel: CancelToken

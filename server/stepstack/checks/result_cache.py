@@ -18,6 +18,7 @@ from stepstack.checks.tests.execution import Executor, TestRunOptions
 from stepstack.checks.tests.suite_run import Interrupted, SuiteRun, TestSelection
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError
+from stepstack.core.evidence import Evidence
 from stepstack.workspace.snapshot import Snapshot
 
 _MOST_TREES = 8
@@ -34,6 +35,7 @@ class TreeResults:
         self.tree = tree
         self.created = time.monotonic()
         self.checked_alone = False
+        self.evidence: dict[tuple[str, ...], Evidence] = {}
         self._executor = executor
         self._runs: dict[tuple[Runner, TestSelection | None], SuiteRun] = {}
         self._unfinished: dict[Runner, SuiteRun] = {}

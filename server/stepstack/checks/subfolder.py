@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepstack.checks.check_protocol import CheckRequest
+from stepstack.core.evidence import Evidence
 from stepstack.core.findings import Finding, Span, Verdict
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
@@ -46,7 +47,13 @@ class Subfolder:
             findings=tuple(map(self._inner_finding, verdict.findings)),
             tolerated=tuple(map(self._inner_finding, verdict.tolerated)),
             unchecked=tuple(path.removeprefix(self.prefix) for path in verdict.unchecked),
+            evidence=verdict.evidence and self._inner_evidence(verdict.evidence),
         )
+
+    def _inner_evidence(self, evidence: Evidence) -> Evidence:
+        lines = (replace(n, path=n.path.removeprefix(self.prefix)) for n in evidence.not_run)
+        unmeasured = tuple(path.removeprefix(self.prefix) for path in evidence.unmeasured)
+        return replace(evidence, not_run=tuple(lines), unmeasured=unmeasured)
 
     def inner_spans(self, spans: tuple[Span, ...] | list[Span]) -> list[Span]:
         inside = (span for span in spans if span.path.startswith(self.prefix))

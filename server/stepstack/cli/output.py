@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rich.console import Console
 from rich.text import Text
 
 from stepstack.app.disk_front import DiskFront
@@ -9,6 +10,7 @@ from stepstack.app.documents import located, spending
 from stepstack.app.job import Job
 from stepstack.cli.terminal import Terminal
 from stepstack.core.changes import FileChange, unified_diff
+from stepstack.core.evidence import Evidence
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import listed
 from stepstack.core.runs import RunReport
@@ -93,6 +95,14 @@ def print_findings(
         terminal.out.print(f"and {len(findings) - most:,} more")
 
 
+def print_evidence(console: Console, evidence: Evidence | None) -> None:
+    if evidence and evidence.level != "no-code":
+        style = "green" if evidence.meets("exercised") else "yellow"
+        console.print(evidence.summary, style=style, soft_wrap=True)
+        for detail in evidence.details:
+            console.print(f"  {detail}", style="dim", soft_wrap=True)
+
+
 def print_summary(terminal: Terminal, report: RunReport) -> None:
     def say(text: str, style: str = "") -> None:
         terminal.err.print(text, style=style, soft_wrap=True)
@@ -110,6 +120,7 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
             say(note, "yellow")
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
+        print_evidence(terminal.err, report.evidence)
     say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
     if report.setup_commands and (report.changed or report.proposed):
         when = "" if report.changed else " once this is delivered"

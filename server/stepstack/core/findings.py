@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from stepstack.core.evidence import Evidence
+
 Severity = Literal["error", "warning", "info"]
 Outcome = Literal["passed", "untested", "partial", "failed", "inconclusive"]
 CheckOutcome = Outcome | Literal["not-run"]
@@ -77,6 +79,8 @@ class Verdict:
     checks: tuple[CheckReport, ...] = ()
     unchecked: tuple[str, ...] = ()
     """Changed source files that no check could read."""
+    evidence: Evidence | None = None
+    """What the tests prove about the change. None if that was not measured."""
 
     @property
     def green(self) -> bool:

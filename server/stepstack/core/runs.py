@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.changes import FileChange
+from stepstack.core.evidence import Evidence, Required
 from stepstack.core.findings import CheckReport, Finding, Outcome, Span
 from stepstack.core.messages import Usage
 
@@ -48,6 +49,8 @@ class Request:
     """What the user has consented to in advance, out of `ALLOWABLE`."""
     mode: Mode = "run"
     """`run` must change something or call `answer`; `ask` changes nothing; `chat` may do either."""
+    require: Required | None = None
+    """The least evidence with which to deliver. It takes the place of the setting."""
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,12 @@ class RunReport:
     setup_commands: tuple[str, ...] = ()
     """What the user must run so that their environment matches the change."""
     kind: RunKind = "run"
+    evidence: Evidence | None = None
+    """What the tests prove about the work. None if that was not measured."""
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)
         del fields["delivered"]
+        fields["evidence"] = asdict(self.evidence or Evidence())
         fields["proposed"] = [change.path for change in self.proposed]
         return fields

@@ -58,6 +58,9 @@ class Settings:
     tests: Literal["all", "affected"] = "all"
     check_commands: tuple[str, ...] = ()
     """More commands that must succeed; a custom domain adds its own."""
+    evidence: bool = True
+    """Whether to measure what the tests prove about a change. `require` turns it on."""
+    require: Literal["none", "exercised", "proved"] = "none"
     deliver: Literal["end", "step"] = "end"
     domain: str = "code"
 

@@ -98,6 +98,7 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
             reported=record.request.findings if goals else (),
             reference=_only_refactored(run) if full else None,
             renamed={each.old: each.new for each in record.refactorings},
+            require=record.request.require,
             emit=run.emit,
         )
         verdict = _without_secrets(run, verdict)

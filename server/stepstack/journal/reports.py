@@ -8,7 +8,7 @@ from stepstack.core.findings import Verdict
 from stepstack.core.runs import RunReport, StepReport
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord, StepRecord
-from stepstack.journal.verification import reported_outcome
+from stepstack.journal.verification import is_verified, reported_outcome
 
 
 def report_of(journal: Journal, run: RunRecord) -> RunReport:
@@ -48,6 +48,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         message=run.message,
         setup_commands=() if run.undone else tuple(run.setup_commands),
         kind=run.kind,
+        evidence=verdict.evidence if is_verified(run) or not verdict.green else None,
         conversation=run.conversation or run.id,
     )
 

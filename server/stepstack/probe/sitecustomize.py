@@ -197,3 +197,5 @@ if __name__ == "sitecustomize":
     if "STEPSTACK_UNITTEST" in os.environ:
         __import__("stepstack_unittest").install(os.environ["STEPSTACK_UNITTEST"])
     run_next_sitecustomize()
+    if "STEPSTACK_COVERAGE" in os.environ:
+        __import__("stepstack_coverage").install(os.environ["STEPSTACK_COVERAGE"])

@@ -41,7 +41,10 @@ def body_lines(record: RunRecord) -> list[str]:
     """Return the lines that end the message: what a reader should know about the checks."""
     if record.verdict and not record.verdict.green:
         return ["This change was accepted without passing the checks."]
-    return []
+    evidence = record.verdict.evidence if record.verdict else None
+    if evidence is None or evidence.level == "no-code":
+        return []
+    return [_wrapped(evidence.summary)]
 
 
 def _request(record: RunRecord) -> str:

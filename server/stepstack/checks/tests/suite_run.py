@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from stepstack.checks.evidence.line_coverage import LineCoverage
 from stepstack.core.errors import Cancelled
 from stepstack.core.findings import Finding
 
@@ -71,6 +72,8 @@ class SuiteRun:
     seconds: float = 0
     """Without the time of a test that hung."""
     memory: int = 0
+    coverage: tuple[LineCoverage, ...] = ()
+    """What each coverage tool read, if the run was measured."""
 
     @property
     def tests(self) -> set[str]:

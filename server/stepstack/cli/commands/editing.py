@@ -31,6 +31,11 @@ allow_option = click.option(
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Do everything and print the diff, but deliver nothing."
 )
+require_option = click.option(
+    "--require",
+    type=click.Choice(["exercised", "proved"]),
+    help="Fail unless a test runs every changed line, or fails without the change.",
+)
 goal_option = click.option(
     "--goal", "goals", multiple=True, metavar="TEST", help="A test, a file or `all`: must pass."
 )
@@ -46,6 +51,7 @@ def permissions(command: Callable[..., int]) -> Callable[..., int]:
 @click.argument("files", nargs=-1)
 @click.option("--plan", metavar="FILE", help="Follow this plan, as `stepstack plan` prints it.")
 @goal_option
+@require_option
 @dry_run_option
 @click.option("--commit", is_flag=True, help="Commit the change once it is delivered.")
 @permissions
@@ -91,6 +97,7 @@ def plan(terminal: Terminal, request: str, **choices: Any) -> int:
 @click.argument("file")
 @click.option("--no-checks", is_flag=True, help="Check the syntax alone.")
 @goal_option
+@require_option
 @dry_run_option
 @test_changes_option
 @yes_option
@@ -105,6 +112,7 @@ def apply(terminal: Terminal, file: str, no_checks: bool, **choices: Any) -> int
 @run_argument
 @click.option("--plan", metavar="FILE", help="Replace the steps that remain (see `show --plan`).")
 @click.option("--answer", metavar="TEXT", help="Answer the question that the run stopped at.")
+@require_option
 @permissions
 def resume(terminal: Terminal, run: str | None, plan: str | None, **choices: Any) -> int:
     """Go on with a run that stopped."""
@@ -117,6 +125,7 @@ def resume(terminal: Terminal, run: str | None, plan: str | None, **choices: Any
 @project_command("revise")
 @click.argument("request")
 @run_argument
+@require_option
 @dry_run_option
 @permissions
 def revise(terminal: Terminal, request: str, run: str | None, **choices: Any) -> int:

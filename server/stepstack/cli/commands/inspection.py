@@ -5,24 +5,38 @@ from dataclasses import asdict
 import click
 
 from stepstack.app.preview import preview
-from stepstack.cli.output import print_findings
+from stepstack.cli.commands.editing import require_option
+from stepstack.cli.output import print_evidence, print_findings
 from stepstack.cli.terminal import Terminal, project_command
+from stepstack.core.errors import UsageError
+from stepstack.core.evidence import Evidence, Required
 from stepstack.core.phrases import counted
 
 
 @project_command("check")
-def check(terminal: Terminal) -> int:
-    """Run the checks on the project as it is."""
-    verdict = terminal.project.check(terminal.cancel, terminal.emit)
+@click.option("--since", metavar="REF", help="Check your changes since this commit or branch.")
+@require_option
+def check(terminal: Terminal, since: str | None, require: Required | None) -> int:
+    """Run the checks on the project as it is, or say what the tests prove about your changes."""
+    if since is not None:
+        verdict = terminal.project.check_since(since, require, terminal.cancel, terminal.emit)
+    elif require:
+        raise UsageError("--require needs a change to judge. Add --since HEAD, or --since main.")
+    else:
+        verdict = terminal.project.check(terminal.cancel, terminal.emit)
     terminal.progress.stop()
     if terminal.json:
         fields = asdict(verdict)
-        del fields["tolerated"], fields["approvals"]
+        if since is None:
+            del fields["tolerated"], fields["approvals"], fields["evidence"]
+        else:
+            fields["evidence"] = asdict(verdict.evidence or Evidence())
         terminal.print_json({"verdict": fields.pop("outcome"), **fields})
     else:
         print_findings(terminal, verdict.findings)
-        for note in verdict.notes:
+        for note in (*verdict.notes, *verdict.approvals):
             terminal.out.print(note, style="yellow")
+        print_evidence(terminal.out, verdict.evidence)
         mark, colour = ("✓", "green") if verdict.green else ("✗", "red")
         where = "" if verdict.confined else " (unconfined)"
         terminal.out.print(

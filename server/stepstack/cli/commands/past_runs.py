@@ -8,7 +8,7 @@ from rich.text import Text
 
 from stepstack.app.documents import spending
 from stepstack.cli.live_view import step_line
-from stepstack.cli.output import json_of, print_diff, print_findings
+from stepstack.cli.output import json_of, print_diff, print_evidence, print_findings
 from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.phrases import counted, headline
 from stepstack.core.runs import RunReport
@@ -82,6 +82,7 @@ def _print_run(terminal: Terminal, report: RunReport) -> None:
         terminal.out.print(step_line(step))
         if step.note:
             terminal.out.print(f"{'  ' * step.depth}  {step.note}", style="dim")
+    print_evidence(terminal.out, report.evidence)
     print_findings(terminal, report.findings)
     for line in (*report.approvals, *report.notes):
         terminal.out.print(line, style="yellow")
