@@ -49,7 +49,7 @@ def user_in(folder, files=(), replies=(), settings=(), window=None):
     """Yield a `User`. `settings` become environment variables, and None leaves one out."""
     with ExitStack() as stack:
         user = User(Path(folder).resolve(), dict(files), replies)
-        user.endpoint = stack.enter_context(_Endpoint(user.reply, window))
+        user.endpoint = stack.enter_context(ScriptedEndpoint(user.reply, window))
         environment = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN)}
         environment |= ENVIRONMENT | user.endpoint.env | {"STEPSTACK_HOME": str(user.home)}
         environment |= {f"STEPSTACK_{name.upper()}": v for name, v in dict(settings).items()}
@@ -78,7 +78,8 @@ class User:
         reply = Stream(reply) if isinstance(reply, str) else reply
         if not isinstance(reply, Stream):
             return reply
-        usage = {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(reply.text) // 4}
+        as_released = EARLIER_ANSWER.sub("", prompt)
+        usage = {"prompt_tokens": len(as_released) // 4, "completion_tokens": len(reply.text) // 4}
         return replace(reply, usage=usage)
 
     def command(self, *words, stdin=""):
@@ -149,11 +150,3 @@ def _stable(value, names):
     if isinstance(value, str):
         return re.sub("|".join(map(re.escape, names)), lambda found: names[found[0]], value)
     return value
-
-
-class _Endpoint(ScriptedEndpoint):
-    """Counts a prompt's tokens without the earlier answers, as the release sent it."""
-
-    def _take(self, *request):
-        prompt, reply = super()._take(*request)
-        return EARLIER_ANSWER.sub("", prompt), reply
