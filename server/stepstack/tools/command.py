@@ -43,7 +43,7 @@ class RunTool(Tool):
         "run",
         "Run a shell command in the project's root. What it writes there is part of your change; "
         "use /tmp for scratch files. To download or install, set `network`, which the user must "
-        "allow. Packages go to a private environment that is already active: declare them too.",
+        "allow. Installs do not touch the user's environment, so add them to the manifest too.",
         {
             "command": STRING,
             "timeout": INTEGER | {"description": "seconds"},

@@ -35,7 +35,10 @@ def describe_edit(
         findings += errors or new_lint_findings(before, after, path, cancel)
     lines = [f"{each.path}:{each.line}: {each.message} [{each.code}]" for each in findings]
     if lines:
-        parts += ["New problems:", *lines[:MOST_FINDINGS]]
+        parts += [
+            "New problems, unless a later call of this turn fixes them:",
+            *lines[:MOST_FINDINGS],
+        ]
         parts += [f"And {len(lines) - MOST_FINDINGS} more."] if lines[MOST_FINDINGS:] else []
     return "\n".join(parts)
 

@@ -92,6 +92,14 @@ def _described(verdict: Verdict) -> str:
     if errors[MOST_FINDINGS:]:
         rest = [each.test or each.path for each in errors[MOST_FINDINGS:]]
         lines.append(f"\nAlso failing: {listed(rest, 30)}")
+    if verdict.checks:
+        ran = [
+            f"{c.name}{'' if c.folder == '.' else f' in {c.folder}'}: {c.outcome}"
+            for c in verdict.checks
+        ]
+        lines.append(f"Checks: {listed(ran, 20)}")
+    if verdict.outcome == "partial":
+        lines.append("What could not run does not block the delivery, and the user is told of it.")
     if old := [each.test for each in verdict.tolerated if each.test]:
         lines.append(f"Failed before your change too: {listed(old, 15)}")
     lines += [f"Will need the user's approval: {text}" for text in verdict.approvals]

@@ -90,7 +90,7 @@ def test_an_answer_is_void_when_a_call_of_its_turn_failed(scenario):
 def test_a_failing_check_holds_an_answer_back_once(scenario):
     case = scenario(lambda _: tools(tool("check", tests=["test_calc.py::test_add"]), ANSWER))
     assert (case.run().status, len(case.prompts)) == ("done", 2)
-    assert "add(2, 3)" in case.endpoint.results(1)[0]
+    assert all(text in case.endpoint.results(1)[0] for text in ("add(2, 3)", "pytest: failed"))
 
 
 @pytest.mark.parametrize(
