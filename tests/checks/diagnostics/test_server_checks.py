@@ -101,7 +101,7 @@ def test_clangd_uses_the_compilation_database(served, tmp_path):
 
 def test_a_package_that_is_not_installed_is_no_error(served):
     project = served("tsc-7")
-    verdict = project.judge({"a.ts": 'import a from "absent";\nexport const b = a;\n'})
+    verdict = project.judge({"a.ts": 'import a from "absent";\nexport const b = a((x) => x);\n'})
     assert verdict.outcome == "partial"
     assert "`absent`" in verdict.reason
 

@@ -12,6 +12,7 @@ from stepstack.workspace.snapshot import Snapshot
 
 _NO_SUCH_MODULE = ("2307", "2792", "2882")
 _TYPES_NOT_INSTALLED = ("2580", "2582", "2591", "2593", "2875", "7016", "7026")
+_IMPLICIT_ANY = ("7006", "7019", "7031", "7053", "2347")
 _NEEDS_A_TSCONFIG = re.compile(r"1259|1343|1378|2550|258[34]|2732|2802|5097|6142|17004|70\d\d")
 _SURE_IN_PYRIGHT = (
     *("reportArgumentType", "reportAssignmentType", "reportCallIssue", "reportOperatorIssue"),
@@ -44,16 +45,20 @@ def reliable_errors(server: str, findings: Sequence[Finding], tree: Snapshot) ->
 
 def _of_typescript(findings: Sequence[Finding], tree: Snapshot) -> Diagnosis:
     diagnosis, before = Diagnosis(), ScriptModules(tree.base.paths, tree.base.peek_text)
+    lacks_types = False
     for each in findings:
         name = _quoted(each.message) if each.code in _NO_SUCH_MODULE else ""
         is_own = is_relative(name) and not re.search(r"\.(?![cm]?[jt]sx?$)\w+$", name)
         if name and not is_own and not before.resolve(each.path, name):
+            lacks_types = True
             if not each.old and not name.startswith("node:"):
                 diagnosis.unread[each.path] = f"it cannot find the module `{name}`"
         elif each.code not in _TYPES_NOT_INSTALLED and (
             before.has_settings(each.path) or not _NEEDS_A_TSCONFIG.fullmatch(each.code)
         ):
             diagnosis.errors.append(each)
+    if lacks_types:  # The missing package may be what gives a callback's parameters their types.
+        diagnosis.errors = [each for each in diagnosis.errors if each.code not in _IMPLICIT_ANY]
     return diagnosis
 
 

@@ -111,9 +111,9 @@ class ServerCheck:
         shared, server, near = self.shared, self.server, self.changed[0]
         dependents = shared.dependents(server, tree, self.changed, deadline.cancel)
         after = shared.diagnose(server, tree, [*self.changed, *dependents], near, deadline)
-        errors = after.errors
+        errors, base = after.errors, tree.base.paths
         # Only a file with errors needs its baseline.
-        origins = {request.renaming.path(path): path for path in tree.overlay}
+        origins = {request.renaming.path(path): path for path in tree.overlay if path in base}
         faulty = sorted({each.path for each in errors})
         old_paths = [p if p in tree.base.paths else origins.get(p, p) for p in faulty]
         if any(path in tree.base.paths for path in old_paths):
