@@ -124,7 +124,9 @@ SUBJECTS = (
         "SetInt(dataVal.Int() + 1)",
     ),
     _from_debian("rust-fnv", "Rust", _cargo, "lib.rs", "0x100000001b3", "0x100000001b5"),
-    _from_debian("cjson", "C", _ctest, "cJSON.c", "        size++;", "        size += 2;"),
+    _from_debian(
+        "cjson", "C", _ctest, "cJSON.c", "valuedouble = number;", "valuedouble = -number;"
+    ),
 )
 
 

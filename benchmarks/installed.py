@@ -36,6 +36,7 @@ RELEASES = (
         "src/markupsafe/__init__.py",
         'value = " ".join(value.split())',
         'value = "".join(value.split())',
+        ("mypy",),
     ),
     Release(
         "toolz==1.0.0",
@@ -50,7 +51,7 @@ RELEASES = (
         "src/itsdangerous/timed.py",
         "if age > max_age:",
         "if age < max_age:",
-        ("freezegun",),
+        ("freezegun", "mypy"),
     ),
     Release(
         "sqlparse==0.5.3",
@@ -58,6 +59,7 @@ RELEASES = (
         "sqlparse/utils.py",
         "val = val[1:-1]",
         "val = val[1:]",
+        ("flake8",),
     ),
     Release(
         "inflection==0.5.1",
@@ -65,6 +67,7 @@ RELEASES = (
         "inflection/__init__.py",
         "return word.replace('_', '-')",
         "return word.replace('_', '+')",
+        ("mypy",),
     ),
 )
 

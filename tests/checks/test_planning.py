@@ -2,6 +2,7 @@
 
 import pytest
 
+from stepstack.checks.discovery.go_constraints import is_left_out
 from stepstack.core.errors import SetupError
 from tests.checks.bench import BROKEN, CALC, HARMLESS, PROJECT, TESTS, as_json, ran
 from tests.checks.test_false_greens import patch
@@ -69,3 +70,29 @@ def test_a_subfolder_uses_the_checks_of_its_project(scenario):
     status, report = apply(HARMLESS)
     assert (status, report["verdict"], report["unchecked"]) == (0, "passed", [])
     assert {"name": "pytest", "folder": ".", "outcome": "passed"} in report["checks"]
+
+
+def test_an_unrelated_test_does_not_vouch_for_a_package_without_tests(bench):
+    project = bench({**PROJECT, "tax/pyproject.toml": "", "tax/rates.py": "RATE = 1\n"})
+    assert project.judge({"tax/rates.py": "RATE = 2\n"}).unchecked == ("tax/rates.py",)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "left_out"),
+    [
+        ("a_plan9.go", "", True),
+        ("a_plan9_wasm_test.go", "", True),
+        ("plan9.go", "", False),
+        ("a_plan9_helper.go", "", False),
+        ("a.go", "//go:build integration && gc", True),
+        ("a.go", "//go:build !(plan9 || js) && go1.18", False),
+    ],
+)
+def test_go_files_for_other_platforms_are_not_read(path, line, left_out):
+    assert is_left_out(path, f"{line}\n\npackage a\n") is left_out
+
+
+def test_a_check_command_that_failed_before_is_compared_line_by_line(bench):
+    project = bench({"a.txt": " TODO\n", "b.txt": ""}, check_commands=("! grep -n TODO *.txt",))
+    assert project.judge({"b.txt": "done\n"}).outcome == "partial"
+    assert [error.path for error in project.judge({"b.txt": " TODO\n"}).errors] == ["b.txt"]

@@ -7,6 +7,7 @@ from stepstack.checks.check_protocol import Check, CheckRequest, CheckResult
 from stepstack.checks.command_output import some_of
 from stepstack.checks.discovery.describe import SET_A_TEST_COMMAND, proposal
 from stepstack.checks.discovery.gates import WHOLE_PROGRAM, Gate
+from stepstack.checks.discovery.go_constraints import is_left_out
 from stepstack.checks.discovery.languages import family_of
 from stepstack.checks.discovery.packages import Package
 from stepstack.checks.discovery.project_checks import ProjectChecks
@@ -88,6 +89,12 @@ class CheckPlan:
         """
         sources = [p for p in sorted(self._tree.overlay) if family_of(p) and p in self._tree.paths]
         unread = [p for p in sources if not any(not c.basic and c.covers(p) for c in ran)]
+        if not self._cache.executor.settings.test_command:
+            go = (
+                p for p in sources if p.endswith(".go") and is_left_out(p, self._tree.peek_text(p))
+            )
+            if left_out := set(go):
+                return sorted({*unread, *left_out})
         if unread and not found_tests and not self.has_other_tests:
             return [path for path in unread if not any(check.covers(path) for check in ran)]
         return unread

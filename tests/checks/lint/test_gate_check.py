@@ -134,3 +134,10 @@ def test_a_lock_file_must_follow_its_manifest(bench, ci, outcome):
     verdict = project.judge(change)
     assert (verdict.outcome, "Run `uv lock`" in verdict.reason) == (outcome, True)
     assert project.judge({**change, "uv.lock": 'name = "humanize"\n'}).outcome == "untested"
+
+
+def test_a_file_outside_the_tsconfig_is_not_read_by_tsc(bench, npm_tools):
+    files = {path: text for path, text in typescript().items() if not path.startswith("n.")}
+    files["package.json"] = as_json(scripts={"typecheck": "tsc"})
+    verdict = bench({**PROJECT, **files}).judge({"src/b.ts": SAME, "tools/c.ts": SAME})
+    assert verdict.unchecked == ("tools/c.ts",)

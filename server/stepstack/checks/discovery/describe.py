@@ -79,17 +79,10 @@ def _package_notes(project: ProjectChecks) -> Iterator[SetupNote]:
         return
     for package in packages:
         sources = project.packages.sources(package)
-        readers = project.readers(sources[0])
         names = [
             runner.tool_name if runner.package in (package, None) else runner.name
             for runner in project.runners
-            if runner.package in (package, None)
-            or (
-                runner.package in readers
-                and package.folder.startswith(runner.folder)
-                and runner.families & package.families
-                and not package.folder.startswith(runner.excluded)
-            )
+            if package.folder.startswith(runner.folder) and project.reads(runner, sources[0])
         ]
         names += [gate.name for gate in project.gates if any(map(gate.covers, sources))]
         found = f"{package.folder or './'} ({package.system}): {', '.join(dict.fromkeys(names))}"

@@ -97,6 +97,10 @@ class Packages:
         """Return the package's own source files."""
         return self._sources.get(package, [])
 
+    def tests(self, package: Package) -> list[str]:
+        """Return those of its source files that belong to its tests."""
+        return [path for path in self.sources(package) if is_test_file(path)]
+
     def name(self, package: Package) -> str:
         """Return the name by which other packages depend on this one."""
         tree, folder = self.tree, package.folder

@@ -14,7 +14,8 @@ from stepstack.checks.discovery.gates import Gate, find_gates, gate_of
 from stepstack.checks.discovery.languages import family_of
 from stepstack.checks.discovery.package_graph import ImportCache, PackageGraph
 from stepstack.checks.discovery.packages import Package, Packages, system_of
-from stepstack.checks.discovery.runners import Runner, RunnerFinder
+from stepstack.checks.discovery.runner_finder import RunnerFinder
+from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.discovery.shell_commands import ShellCommand
 from stepstack.core.settings import Settings
 from stepstack.syntax.test_files import is_test_file
@@ -78,6 +79,7 @@ class ProjectChecks:
             package
             for package in self.packages.all
             if package.system not in _SYSTEMS_RUN
+            and self.packages.sources(package)
             and not any(
                 p in run and p.families & package.families
                 for p in self.packages.around(package.folder)
@@ -91,8 +93,23 @@ class ProjectChecks:
         for owner in {each.system: each for each in reversed(around)}.values():
             if family is None or family in owner.families or owner.folder == around[0].folder:
                 found |= {p for p in self._graph.dependents(owner) if p == owner or not p.optional}
-        # pytest and Node's runners also find the tests of the packages below them.
-        return found | {each for each in around if each.system in ("python", "npm", "Make")}
+        return found
+
+    def reads(self, runner: Runner, path: str) -> bool:
+        """Return whether the runner compiles this file, or runs tests that can import it."""
+        if family_of(path) not in runner.families:
+            return False
+        readers = self.readers(path)
+        if runner.package is None or runner.package in readers:
+            return True
+        # A workspace's root runs the tests of those members that have no runner of their own.
+        with_runner = {each.package for each in self.runners}
+        return runner.kind == "npm" and any(
+            each.folder.startswith(runner.folder)
+            and each not in with_runner
+            and self.packages.tests(each)
+            for each in readers
+        )
 
     def affected(self, paths: Collection[str]) -> set[Package]:
         """Return the packages whose checks a change to these files can affect."""
@@ -103,6 +120,8 @@ class ProjectChecks:
             around = list(self.packages.around(path))
             folder, family = around[0].folder if around else "", family_of(path)
             found |= self.readers(path)
+            # The tests of a package can start, and so test, the packages below it.
+            found.update(each for each in around if each.system in ("python", "npm", "Make"))
             # A package may read what lies above it, such as shared settings and data.
             found.update(
                 package
@@ -132,10 +151,7 @@ class ProjectChecks:
             if (family_of(path), self._folder_of_package(path)) in wanted
             and family_of(path) not in ("python", "shell")
             and not any(
-                r.package in self.readers(path)
-                and family_of(path) in r.families
-                and not all(s.builds for s in r.steps)
-                for r in self.runners
+                self.reads(r, path) and not all(s.builds for s in r.steps) for r in self.runners
             )
             and _DECLARES_A_TEST.search(self.tree.peek_text(path))
         )
@@ -164,7 +180,7 @@ class ProjectChecks:
         package = self.packages.owner(gate.folder, "npm")
         if package is None or gate.name not in ("tsc", "vue-tsc"):
             return gate
-        return replace(gate, builds=tuple(self._finder.npm_builds(package, own_tests=False)))
+        return replace(gate, builds=tuple(self._finder.npm.builds(package, own_tests=False)))
 
     def _emits(self, step: ShellCommand) -> bool:
         """Return whether a step is a `tsc` whose output the tests may need."""

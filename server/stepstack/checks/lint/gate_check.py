@@ -22,10 +22,12 @@ _SAME_TOOL = {"pylance": "pyright", "basedpyright": "pyright"}
 _DEFINED_UNSEEN = re.compile(r"`(unicode|basestring|long|xrange|unichr|raw_input)`|\n  del ")
 
 
-@dataclass(frozen=True)
+@dataclass
 class GateCheck:
     gate: Gate
     cache: ResultCache
+    _files: frozenset[str] | None = None
+    """The files that its last run read, if the tool lists them."""
 
     @property
     def folder(self) -> str:
@@ -40,7 +42,7 @@ class GateCheck:
         return not self.gate.configured or self.gate.name in (*FORMATTERS, "makemigrations")
 
     def covers(self, path: str) -> bool:
-        return self.gate.covers(path)
+        return self.gate.covers(path) and (self._files is None or path in self._files)
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
         request.announce(f"Running {self.gate.label}")
@@ -67,13 +69,14 @@ class GateCheck:
         self, tree: Snapshot, request: CheckRequest, cancel: CancelToken
     ) -> CheckResult:
         gate = self.gate
-        paths = [path for path in tree.overlay if self.covers(path) and path in tree.paths]
+        paths = [path for path in tree.overlay if gate.covers(path) and path in tree.paths]
         narrowed = gate.takes_files and (bool(paths) or gate.name != "ruff") and not gate.setting
         after = self.cache.of(tree).gate_run(gate, paths if narrowed else None, cancel)
+        self._files = after.files
         if not after.problem and not after.findings and not (narrowed and gate.name == "ruff"):
             return CheckResult()
         # ruff is quick enough to name the old findings of the whole project.
-        olds = [p for p in tree.overlay if self.covers(p) and p in tree.base.paths]
+        olds = [p for p in tree.overlay if gate.covers(p) and p in tree.base.paths]
         old_paths = olds if narrowed and gate.name != "ruff" and olds else None
         before = self.cache.of(tree.base).gate_run(gate, old_paths, cancel)
         if after.problem and before.problem:

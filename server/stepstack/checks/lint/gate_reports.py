@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from stepstack.checks.command_output import CommandOutput
+from stepstack.checks.command_output import CommandOutput, clipped
 from stepstack.checks.discovery.gates import FORMATTERS, Gate
-from stepstack.core.findings import Finding
+from stepstack.core.findings import Finding, Span
+from stepstack.workspace.snapshot import Snapshot
 
 _TYPE_ERROR = re.compile(
     r"^(?P<path>.+?):(?P<line>\d+):(?:(?P<column>\d+):)?(?:\d+:\d+:)? "
@@ -49,7 +51,7 @@ def read_findings(gate: Gate, output: CommandOutput, report: str) -> Iterator[Fi
         return _tsc(output)
     if gate.name == "makemigrations":
         return _migrations(output)
-    return _unformatted(output) if gate.name in FORMATTERS else _placed_lines(output)
+    return _unformatted(output) if gate.name in FORMATTERS else placed_lines(output)
 
 
 def json_values(text: str) -> Iterator[Any]:
@@ -156,6 +158,20 @@ def _unformatted(output: CommandOutput) -> Iterator[Finding]:
         yield Finding(path, 0, "unformatted", message, source=output.runner)
 
 
-def _placed_lines(output: CommandOutput) -> Iterator[Finding]:
+def placed_lines(output: CommandOutput) -> Iterator[Finding]:
     for path, line, column, code, message in _PLACED_LINE.findall(output.text):
         yield _finding(output, path, line, column, code or output.runner, message)
+
+
+def with_source_lines(findings: list[Finding], tree: Snapshot) -> Iterator[Finding]:
+    """Add each finding's line of source, and drop those outside the project."""
+    lines = {path: tree.peek_text(path).split("\n") for path in {f.path for f in findings} if path}
+    for finding in (each for each in findings if each.path):
+        if not finding.line:
+            yield replace(finding, detail=f"{finding.path}\n\n{finding.message}")
+            continue
+        source = "".join(lines[finding.path][finding.line - 1 : finding.line]).strip()
+        detail = f"{finding.path}:{finding.line}\n  {clipped(source, 200)}\n{finding.message}"
+        yield replace(
+            finding, detail=detail, frames=(Span(finding.path, finding.line, finding.line),)
+        )

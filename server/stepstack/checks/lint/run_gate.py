@@ -4,7 +4,7 @@ import glob
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from stepstack.checks.command_output import CommandOutput, clipped
@@ -12,10 +12,10 @@ from stepstack.checks.discovery.config_files import configuration, is_python
 from stepstack.checks.discovery.gates import FORMATTERS, Gate
 from stepstack.checks.discovery.programs import gate_program, how_to_install
 from stepstack.checks.discovery.shell_commands import GATE_TOOLS, unquoted, without_options
-from stepstack.checks.lint.gate_reports import read_findings
+from stepstack.checks.lint.gate_reports import read_findings, with_source_lines
 from stepstack.checks.tests.execution import Executor
 from stepstack.core.cancel import CancelToken
-from stepstack.core.findings import Finding, Span
+from stepstack.core.findings import Finding
 from stepstack.sandbox.copy import Copy
 from stepstack.workspace.snapshot import Snapshot
 
@@ -33,7 +33,7 @@ _REPORTING = (
 )
 _RUFF_VALUES = r"--((extend-)?(select|ignore|exclude)|config|line-length|target-version)"
 _OUR_ARGUMENTS = {
-    "tsc": "--pretty false",
+    "tsc": "--pretty false --listFiles",
     "vue-tsc": "--pretty false",
     "biome": "--reporter=github --max-diagnostics=5000",
     "oxlint": "--format=unix",
@@ -53,6 +53,8 @@ class GateRun:
     """Why it could not run, with the fix."""
     stopped_early: bool = False
     """Its findings kept it from looking at the rest of the code."""
+    files: frozenset[str] | None = None
+    """The project's files that it read, if the tool lists them."""
 
 
 def is_real_error(finding: Finding) -> bool:
@@ -120,7 +122,9 @@ def run_gate(
             )
     found = [finding for finding in found if not finding.path.startswith(gate.excluded)]
     return GateRun(
-        tuple(_with_source_lines(found, tree)), stopped_early=_stopped_early(gate, output, found)
+        tuple(with_source_lines(found, tree)),
+        stopped_early=_stopped_early(gate, output, found),
+        files=_listed_files(output) if gate.name == "tsc" else None,
     )
 
 
@@ -226,6 +230,12 @@ def _mypy_arguments(
     return [*arguments, "src" if has_src else "."]
 
 
+def _listed_files(output: CommandOutput) -> frozenset[str]:
+    return frozenset(
+        line for line in output.text.replace("\\", "/").split("\n") if line in output.tree.paths
+    )
+
+
 def _stopped_early(gate: Gate, output: CommandOutput, found: list[Finding]) -> bool:
     if gate.name in ("tsc", "vue-tsc"):
         # Errors of syntax or of the configuration come alone: the types were not checked.
@@ -233,17 +243,3 @@ def _stopped_early(gate: Gate, output: CommandOutput, found: list[Finding]) -> b
     if gate.name == "cargo clippy":
         return any(re.fullmatch(r"error|E\d+", finding.code) for finding in found)
     return gate.name == "mypy" and output.status == 2
-
-
-def _with_source_lines(findings: list[Finding], tree: Snapshot) -> Iterator[Finding]:
-    """Add each finding's line of source, and drop those outside the project."""
-    lines = {path: tree.peek_text(path).split("\n") for path in {f.path for f in findings} if path}
-    for finding in (each for each in findings if each.path):
-        if not finding.line:
-            yield replace(finding, detail=f"{finding.path}\n\n{finding.message}")
-            continue
-        source = "".join(lines[finding.path][finding.line - 1 : finding.line]).strip()
-        detail = f"{finding.path}:{finding.line}\n  {clipped(source, 200)}\n{finding.message}"
-        yield replace(
-            finding, detail=detail, frames=(Span(finding.path, finding.line, finding.line),)
-        )

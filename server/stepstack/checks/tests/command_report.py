@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from stepstack.checks.command_output import CommandOutput
@@ -41,7 +42,7 @@ def xml_files(folder: Path) -> set[tuple[Path, int]]:
 
 def run_from_output(output: CommandOutput, reports: Sequence[str], tool: str) -> SuiteRun:
     """Return the results in the reports that a runner wrote, or else in what it printed."""
-    read = read_jest if tool in ("jest", "vitest") else read_junit
+    read = read_jest if tool in ("jest", "vitest") else partial(read_junit, titled=tool == "mocha")
     reported = [each for text in reports for each in read(text)] or read_output(output.text)
     unhandled = re.search(r"Unhandled (Errors?|Rejection).*", output.text, re.DOTALL)
     if tool == "vitest" and output.status and unhandled:

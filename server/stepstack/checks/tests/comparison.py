@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from stepstack.checks.check_protocol import CheckResult
+from stepstack.checks.check_protocol import CheckResult, Renaming
 from stepstack.checks.command_output import some_of
 from stepstack.checks.discovery.dependencies import (
     NETWORK_FIX,
@@ -13,6 +13,7 @@ from stepstack.checks.discovery.dependencies import (
     shadowed_packages,
 )
 from stepstack.checks.discovery.runners import Runner
+from stepstack.checks.lint.old_findings import mark_old
 from stepstack.checks.tests.goals import meets
 from stepstack.checks.tests.obstacles import Obstacles, obstacle_note, variable_fix
 from stepstack.checks.tests.suite_run import (
@@ -191,6 +192,11 @@ class Comparison:
             result.inconclusive_reasons.append(
                 f"{self.runner.name} needs the network. {NETWORK_FIX}"
             )
+        elif self.old.placed and self.new.placed:
+            marked = mark_old(self.new.placed, self.old.placed, self.tree, Renaming({}))
+            result.add(CheckResult.of(marked))
+            # Unlike a gate that we know, it may stop at its first finding.
+            result.not_run.append(f"{self.runner.name} failed before too, with the same findings.")
         elif self.final or self.goals:
             message = f"{failure.message}. It failed before too, so only a success proves anything."
             result.findings.append(

@@ -20,6 +20,7 @@ from stepstack.checks.discovery.packages import folders_above
 from stepstack.checks.discovery.programs import python_for
 from stepstack.checks.discovery.runners import CMAKE_BUILD, Runner, lacks_modules
 from stepstack.checks.discovery.shell_commands import TEST_TOOLS, ShellCommand
+from stepstack.checks.lint.gate_reports import placed_lines, with_source_lines
 from stepstack.checks.tests.command_report import run_from_output, xml_files
 from stepstack.checks.tests.pytest_report import (
     ProbeEvent,
@@ -292,6 +293,9 @@ class _Invocation:
             run = run_from_output(output, reports, step.tool)
         if result.status and not run.red and not excused:
             run = replace(run, unexplained=output.finding())
+            if self.runner.kind == "check_command" and len(self.runner.steps) == 1:
+                placed = with_source_lines(list(placed_lines(output)), self.tree)
+                run = replace(run, placed=tuple(placed))
         if run.failures and self._stops_at_a_failure(step):
             unfinished = f"the rest of `{step.text}` may not have run"
             run = replace(run, unfinished=(*run.unfinished, unfinished))

@@ -39,15 +39,16 @@ _SUMMARIES = (
 _NONE_RAN = re.compile(r"no tests (found|ran|were found)|no test files found", re.IGNORECASE)
 
 
-def read_junit(xml: str) -> Iterator[Reported]:
+def read_junit(xml: str, *, titled: bool = False) -> Iterator[Reported]:
+    """Yield the tests in a JUnit report. If `titled`, a class is the title of a `describe`."""
     try:
         root = ElementTree.fromstring(xml)
     except ElementTree.ParseError:
         return
     for case in root.iter("testcase"):
         file, group, name = (case.get(key, "") for key in ("file", "classname", "name"))
-        if re.search(r"\.[cm]?[jt]sx?$", file):  # Mocha's class is the title of a `describe`.
-            name = f"{group} {name}".strip()
+        if titled:
+            group, name = "", f"{group} {name}".strip()
         test = "::".join(dict.fromkeys(filter(None, (file or group, name))))
         problem = next((child for child in case if child.tag in ("failure", "error")), None)
         if problem is None:
@@ -136,7 +137,7 @@ def _cargo(text: str) -> Iterator[Reported]:
         section = rf"^---- {re.escape(name)} stdout ----$(.*?)^(?:---- |failures:)"
         told = status == "failed" and re.search(section, text[found.end() :], re.M | re.S)
         # A doctest's name holds its line, which moves.
-        name = re.sub(r" \(line \d+\)", "", name).replace(" - ", "::", 0 if target else 1)
+        name = re.sub(r" ?\(line \d+\)", "", name if target else name.replace(" - ", "::", 1))
         yield Reported(f"{target}::{name}" if target else name, status, told[1] if told else "")
 
 

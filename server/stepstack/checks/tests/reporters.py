@@ -25,6 +25,12 @@ def reporting_command(
         if selection
         else []
     )
+    if step.tool == "jest":  # Its `--bail` may come with a number.
+        own = [
+            w
+            for before, w in zip(["", *own], own, strict=False)
+            if not (before == "--bail" and w.isdigit())
+        ]
     match step.tool:
         case "node --test":
             own = without_options(own, "--watch", "--test-reporter(-destination)?")

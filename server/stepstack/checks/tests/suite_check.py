@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
 from stepstack.checks.command_output import some_of
-from stepstack.checks.discovery.languages import family_of, is_prose
+from stepstack.checks.discovery.languages import is_prose
 from stepstack.checks.discovery.project_checks import ProjectChecks
 from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.result_cache import ResultCache
@@ -53,9 +53,7 @@ class SuiteCheck:
         return self.runner.folder
 
     def covers(self, path: str) -> bool:
-        package = self.runner.package
-        is_read = family_of(path) in self.runner.families
-        return is_read and (package is None or package in self.project.readers(path))
+        return self.project.reads(self.runner, path)
 
     def run(self, tree: Snapshot, request: CheckRequest, cancel: CancelToken) -> CheckResult:
         try:

@@ -60,6 +60,8 @@ class SuiteRun:
     """Why the results are incomplete: a time-out, a crash, an early exit."""
     unexplained: Finding | None = None
     """A failing exit status that no failing test accounts for."""
+    placed: tuple[Finding, ...] = ()
+    """The `file:line: message` lines of a check command that failed."""
     not_set_up: str = ""
     """Why the runner could not start, with the fix."""
     unfinished: tuple[str, ...] = ()

@@ -48,6 +48,7 @@ def _launch(session: Session, task: Task) -> object:
             None if verdict.green else "checks",
             verdict=verdict.outcome,
             still_failing=verdict.still_failing,
+            checks=verdict.checks,
             confined=verdict.confined,
             findings=verdict.findings,
             notes=verdict.notes,
