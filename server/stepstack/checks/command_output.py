@@ -14,7 +14,7 @@ from stepstack.core.phrases import listed
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
-_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./\\-])([\w./\\-]+\.\w+)[:(](\d+)')
+_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./\\-])([\w./\\-]+\.\w+)[:(]\[?(\d+)')
 _FAILURE_WORD = re.compile(
     r"error\b|\bfail|panic|exception|assert|expected|not ok|[✕✖●]", re.IGNORECASE
 )
@@ -23,6 +23,7 @@ _BOILERPLATE = re.compile(
     r"|duration_ms|(type|failureType|code|name|location|operator|stack): "
     r"|note: run with `RUST_BACKTRACE|(Compiling|Finished|Running) |For more information about"
     r"|=== (RUN|CONT|PAUSE)|--- FAIL: |FAIL\t|# \S+ \[\S+\.test\]"
+    r"|\[INFO\]|\[ERROR\] COMPILATION ERROR"
     r"|Traceback \(most recent|[-=_~^*.| ]+$|\[[\d,]+ bytes of output)"
 )
 _STACK_FRAME = re.compile(r"\s*at .*:\d+\)?$")
