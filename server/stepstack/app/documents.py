@@ -34,6 +34,7 @@ def show_document(report: RunReport) -> str:
     lines += [_contained(report.reason), "", spending(report)]
     said = report.message.removesuffix(report.answer).strip()
     evidence = [report.evidence.summary, *report.evidence.details] if report.evidence else []
+    evidence += [ran.summary for ran in report.reproductions]
     sections = {
         "Evidence": [_list_item(text) for text in evidence],
         "Steps": [

@@ -37,6 +37,8 @@ def checked_request(request: Request, workspace: Workspace) -> Request:
         text = text or request_in(request.plan) or "Carry out the plan."
     if request.require not in (None, *get_args(Required)):
         raise UsageError(f'`require` is {request.require!r}. Pass "exercised" or "proved".')
+    if request.require and not request.checks:
+        raise UsageError("Evidence needs the tests to run. Drop --require or --no-checks.")
     if not text:
         raise UsageError('The request is empty. Say what to do, as in "make the tests pass".')
     images = [

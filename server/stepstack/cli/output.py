@@ -120,6 +120,8 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
             say(note, "yellow")
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")
+        for ran in report.reproductions:
+            say(ran.summary, "dim" if ran.status == 0 else "yellow")
         print_evidence(terminal.err, report.evidence)
     say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
     if report.setup_commands and (report.changed or report.proposed):

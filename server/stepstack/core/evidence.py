@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from stepstack.core.phrases import counted, listed
+from stepstack.core.phrases import counted, headline, listed
 
 Level = Literal["proved", "exercised", "unexercised", "no-code", "unknown"]
 Required = Literal["exercised", "proved"]
@@ -14,6 +14,23 @@ Required = Literal["exercised", "proved"]
 class SourceLine:
     path: str
     line: int
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A command of the model's that failed at some time, and how its latest run ended."""
+
+    command: str
+    status: int | None
+    """None if it timed out."""
+    outdated: bool = False
+    """The work was edited after that run."""
+
+    @property
+    def summary(self) -> str:
+        ending = "timed out" if self.status is None else f"exited with {self.status}"
+        when = ", before the last edit" if self.outdated else ""
+        return f"The model's `{headline(self.command, 120)}` last {ending}{when}."
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.changes import FileChange
-from stepstack.core.evidence import Evidence, Required
+from stepstack.core.evidence import Evidence, Reproduction, Required
 from stepstack.core.findings import CheckReport, Finding, Outcome, Span
 from stepstack.core.messages import Usage
 
@@ -121,6 +121,7 @@ class RunReport:
     kind: RunKind = "run"
     evidence: Evidence | None = None
     """What the tests prove about the work. None if that was not measured."""
+    reproductions: tuple[Reproduction, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

@@ -31,6 +31,13 @@ class Budget:
         self._record.usage += completion.usage
         self._record.cost += completion.cost
 
+    def allows_call(self) -> bool:
+        try:
+            self.require_call()
+        except RunStopped:
+            return False
+        return True
+
     def require_call(self) -> None:
         """Stop the run unless another model call is allowed."""
         settings, record = self._settings, self._record

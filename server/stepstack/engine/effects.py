@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from stepstack.core.errors import InvalidReply
+from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import Question
 from stepstack.core.stops import RunStopped
@@ -12,10 +13,12 @@ from stepstack.engine.formatting import format_step
 from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Performed
-from stepstack.journal.records import Refactoring
+from stepstack.journal.records import Refactoring, RunRecord
 from stepstack.tools.protocol import Caller, Effect, Tool, ToolArguments, ToolContext
 
 MOST_RESULT_TOKENS = 16_000
+MOST_REPRODUCTIONS = 5
+_SEARCHES = ("grep", "rg", "find", "ls", "cat", "which", "diff", "git")
 
 
 def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContext:
@@ -67,6 +70,8 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         run.record.refactorings.append(Refactoring(checkpoint, name, *effect.refactoring))
     for note in effect.notes:
         add_note(run.record, step.record, note, checkpoint if effect.contents else 0)
+    if effect.ran and run.record.request.mode != "ask":
+        _note_command(run.record, effect.ran, checkpoint)
     for warning in effect.warnings:
         run.warn(warning)
     add_goals(run, effect.goals)
@@ -86,6 +91,14 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         deferral=effect.deferral,
         answers=effect.answers,
     )
+
+
+def _note_command(record: RunRecord, ran: Reproduction, checkpoint: int) -> None:
+    """Keep a command's latest result, if it has ever failed and so reproduces something."""
+    others = [each for each in record.reproductions if each[0].command != ran.command]
+    is_search = ran.command.lstrip().partition(" ")[0] in _SEARCHES
+    if (ran.status != 0 and not is_search) or len(others) < len(record.reproductions):
+        record.reproductions = [*others, (ran, checkpoint)][-MOST_REPRODUCTIONS:]
 
 
 def _ask_user(run: Run, caller: Caller, question: Question) -> str:

@@ -96,8 +96,21 @@ def check(run: Run, stack: Stack, step: Step) -> None:
         run.warn(problem)
     if is_request and _needs_review(run, step):
         _push_review(run, stack, step)
+    elif is_request and (advice := _advice(run, step)):
+        reject(run, stack, step, advice)
     else:
         _finish(run, stack, step)
+
+
+def _advice(run: Run, step: Step) -> Rejected | None:
+    """Return what the strategy says of the evidence, if the model can still be asked."""
+    verdict = run.record.verdict
+    if not (verdict and verdict.evidence and verdict.outcome != "untested"):
+        return None
+    may_ask = run.options.repair and not run.options.accept and run.budget.allows_call()
+    if not may_ask or step.progress.plan_approved or not run.work.tree.overlay:
+        return None
+    return run.strategy(step).advice(run.context(step), verdict.evidence)
 
 
 def _handle_findings(run: Run, stack: Stack, step: Step, findings: list[Finding]) -> None:

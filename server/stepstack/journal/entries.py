@@ -18,6 +18,7 @@ RejectionKind = Literal[
     "reverted",
     "plan-failed",
     "step-failed",
+    "lines-not-run",
 ]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
 from stepstack.core.messages import Message, ToolSchema, Usage
 from stepstack.core.runs import (
@@ -100,6 +101,8 @@ class RunRecord:
     """A script has no steps, and cannot be continued."""
     text_only: bool = False
     """The request began without native tools, and a resume goes on that way."""
+    reproductions: list[tuple[Reproduction, int]] = field(default_factory=list)
+    """Each with the checkpoint at which it last ran."""
     used_tools: bool = False
     follow_up: str | None = None
     """A revision that has been asked for and has not begun."""

@@ -48,6 +48,9 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         message=run.message,
         setup_commands=() if run.undone else tuple(run.setup_commands),
         kind=run.kind,
+        reproductions=tuple(
+            replace(ran, outdated=at != run.last_batch) for ran, at in run.reproductions
+        ),
         evidence=verdict.evidence if is_verified(run) or not verdict.green else None,
         conversation=run.conversation or run.id,
     )

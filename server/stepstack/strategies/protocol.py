@@ -7,6 +7,7 @@ from typing import Protocol
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents, FileChange
 from stepstack.core.events import Event
+from stepstack.core.evidence import Evidence
 from stepstack.core.messages import ModelRequest
 from stepstack.journal.entries import Accepted, Compacted, LogEntry, Pasted, Rejected, Replied
 from stepstack.journal.progress import Progress
@@ -112,6 +113,9 @@ class Strategy(Protocol):
 
     def objection(self, context: StepContext) -> Rejected | None:
         """Return a reason why the step is not finished, whatever the checks would say."""
+
+    def advice(self, context: StepContext, evidence: Evidence) -> Rejected | None:
+        """Return what the model should hear about work that passed, before the request ends."""
 
     def after_failure(self, log: StepLog) -> Decision:
         """Decide how to go on. This depends on the log alone."""

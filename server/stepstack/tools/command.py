@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from stepstack.core.errors import InvalidReply
+from stepstack.core.evidence import Reproduction
 from stepstack.core.runs import Question
 from stepstack.core.settings import Settings
 from stepstack.core.tokens import clip
@@ -99,6 +100,9 @@ class RunTool(Tool):
             warnings.append(command_report.NOT_COMMITTED)
         if context.in_approved_plan and failed:
             warnings.append(f"`{command.text}` in the plan failed: {ending}.")
+        if context.caller == "model" and not command.network:
+            status = None if result.timed_out else result.status
+            effect = replace(effect, ran=Reproduction(self.redactor.scrub(command.text), status))
         text = "\n".join([output.rstrip(), f"[{ending}]", *remarks]).lstrip("\n")
         return replace(effect, result=text, warnings=tuple(warnings))
 

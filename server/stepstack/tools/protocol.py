@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import Contents, Executables
+from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
 from stepstack.core.messages import Image, ToolSchema
 from stepstack.core.runs import Question, Request
@@ -77,6 +78,8 @@ class Effect:
     unsuccessful: bool = False
     """The call was made, and shows that something fails."""
     executables: Executables = field(default_factory=dict)
+    ran: Reproduction | None = None
+    """The shell command that a model ran, and how it ended."""
     layer: str | None = None
     """The installed packages from now on, if the call may have changed them."""
     discards: tuple[str, ...] = ()

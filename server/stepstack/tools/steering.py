@@ -102,5 +102,11 @@ def _described(verdict: Verdict) -> str:
         lines.append("What could not run does not block the delivery, and the user is told of it.")
     if old := [each.test for each in verdict.tolerated if each.test]:
         lines.append(f"Failed before your change too: {listed(old, 15)}")
+    if (evidence := verdict.evidence) and evidence.level != "no-code":
+        if evidence.fixed:
+            lines.append(f"Fail on the old code and pass now: {listed(evidence.fixed, 15)}")
+        if total := evidence.lines_run + len(evidence.not_run):
+            lines.append(f"Changed lines that ran: {evidence.lines_run} of {total}")
+        lines += evidence.details
     lines += [f"Will need the user's approval: {text}" for text in verdict.approvals]
     return "\n".join([*lines, *(note for note in verdict.notes if note not in verdict.reason)])

@@ -83,6 +83,8 @@ def _print_run(terminal: Terminal, report: RunReport) -> None:
         if step.note:
             terminal.out.print(f"{'  ' * step.depth}  {step.note}", style="dim")
     print_evidence(terminal.out, report.evidence)
+    for ran in report.reproductions:
+        terminal.out.print(ran.summary)
     print_findings(terminal, report.findings)
     for line in (*report.approvals, *report.notes):
         terminal.out.print(line, style="yellow")

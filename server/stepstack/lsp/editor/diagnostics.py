@@ -23,6 +23,8 @@ PROJECT = "project"
 """The group of findings about the user's files as they are."""
 PROPOSAL = "proposal"
 """The group of findings about work that has not been delivered."""
+NOT_RUN = "not-run"
+"""The group, and the code, of the hints on changed lines that no test ran."""
 
 _SEVERITIES: dict[Severity, types.DiagnosticSeverity] = {
     "error": types.DiagnosticSeverity.Error,
@@ -78,7 +80,9 @@ class Diagnostics:
         return types.Diagnostic(
             line_range(lines, line, self._editor.encoding, finding.column - 1),
             finding.message if test in finding.message else f"{test}: {finding.message}",
-            severity=_SEVERITIES[finding.severity],
+            severity=types.DiagnosticSeverity.Hint
+            if finding.code == NOT_RUN
+            else _SEVERITIES[finding.severity],
             code=finding.code or None,
             source=SOURCE,
         )

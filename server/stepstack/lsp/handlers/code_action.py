@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
-from stepstack.core.phrases import headline
-from stepstack.lsp.editor.diagnostics import SOURCE, message_of
+from stepstack.core.evidence import SourceLine, line_ranges
+from stepstack.core.phrases import headline, listed
+from stepstack.lsp.editor.diagnostics import NOT_RUN, SOURCE, message_of
 from stepstack.lsp.editor.generated_documents import identify_generated
 from stepstack.lsp.editor.open_documents import Document
 from stepstack.lsp.handlers import action_commands
@@ -61,6 +62,7 @@ def code_action(session: Session, params: types.CodeActionParams) -> list[types.
             *_proposals(context),
             *_comments(context),
             *_tests(context),
+            *_lines_not_run(context),
             *_diagnostics(context),
         ]
         rewrites += [*_todo(context), *_selection(context), *_definition(context, invoked)]
@@ -117,6 +119,24 @@ def _tests(context: ActionContext) -> Iterator[types.Command]:
         yield action_commands.pass_test(context.document, test)
 
 
+def _lines_not_run(context: ActionContext) -> Iterator[types.Command]:
+    session, document = context.session, context.document
+    hints = [m for m in session.diagnostics.marks.at(document.path) if m.subject.code == NOT_RUN]
+    here = next((m.subject for m in hints if context.touches(m.first, m.last)), None)
+    if here is None:
+        return
+    title = "Write a test for the lines that never ran"
+    # A waiting change has its own line numbers, and only a follow-up can see its code.
+    waiting = [mark.subject for mark in session.proposals.at(document.path)]
+    lines = sorted({m.subject.line if waiting else m.first + 1 for m in hints})
+    places = listed(line_ranges(tuple(SourceLine(here.path, line) for line in lines)), 30)
+    words = f"Write a test that runs and checks {places}. Do not change that code."
+    if waiting:
+        yield action_commands.command(title, "revise", run=waiting[0].run, request=words)
+    else:
+        yield action_commands.request(title, words, document, lines[0] - 1, lines[-1] - 1)
+
+
 def _diagnostics(context: ActionContext) -> Iterator[types.Command]:
     session, document = context.session, context.document
     # Neovim tells each server of its own diagnostics only; the plugin forwards the rest.
@@ -127,7 +147,9 @@ def _diagnostics(context: ActionContext) -> Iterator[types.Command]:
         *(
             session.diagnostics.diagnostic(mark, document.lines)
             for mark in session.diagnostics.marks.at(document.path)
-            if context.touches(mark.first, mark.last) and not mark.subject.test
+            if context.touches(mark.first, mark.last)
+            and not mark.subject.test
+            and mark.subject.code != NOT_RUN
         ),
     ]
     distinct = {(each.range.start.line, message_of(each)): each for each in here}

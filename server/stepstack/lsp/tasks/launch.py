@@ -13,8 +13,10 @@ from stepstack.lsp.editor.diagnostics import PROJECT, PROPOSAL
 from stepstack.lsp.editor.generated_documents import generated_path
 from stepstack.lsp.session import Session, in_background
 from stepstack.lsp.tasks.editor_front import EditorFront
+from stepstack.lsp.tasks.lines_not_run import mark_lines_not_run
 from stepstack.lsp.tasks.progress import refresh_plan, report_progress
 from stepstack.lsp.tasks.proposals import mark_proposal
+from stepstack.lsp.tasks.status import reason_with_evidence
 from stepstack.lsp.tasks.task import Task
 
 Work = Callable[[EditorFront], RunReport]
@@ -74,6 +76,7 @@ def _outcome(session: Session, task: Task, work: Work) -> RunReport:
 def _present(session: Session, task: Task, report: RunReport) -> None:
     """Update the code actions, diagnostics and plan document after a run has stopped."""
     mark_proposal(session, task.folder, report)
+    mark_lines_not_run(session, task.folder, report)
     if report.status in ("done", "cancelled"):
         session.diagnostics.show(task.folder, PROPOSAL, ())
     if report.status == "done" and report.verdict == "passed" and not report.undone:
@@ -94,4 +97,4 @@ def _announce(session: Session, task: Task, report: RunReport) -> None:
         show_report(session, task)
         return
     kind = types.MessageType.Warning if report.status == "failed" else types.MessageType.Info
-    session.editor.tell(report.answer or report.reason or report.status, kind)
+    session.editor.tell(report.answer or reason_with_evidence(report) or report.status, kind)

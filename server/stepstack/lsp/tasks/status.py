@@ -35,12 +35,21 @@ def status_of(
     shown = (report.proposed or report.delivered) if changes and report.status != "running" else ()
     return {
         **report.to_json(),
+        "reason": reason_with_evidence(report),
         "kind": task.kind if task and task.kind != "run" else report.kind,
         "root": folder.editor_root,
         "changes": [_change(folder, change) for change in shown],
         "activity": task.activity.text if task and report.status == "running" else "",
         "script": task.script if task else None,
     }
+
+
+def reason_with_evidence(report: RunReport) -> str:
+    """Return the sentence that editors show, followed by what the tests prove."""
+    evidence, is_over = report.evidence, report.status == "done" or report.waiting_for == "review"
+    if evidence is None or evidence.level == "no-code" or report.undone or not is_over:
+        return report.reason
+    return f"{report.reason} {evidence.summary}"
 
 
 def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
+from stepstack.core.evidence import Evidence
 from stepstack.core.findings import Span
 from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
@@ -54,6 +55,10 @@ class TextStrategy:
 
     def attempts(self, log: StepLog) -> Attempts:
         return log.view(Attempts)
+
+    def advice(self, context: StepContext, evidence: Evidence) -> Rejected | None:
+        """Return nothing, since a further text prompt would cost as much as the first."""
+        return None
 
     def after_failure(self, log: StepLog) -> Decision:
         return self.attempts(log).decision()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from stepstack.context.instructions import instruction_files, instructions_text
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
+from stepstack.core.evidence import Evidence, line_ranges
 from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.phrases import listed
 from stepstack.core.tokens import clip
@@ -37,6 +38,11 @@ REFORMATTED = "The project's formatter has reformatted {}. Read lines again befo
 SCRATCH_FILES = (
     "Some new files look like scratch work. These would be delivered to the user: {}. Delete "
     "those that are not part of the change, and then finish again."
+)
+MOST_PLACES = 30
+ADD_A_TEST = (
+    " Add a test that checks those lines, or say why they need none. Then give your final message "
+    "again in full, since the user sees only the last one."
 )
 REPEATING = "You have made these calls before, and nothing has changed since. Try something else."
 
@@ -120,6 +126,14 @@ class ToolsStrategy:
         if not turns.told_of_scratch and (scratch := scratch_files(context)):
             return Rejected("scratch-files", SCRATCH_FILES.format(listed(scratch, 20)))
         return None
+
+    def advice(self, context: StepContext, evidence: Evidence) -> Rejected | None:
+        """Tell a model that calls tools, once, which of its lines no test ran."""
+        turns = context.log.view(Turns)
+        if not (turns.used_tools and evidence.not_run) or turns.told_of_lines:
+            return None
+        places = listed(line_ranges(evidence.not_run), MOST_PLACES)
+        return Rejected("lines-not-run", f"The checks pass, but no test ran {places}.", ADD_A_TEST)
 
     def after_failure(self, log: StepLog) -> Decision:
         turns = log.view(Turns)

@@ -34,6 +34,7 @@ class Turns:
     checks_failed: bool = False
     told_of_revert: bool = False
     told_of_scratch: bool = False
+    told_of_lines: bool = False
     _in_plan: bool = False
     _as_text: Attempts = field(default_factory=Attempts)
     _words: str = ""
@@ -77,6 +78,8 @@ class Turns:
                 self._after_findings(entry)
             case entries.Rejected(kind="scratch-files"):
                 self.told_of_scratch = True
+            case entries.Rejected(kind="lines-not-run"):
+                self.told_of_lines = True
             case entries.Rejected():
                 self.told_of_revert |= entry.kind == "reverted"
                 self.idle_messages += entry.kind == "no-action"
