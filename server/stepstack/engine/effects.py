@@ -85,7 +85,7 @@ def store_effect(run: Run, step: Step, name: str, label: str, effect: Effect) ->
         informs=effect.informs,
         file_read=effect.file_read,
         read_up_to=effect.read_up_to,
-        stamp=run.work.tree.base.stamp(paths[0]) if paths else "",
+        version=run.work.tree.users_version(paths[0]) if paths else "",
         paths=paths,
         changed=checkpoint != before,
         deferral=effect.deferral,

@@ -80,7 +80,7 @@ class Opened:
     tools: tuple[ToolSchema, ...]
     shown: tuple[str, ...] = ()
     whole: dict[str, str] = field(default_factory=dict)
-    """The files that it shows in full, each with the stamp of the user's version."""
+    """The files that it shows in full, each with what identifies the user's version."""
     instruction_files: tuple[str, ...] = ()
     task: str = ""
     """The instruction, if it is short enough to repeat."""
@@ -203,7 +203,7 @@ class Performed:
     """A file that the model has now read, or written itself."""
     read_up_to: int = 0
     """How far it has now read the first of `paths`, if not to the end."""
-    stamp: str = ""
+    version: str = ""
     """Identifies the user's version of the first of `paths` at the time."""
     paths: tuple[str, ...] = ()
     """The files that the call read or changed."""

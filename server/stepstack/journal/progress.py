@@ -33,17 +33,21 @@ class Progress:
     """A command or a check of this turn failed."""
     was_held_back: bool = False
     calls_answered: int = 0
-    _stamps_read: dict[str, str] = field(default_factory=dict)
+    _versions_read: dict[str, str] = field(default_factory=dict)
     _parts_read: dict[str, Performed] = field(default_factory=dict)
 
     def lines_read(self, tree: Snapshot, path: str) -> int:
         """Return how many of the file's first lines the model has read, in one call or several."""
         part = self._parts_read.get(path)
-        return part.read_up_to if part and part.stamp == tree.base.stamp(path) else 0
+        return part.read_up_to if part and part.version == tree.users_version(path) else 0
 
     def files_read(self, tree: Snapshot) -> set[str]:
         """Return the files that the model has seen in full and the user has not edited since."""
-        return {path for path, stamp in self._stamps_read.items() if tree.base.stamp(path) == stamp}
+        return {
+            path
+            for path, version in self._versions_read.items()
+            if tree.users_version(path) == version
+        }
 
     @property
     def plan_approved(self) -> bool:
@@ -56,7 +60,7 @@ class Progress:
             case entries.GoalsChecked():
                 self.needs_goal_check = False
             case entries.Opened():
-                self._stamps_read, self._parts_read = dict(entry.whole), {}
+                self._versions_read, self._parts_read = dict(entry.whole), {}
             case entries.Replied() | entries.Pasted():
                 self.reply, self.phase = entry, "read"
             case entries.Accepted():
@@ -105,7 +109,7 @@ class Progress:
             self._parts_read[entry.paths[0]] = entry
         # The model is shown only the ends of a long file that its plan has read.
         if entry.file_read and (entry.message or len(entry.result) <= SHOWN_WHOLE_CHARACTERS):
-            self._stamps_read[entry.file_read] = entry.stamp
+            self._versions_read[entry.file_read] = entry.version
         if entry.deferral is not None:
             self.deferred = True
             self.note = f"{self.note} Left for later: {entry.deferral}".strip()

@@ -125,6 +125,10 @@ class Snapshot:
         except (OSError, ValueError):
             return ""
 
+    def users_version(self, path: str) -> str:
+        """Identify the file's content without our edits. Unlike a stamp, it outlasts a restart."""
+        return self._files.identity(path).hex()
+
     def stamps(self) -> dict[str, str]:
         """Return the stamp of each of `paths`, faster than asking for each."""
         stamps = {path: entry.stamp for path, entry in self.listing.files.items()}

@@ -86,7 +86,7 @@ def open_conversation(
     user = Message("user", (*user.parts, *images))
     schemas = tuple(tool.spec.schema for tool in tools.values())
     task = f"# Task\n{step.text}" if len(step.text) <= REPEATED_TASK_CHARACTERS else ""
-    whole = {path: tree.base.stamp(path) for path in sorted(selection.whole)}
+    whole = {path: tree.users_version(path) for path in sorted(selection.whole)}
     return Opened((system, user), schemas, selection.files, whole, tuple(given), task)
 
 
