@@ -159,7 +159,7 @@ def misses_of(subject: Subject, sandbox: bool) -> Iterator[str]:
     with planted(root / subject.source, subject.right, subject.wrong) as faulty:
         expected_with_fault = subject.own_results(root)
     assert expected and expected != expected_with_fault, "its own tests do not see the fault"
-    with opened(root, sandbox=sandbox) as project:
+    with opened(root, sandbox=sandbox, evidence=False) as project:
         base, cancel = project.workspace.snapshot(), CancelToken()
         # The fault is only in the copy, so a test that loaded the original would miss it.
         broken = base.with_changes({subject.source: faulty})

@@ -3,6 +3,7 @@
 python -m benchmarks.checks [NAME...]
 
 The names are those of `benchmarks.agreement`, and `workspace` for one leaf of 50 npm packages.
+Evidence is switched off, since `benchmarks.evidence` measures its cost.
 """
 
 import itertools
@@ -56,7 +57,7 @@ def measure(subject: Subject) -> bool:
     root, numbers, ran = subject.prepare(), itertools.count(), set()
     file = root / subject.source
     original = file.read_bytes()
-    with opened(root) as project:
+    with opened(root, evidence=False) as project:
 
         def full_check() -> None:
             """Check a tree that was never seen before, so that no result is reused."""

@@ -180,6 +180,11 @@ def _arguments(gate: Gate, tree: Snapshot, python: str, copy: Copy, report: Path
             # Denied warnings would stop the build at an old one, and hide the new ones behind it.
             lints = re.sub(r"(-D|--deny)[\0=]?warnings", "", "\0".join(own)).split("\0")
             return ["clippy", "--message-format=json", "--keep-going", *filter(None, lints)]
+        case "flake8" if not gate.takes_files and gate.targets in ((), (gate.folder,)):
+            # It knows no .gitignore, and would read the whole virtual environment.
+            inner = (p[len(gate.folder) :] for p in tree.paths if gate.covers(p))
+            tops = sorted({path.partition("/")[0] for path in inner})
+            return [*(word for word in own if word != "."), "--format=default", *tops]
         case "gofmt":
             return ["-l", *(word for word in own if word not in ("-d", "-l"))]
         case "black" | "isort":
