@@ -9,6 +9,7 @@ import json
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -19,6 +20,7 @@ import psutil
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Folders, Settings
+from stepstack.sandbox.commands.runner import Command
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.workspace import Workspace
 
@@ -47,8 +49,27 @@ def timed(action, rounds=1):
     return {"wall_ms": wall, "cpu_ms": cpu}
 
 
-def measure(root, home):
-    settings = Settings(Folders(home, home, home / "cache"), python=sys.executable)
+def command_overhead(sandbox, tree, edited):
+    """What a command that writes one file costs beyond its own time, with an edit before each."""
+    text = "echo $$ >>written.txt"
+
+    def edit_and_run():
+        nonlocal tree
+        tree = tree.with_changes({edited: b"# %d\n" % time.time_ns()})
+        found = sandbox.run_command(tree, Command(text, "run", 60), CancelToken()).changes
+        assert list(found.contents) == ["written.txt"]
+        tree = tree.with_changes(found.contents, found.executables)
+
+    first = timed(edit_and_run)
+    with tempfile.TemporaryDirectory() as folder:
+        own = timed(lambda: subprocess.run(text, shell=True, cwd=folder, check=True), ROUNDS)
+    whole = timed(edit_and_run, ROUNDS)
+    overhead = {name: round(whole[name] - own[name], 1) for name in whole}
+    return {"first_command": first, "command_overhead": overhead}
+
+
+def measure(root, home, **choices):
+    settings = Settings(Folders(home, home, home / "cache"), python=sys.executable, **choices)
     sandbox, workspace = Sandbox(root, settings), Workspace(root)
 
     def check_out(tree):
@@ -73,6 +94,7 @@ def measure(root, home):
     figures["first_digest"] = timed(lambda: base.digest)
     figures["first_copy"] = timed(lambda: check_out(base))
     figures["sync_one_edit"] = timed(edit_and_sync, ROUNDS)
+    figures |= command_overhead(sandbox, base, edited)
     figures["sync_one_save_unwatched"] = timed(lambda: save_and_sync(workspace), ROUNDS)
     with closing(Workspace(root, watch=True)) as watched:
         watched.snapshot()
@@ -84,6 +106,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="?", type=int, default=7000)
     parser.add_argument("--project", type=Path, help="measure on a copy of this folder")
+    parser.add_argument("--plain", action="store_true", help="measure without the sandbox")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "project")
@@ -91,7 +114,8 @@ def main():
             shutil.copytree(arguments.project, root, symlinks=True)
         else:
             make_tree(root, arguments.files)
-        for name, figure in measure(root, Path(folder, "home")).items():
+        settings = {"sandbox": not arguments.plain}
+        for name, figure in measure(root, Path(folder, "home"), **settings).items():
             print(f"{name:26}{json.dumps(figure)}")
 
 

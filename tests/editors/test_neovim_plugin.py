@@ -346,3 +346,18 @@ def test_commit(start):
     editor.command("Stepstack commit")
     editor.wait_for("latest().reason:find('Committed 1 file')")
     assert git(editor.folder, "show", "HEAD:cart.py").replace("\r", "") == shop.ROUNDED_CART
+
+
+def test_setup_saves_the_files_and_runs_the_install(start, tmp_path):
+    fake = tmp_path / "programs/pip"
+    fake.parent.mkdir()
+    fake.write_text('#!/bin/sh\ncat "$3" >installed\n')
+    fake.chmod(0o755)
+    editor, _ = start(["requirements.txt\n```\ngreeter\n```\n"], "trusted = true, review = false")
+    editor.command("Stepstack run Require greeter")
+    wait_until(editor, status="done")
+    editor.command(f"let $PATH = '{fake.parent}:' . $PATH")
+    editor.command("lua vim.ui.select = function(items, _, choose) choose(items[1]) end")
+    editor.command("Stepstack setup")
+    editor.wait_for(f"vim.fn.getfsize('{editor.folder}/installed') > 0")
+    assert (editor.folder / "installed").read_text() == "greeter\n"

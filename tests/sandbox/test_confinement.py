@@ -1,10 +1,14 @@
 import os
 import socket
+import sys
 
 import pytest
 
+from stepstack.sandbox.confinement import bubblewrap
 from stepstack.sandbox.sandbox import Sandbox
+from tests.sandbox.conftest import Shell
 from tests.support.projects import read_project, write_project
+from tests.support.tools import require
 
 
 @pytest.mark.parametrize("network", [False, True])
@@ -58,3 +62,47 @@ def test_without_a_working_bubblewrap_the_plain_copy_is_used(
     [note] = Sandbox(confined.root, confined.settings).describe()
     assert (note.state, "unconfined" in note.found, reason in note.found) == ("warning", True, True)
     assert confined.output("echo works") == "works"
+
+
+def test_doctor_gives_the_fix_for_ubuntus_apparmor_rule(confined, tmp_path, monkeypatch):
+    programs = write_project(tmp_path / "bin", {"bwrap": "#!/bin/sh\nexit 1", "switch": "1\n"})
+    (programs / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setattr(bubblewrap, "APPARMOR_SWITCH", programs / "switch")
+    [note] = Sandbox(confined.root, confined.settings).describe()
+    assert f'"{programs}/bwrap" flags=(unconfined) {{ userns, }}' in note.fix
+    assert "sudo apparmor_parser -r /etc/apparmor.d/" in note.fix
+
+
+# It does with bubblewrap what a policy asks for, or only a part of that.
+FAKE_SANDBOX_EXEC = """#!{python}
+import os, re, sys
+policy, command = sys.argv[2], sys.argv[3:]
+words = [{bwrap!r}, {root!r}, "/", "/", "--dev", "/dev"]
+for path in re.findall(r'allow file-read-data file-write\\* \\(subpath "(.*)"', policy):
+    words += ["--bind", path, path]
+words += ["--unshare-net"] if {closes} and "(deny network*)" in policy else []
+os.execv(words[0], words + command)
+"""
+
+
+@pytest.mark.parametrize(
+    ("root", "closes", "found"),
+    [
+        ("--ro-bind", True, "sandbox-exec, with the network closed"),
+        ("--bind", True, "did not deny a write"),
+        ("--ro-bind", False, "did not deny a connection"),
+    ],
+)
+def test_sandbox_exec_is_used_only_if_it_really_confines(
+    confined, tmp_path, monkeypatch, root, closes, found
+):
+    values = {"python": sys.executable, "bwrap": require("bwrap"), "root": root, "closes": closes}
+    programs = write_project(tmp_path / "bin", {"sandbox-exec": FAKE_SANDBOX_EXEC.format(**values)})
+    (programs / "sandbox-exec").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    monkeypatch.setattr("stepstack.sandbox.sandbox.PLATFORM", "darwin")
+    shell = Shell(confined)
+    assert found in shell.sandbox.describe()[0].found
+    assert shell.changes(f"touch a; touch {tmp_path}/outside; true").contents == {"a": b""}
+    assert (tmp_path / "outside").exists() != shell.sandbox.confined

@@ -106,6 +106,22 @@ function actions.review(run, given)
   end
 end
 
+--- Saves the files, and runs the commands that install what a delivered change needs.
+function actions.setup(run)
+  local command = table.concat(run.setup_commands or {}, " && ")
+  if command == "" or #run.changed == 0 then
+    return messages.refuse("This run has delivered nothing that needs an install.")
+  end
+  local question = { text = "Save all files and run " .. command, choices = { "Run", "Cancel" } }
+  messages.prompt(question, function(answer)
+    if answer == "Run" then
+      vim.cmd("silent! wall")
+      vim.cmd("botright new")
+      vim.fn.jobstart(command, { term = true, cwd = run.root })
+    end
+  end)
+end
+
 function actions.findings(run)
   if #run.findings == 0 then
     return messages.tell("No findings.")

@@ -50,6 +50,7 @@ def show_document(report: RunReport) -> str:
         "Findings": [_list_item(located(finding)) for finding in report.findings],
         "Needs approval": [_list_item(text) for text in report.approvals],
         "Failed before and still fail": [_list_item(test) for test in report.still_failing],
+        "To run once it is delivered": [_list_item(text) for text in report.setup_commands],
         "Notes": [_list_item(text) for text in report.notes],
     }
     for title, changes in (("Delivered", report.delivered), ("Not delivered", report.proposed)):

@@ -20,6 +20,7 @@ from stepstack.checks.formatting.keep_clean import Formatted, Formatting
 from stepstack.checks.lint.gate_check import not_rechecked
 from stepstack.checks.planning import CheckPlan, unchecked_note
 from stepstack.checks.result_cache import ResultCache
+from stepstack.checks.setup_commands import require_declared_packages, setup_commands
 from stepstack.checks.subfolder import Subfolder
 from stepstack.checks.tests.affected import ImportGraph
 from stepstack.checks.tests.check_definitions import edited_definitions
@@ -36,6 +37,7 @@ from stepstack.core.events import Activity, Event
 from stepstack.core.evidence import Required
 from stepstack.core.findings import ALL_TESTS, Finding, SetupNote, Span, Verdict
 from stepstack.core.settings import Settings
+from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.workspace.snapshot import Snapshot
 
@@ -178,6 +180,11 @@ class Checker:
         gates = [gate.spelled for gate in project.gates]
         return list(dict.fromkeys([*gates, *(runner.spelled for runner in runners)]))
 
+    def setup_commands(self, old: Snapshot, new: Snapshot) -> list[str]:
+        """Return what the user must run for their environment to match the change."""
+        layer = self._sandbox.layer_of(self._subfolder.whole_tree(new)) if new.layer else Layer()
+        return setup_commands(old, new, layer)
+
     def describe(self, tree: Snapshot) -> list[SetupNote]:
         """Return the lines that `doctor` prints about the checks."""
         return setup_notes(self._cache.project(self._subfolder.whole_tree(tree)), self._settings)
@@ -219,6 +226,8 @@ class Checker:
         _require_a_runner(plan.suites, results, request.goals, checklist.total)
         if not checklist.total.errors:
             checklist.run(self._diagnostics.after(checklist.ran, tree, request))
+        if request.has_baseline:
+            require_declared_packages(tree, checklist.total.errors)
         self._add_what_is_missing(tree, request, plan, checklist)
         verdict = checklist.verdict(confined=self._sandbox.confined)
         return collector.added_to(verdict, plan.suites, results)

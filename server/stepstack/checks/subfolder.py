@@ -7,6 +7,7 @@ from pathlib import Path
 from stepstack.checks.check_protocol import CheckRequest
 from stepstack.core.evidence import Evidence
 from stepstack.core.findings import Finding, Span, Verdict
+from stepstack.sandbox.packages.layer import name_from_above
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 
@@ -27,7 +28,9 @@ class Subfolder:
         if bases is None or bases[0] is not tree.base:
             outer = self._workspace.snapshot().with_unsaved(self._outer_keys(tree.unsaved))
             bases = self._bases = tree.base, outer
-        return bases[1].with_changes(self._outer_keys(tree.overlay))
+        bits = {self.prefix + path: bit for path, bit in tree.executables.items()}
+        whole = bases[1].with_changes(self._outer_keys(tree.overlay), bits)
+        return whole.with_layer(name_from_above(tree.layer, tree.root, self.prefix))
 
     def outer_request(self, request: CheckRequest) -> CheckRequest:
         if not self.prefix:

@@ -90,6 +90,11 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
     record, tree = run.record, run.work.tree
     verdict = UNCHECKED
     if record.request.checks:
+        undone = [change.reversed() for change in run.work.log.net("delivered")]
+        original = tree.base.with_applied(undone)
+        if (needed := run.services.checker.setup_commands(original, tree)) != record.setup_commands:
+            with run.transaction():  # A missing package stops the run before the verdict is stored.
+                record.setup_commands = needed
         verdict = run.services.checker.check_change(
             tree,
             run.cancel,

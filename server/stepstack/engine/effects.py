@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from stepstack.checks.setup_commands import PackagesMissing
 from stepstack.core.errors import InvalidReply
 from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
@@ -35,7 +36,7 @@ def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContex
         lines_read=partial(step.progress.lines_read, run.work.tree),
         result_tokens=min(share, MOST_RESULT_TOKENS),
         ask=partial(_ask_user, run, caller),
-        check=partial(_check, run, step),
+        check=partial(_check, run, step, caller),
         output=partial(_full_output, step),
     )
 
@@ -111,9 +112,14 @@ def _ask_user(run: Run, caller: Caller, question: Question) -> str:
     return answer
 
 
-def _check(run: Run, step: Step, tests: Sequence[str]) -> Verdict:
-    format_step(run, step)
-    return check_tests(run, tests) if tests else check_work(run, step, full=True, goals=True)
+def _check(run: Run, step: Step, caller: Caller, tests: Sequence[str]) -> Verdict:
+    try:
+        format_step(run, step)
+        return check_tests(run, tests) if tests else check_work(run, step, full=True, goals=True)
+    except PackagesMissing as missing:
+        if caller == "plan":
+            raise
+        raise InvalidReply(f"{missing.problem} Install with `run` and `network`.") from None
 
 
 def _full_output(step: Step, number: int) -> str | None:

@@ -53,6 +53,7 @@ export interface Status {
   changed: string[];
   proposed: string[];
   approvals: string[];
+  setup_commands?: string[];
   notes: string[];
   calls: number;
   usage: { prompt_tokens: number; completion_tokens: number; estimated: boolean };

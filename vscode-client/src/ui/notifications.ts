@@ -12,12 +12,26 @@ export async function announce(run: Status): Promise<void> {
   if (run.status === "cancelled" || run.undone) return;
   const offered = buttons(run);
   const labels = offered.map(([label]) => label);
+  void offerSetup(run);
   const text = withoutLinks(message(run));
   const pressed = await (run.status === "failed"
     ? vscode.window.showWarningMessage(text, ...labels)
     : vscode.window.showInformationMessage(text, ...labels));
   const button = offered.find(([label]) => label === pressed);
   if (button) await vscode.commands.executeCommand(button[1], { run: run.run }, button[2]);
+}
+
+/** Offers a terminal with the commands that install what a delivered change needs. */
+async function offerSetup(run: Status): Promise<void> {
+  const command = (run.setup_commands ?? []).join(" && ");
+  if (!command || run.status !== "done" || run.changed.length === 0) return;
+  const text = withoutLinks(`This change needs: ${command}`);
+  if (!(await vscode.window.showInformationMessage(text, "Save and Open Terminal"))) return;
+  await vscode.workspace.saveAll();
+  const terminal = vscode.window.createTerminal({ name: "Stepstack setup", cwd: run.root });
+  terminal.show();
+  // Enter is left to the user, who may have to activate an environment first.
+  terminal.sendText(command, false);
 }
 
 function message(run: Status): string {

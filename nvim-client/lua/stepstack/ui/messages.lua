@@ -34,6 +34,8 @@ local function next_command(run)
     return ":Stepstack review"
   elseif runs.is_paused(run) then
     return ":Stepstack step, or resume"
+  elseif run.status == "done" and #run.changed > 0 and #(run.setup_commands or {}) > 0 then
+    return ":Stepstack setup installs its packages"
   elseif run.status == "done" and #run.changed > 0 then
     return ":wall saves"
   end

@@ -13,6 +13,7 @@ from stepstack.checks.discovery.packages import (
 from stepstack.checks.discovery.shell_commands import (
     ShellCommand,
 )
+from stepstack.sandbox.packages.layer import ecosystems_in
 from stepstack.workspace.snapshot import Snapshot
 
 RunnerKind = Literal[
@@ -88,7 +89,7 @@ def lacks_modules(runner: Runner, tree: Snapshot) -> bool:
     places = (
         tree.root / folder / name for folder in from_above for name in ("node_modules", ".pnp.cjs")
     )
-    return needs and not any(place.exists() for place in places)
+    return needs and "node" not in ecosystems_in(tree.layer) and not any(p.exists() for p in places)
 
 
 def placed(text: str, package: Package) -> str:

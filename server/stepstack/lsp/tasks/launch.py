@@ -97,4 +97,7 @@ def _announce(session: Session, task: Task, report: RunReport) -> None:
         show_report(session, task)
         return
     kind = types.MessageType.Warning if report.status == "failed" else types.MessageType.Info
-    session.editor.tell(report.answer or reason_with_evidence(report) or report.status, kind)
+    text = report.answer or reason_with_evidence(report) or report.status
+    if report.status == "done" and report.changed and report.setup_commands:
+        text += f" Save the files, then run: {' && '.join(report.setup_commands)}"
+    session.editor.tell(text, kind)

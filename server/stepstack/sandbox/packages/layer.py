@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from stepstack.workspace.disk.reading import read_bytes
+from stepstack.workspace.paths import project_key
 
 Ecosystem = Literal["python", "node", "cargo", "go"]
 ECOSYSTEMS: tuple[Ecosystem, ...] = get_args(Ecosystem)
@@ -24,19 +25,25 @@ NODE_INDEX = "folders.json"
 @dataclass(frozen=True)
 class Layer:
     parts: Mapping[Ecosystem, Path] = field(default_factory=dict)
+    prefix: str = ""
+    """The folder that it was installed for, if that is only a part of the project."""
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "Layer":
         """Return the layer of that name, without any part that has been cleared away since."""
+        name, _, origin = name.partition("@")
+        key, _, prefix = origin.partition("@")
+        if key:
+            folder = folder.parents[2] / key / folder.parent.name / folder.name
         named = {part.partition("-")[0]: folder / part for part in name.split("+")}
-        return cls({e: named[e] for e in ECOSYSTEMS if e in named and named[e].is_dir()})
+        return cls({e: named[e] for e in ECOSYSTEMS if e in named and named[e].is_dir()}, prefix)
 
     @property
     def name(self) -> str:
         return "+".join(sorted(part.name for part in self.parts.values()))
 
     def node_modules(self) -> dict[str, Path]:
-        """Return the project path of each installed `node_modules`, and the folder it is under."""
+        """Return the path of each `node_modules`, without `prefix`, and the folder it is under."""
         part = self.parts.get("node")
         if part is None:
             return {}
@@ -56,3 +63,13 @@ class Layer:
         python = "Scripts" if os.name == "nt" else "bin"
         folders: dict[Ecosystem, str] = {"python": python, "cargo": "bin", "go": "bin"}
         return [part / folders[e] for e, part in self.parts.items() if e in folders]
+
+
+def ecosystems_in(name: str) -> set[str]:
+    """Return the ecosystems for which the layer of that name has packages."""
+    return {part.partition("-")[0] for part in name.partition("@")[0].split("+") if part}
+
+
+def name_from_above(name: str, folder: Path, prefix: str) -> str:
+    """Return the name of a folder's layer for the project that holds the folder at `prefix`."""
+    return f"{name}@{project_key(folder)}@{prefix}" if name else ""

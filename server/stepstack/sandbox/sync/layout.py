@@ -65,12 +65,13 @@ def plan_layout(tree: Snapshot, paths: CopyPaths, python: str | None) -> CopyLay
     if not listing.whole:
         return layout
     add_private_git(paths, layout.extras, layout.folders, layout.mounts)
-    installed = Layer.load(paths.packages, tree.layer).node_modules()
+    layer = Layer.load(paths.packages, tree.layer)
+    installed = {layer.prefix + path for path in layer.node_modules()}
     for path in (*listing.links, *sorted(listing.ignored)):
         if path.rpartition("/")[2] not in _NEVER_COPIED and path not in installed:
             _add_ignored(layout, paths, path)
-    for path, top in installed.items():
-        _add_installed(layout, paths, path, top)
+    for path, top in layer.node_modules().items():
+        _add_installed(layout, paths, path, top, layer.prefix)
     for program in dict.fromkeys([python or sys.executable, sys.executable]):
         _add_environment(layout, paths, program)
     return layout
@@ -139,15 +140,13 @@ def _add_ignored(layout: CopyLayout, paths: CopyPaths, path: str) -> None:
         layout.mounts += part.mounts
 
 
-def _add_installed(layout: CopyLayout, paths: CopyPaths, path: str, top: Path) -> None:
+def _add_installed(layout: CopyLayout, paths: CopyPaths, path: str, top: Path, prefix: str) -> None:
     """Add the `node_modules` that lies at `path` under `top`, in place of the user's."""
-    part = CopyLayout()
+    part, target = CopyLayout(), paths.root / prefix
     _add_ignored(part, replace(paths, root=top), path)
-    layout.extras |= part.extras
-    layout.folders |= part.folders
-    layout.mounts += [
-        replace(m, target=paths.root / m.target.relative_to(top)) for m in part.mounts
-    ]
+    layout.extras |= {prefix + name: source for name, source in part.extras.items()}
+    layout.folders |= {prefix + name for name in part.folders}
+    layout.mounts += [replace(m, target=target / m.target.relative_to(top)) for m in part.mounts]
 
 
 def _copy_of(paths: CopyPaths, top: str, limit: SizeLimit) -> CopyLayout | None:
