@@ -45,7 +45,7 @@ class Recorder:
             return
         self._observe(coverage)
         if coverage.Coverage.current():
-            self._record("shared")  # Starting ours would pause the project's.
+            self._record_sharing()  # Starting ours would pause the project's.
         else:
             self._measure(coverage)
         atexit.register(self._finish)
@@ -93,7 +93,7 @@ class Recorder:
 
         def started(instance: Any) -> Any:
             if instance is not self._coverage:
-                self._record("shared")
+                self._record_sharing()
             return start(instance)
 
         data.add_lines = observed(data.add_lines, list)
@@ -139,6 +139,9 @@ class Recorder:
         self._finishing = False
         if self._terminated:  # The signal came while the lines were being saved.
             os.kill(_getpid(), signal.SIGTERM)
+
+    def _record_sharing(self) -> None:
+        self._record("shared", by_pytest="pytest_cov.plugin" in sys.modules)
 
     def _record(self, event: str, **fields: object) -> None:
         with suppress(OSError):

@@ -142,7 +142,7 @@ class EvidenceCollector:
         if not run.coverage:
             return meters
         further = [meter for meter in meters if not meter.is_passive]
-        if suite.runner.kind == "pytest" and any(each.displaced for each in run.coverage):
+        if suite.runner.kind == "pytest" and any(each.under_pytest_cov for each in run.coverage):
             python = (meter for meter in meters if isinstance(meter, PythonMeter))
             further += [replace(meter, without_pytest_cov=True) for meter in python]
         return further

@@ -26,8 +26,8 @@ class LineCoverage:
     gap: str = ""
     """Why more lines may have run than are recorded. Those that are recorded did run."""
     by_test: Mapping[str, Mapping[str, FileCoverage]] = field(default_factory=dict)
-    displaced: bool = False
-    """The project's own coverage caused the gap, so a run without it would show more."""
+    under_pytest_cov: bool = False
+    """The project's pytest-cov was on, so a run without it may show more."""
 
 
 @dataclass(frozen=True)

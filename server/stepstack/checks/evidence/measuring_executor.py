@@ -52,7 +52,7 @@ class MeasuringExecutor(Executor):
                 if not super().run(tree, runner, alone, cancel).having("passed"):
                     return run
         gap = "The tests fail while their coverage is measured."
-        coverage = tuple(replace(each, gap=gap, displaced=False) for each in run.coverage)
+        coverage = tuple(replace(each, gap=gap, under_pytest_cov=False) for each in run.coverage)
         return replace(super().run(tree, runner, options, cancel), coverage=coverage)
 
     def measure(

@@ -132,7 +132,7 @@ class Prover:
         """Return the tests that pass again, and those of `unloaded` that run a changed line."""
         python = [path for path in self.code.statements if path.endswith(".py")]
         if unloaded and python and self.suite.runner.kind == "pytest":
-            shared = any(each.displaced for each in self.new.coverage)
+            shared = any(each.under_pytest_cov for each in self.new.coverage)
             meter = PythonMeter(python, by_test=True, without_pytest_cov=shared)
             options = TestRunOptions(TestSelection.of(steady | unloaded), self.new)
             run = self.executor.measure(self.tree, self.suite.runner, options, [meter], self.cancel)

@@ -62,7 +62,7 @@ class PythonMeter:
             self._files(events["lines"]),
             gap,
             {test: self._files(found) for test, found in tests.items() if test},
-            displaced=bool(events["shared"]),
+            under_pytest_cov=any(event["by_pytest"] for event in events["shared"]),
         )
 
     def _files(self, events: Iterable[dict[str, Any]]) -> dict[str, FileCoverage]:
