@@ -44,7 +44,7 @@ PROJECTS = (
     Project("inflection", "0.2.0 0.2.1 0.3.0 0.3.1 0.4.0", r"inflection\.py", r"test_\w+\.py"),
     Project(
         "parse",
-        "1.12.0 1.12.1 1.13.0 1.14.0 1.15.0 1.16.0 1.17.0 1.18.0 1.19.0 1.19.1",
+        "1.12.0 1.12.1 1.13.0 1.14.0 1.15.0 1.16.0 1.17.0 1.18.0 1.19.0",
         r"parse\.py",
         r"test_parse\.py",
     ),
@@ -67,7 +67,6 @@ PROJECTS = (
         r"tests/(__init__|test_(parser|lexer|search|functions))\.py",
     ),
     Project("@fastify/error", "4.1.0 4.2.0", r"index\.js", r"test/index\.test\.js", True),
-    Project("process-warning", "4.0.1 5.0.0", r"index\.js", r"test/(?!jest).*\.js", True),
 )
 SETUP = {"pytest.ini": b"[pytest]\n", "ruff.toml": b'lint.select = ["E9"]\n'}
 NPM_SETUP = {"package.json": b'{"scripts": {"test": "node --test"}}'}
@@ -188,6 +187,7 @@ def replay(project: Project, before: str, after: str, scratch: Path) -> dict[str
         "level": evidence.level,
         "fixed": len(evidence.fixed),
         "unloaded": len(unloaded),
+        "flaky": evidence.flaky,
         "fixed_differs": sorted((set(evidence.fixed) - unloaded) ^ (passed & failed_before)),
         "not_run": len(not_run),
         "not_run_differs": sorted(not_run ^ (missed & changed_lines(old_code, code))),
