@@ -29,7 +29,8 @@ def primitive_title(name: str, arguments: Mapping[str, object]) -> str:
     if name == "check":
         return "Run the checks"
     joint = {"rename": " to ", "move": " to "}.get(name, ", ")
-    shown = joint.join(_one_line(value) for value in arguments.values() if value is not None)
+    given = (value for key, value in arguments.items() if value is not None and key != "keep")
+    shown = joint.join(map(_one_line, given))
     colon = ":" if shown and name in ("defer", "ask", "answer") else ""
     verb = {"files": "List", "references": "Find references to", "search": "Search for"}
     return f"{verb.get(name, name.capitalize())}{colon} {shown}".strip()
