@@ -116,7 +116,7 @@ def tool_arguments() -> Target:
     from stepstack.core.cancel import CancelToken
     from stepstack.tools import edit, find, read, refactoring
     from stepstack.tools.arguments import call_label, read_arguments
-    from stepstack.tools.protocol import ToolContext
+    from stepstack.tools.tool_protocol import ToolContext
     from tests.edits.replies import CART
 
     files = {"a.py": "x = 1\n", "shop/cart.py": CART, "a.md": "# A\r\n\r\none"}

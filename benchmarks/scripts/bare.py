@@ -3,7 +3,7 @@
 from benchmarks.scripts.cases import Case, Suite
 from stepstack.core.cancel import CancelToken
 from stepstack.core.messages import Message, ModelRequest
-from stepstack.model.protocol import Model
+from stepstack.model.model_protocol import Model
 from stepstack.scripts.write.candidate import has_script
 
 _RULES = (

@@ -8,8 +8,8 @@ from pathlib import Path
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import SetupNote
 from stepstack.core.messages import Completion, Message, ModelRequest, Usage
+from stepstack.model.model_protocol import Emit, Model
 from stepstack.model.profile import ModelProfile
-from stepstack.model.protocol import Emit, Model
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ import pytest
 
 import stepstack
 from stepstack.app.commit.apply_change import apply_change
-from stepstack.app.commit.entries import select
+from stepstack.app.commit.index_entries import select
 from stepstack.app.commit.log_style import History, styled
 from stepstack.app.commit.repository import Entry, Repository
 from stepstack.core.changes import FileChange

@@ -9,7 +9,7 @@ import pytest
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled
-from stepstack.sandbox.commands import changes
+from stepstack.sandbox.commands import written_files
 from stepstack.sandbox.sync import clean_folders
 from tests.sandbox.conftest import Shell
 from tests.support.projects import read_project, write_project
@@ -112,8 +112,8 @@ def test_links_are_reported_and_never_followed(bench, either_way, tmp_path):
     ],
 )
 def test_a_flood_is_taken_back(bench, either_way, monkeypatch, script, where):
-    monkeypatch.setattr(changes, "MOST_NEW_FILES", 20)
-    monkeypatch.setattr(changes, "MOST_BYTES", 1000)
+    monkeypatch.setattr(written_files, "MOST_NEW_FILES", 20)
+    monkeypatch.setattr(written_files, "MOST_BYTES", 1000)
     bench.write({"src/a": "1"})
     shell = Shell(bench)
     outcome = shell.run(f"echo 2 >src/a; {script}")

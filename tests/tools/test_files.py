@@ -11,8 +11,8 @@ from stepstack.core.tokens import estimate_tokens
 from stepstack.tools.arguments import read_arguments
 from stepstack.tools.edit import EditTool, PatchTool, WriteTool
 from stepstack.tools.long_output import shortened
-from stepstack.tools.protocol import ToolContext
 from stepstack.tools.read import ReadTool, SearchTool
+from stepstack.tools.tool_protocol import ToolContext
 from stepstack.workspace.workspace import Workspace
 from tests.support.projects import write_project
 

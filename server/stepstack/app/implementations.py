@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 from stepstack.journal.records import RunRecord
 from stepstack.sandbox.commands.approvals import Approvals
-from stepstack.strategies.protocol import Strategy
-from stepstack.strategies.small.strategy import SmallModelStrategy
+from stepstack.strategies.small.small_strategy import SmallModelStrategy
+from stepstack.strategies.strategy_protocol import Strategy
 from stepstack.strategies.text.pasted import PastedStrategy
-from stepstack.strategies.text.strategy import TextStrategy
-from stepstack.strategies.tools.strategy import ToolsStrategy
-from stepstack.tools import control, edit, find, plan_looks, read, refactoring, steering
+from stepstack.strategies.text.text_strategy import TextStrategy
+from stepstack.strategies.tools.tools_strategy import ToolsStrategy
+from stepstack.tools import check_and_plan, edit, find, plan_looks, read, refactoring, step_control
 from stepstack.tools.command import RunTool
-from stepstack.tools.protocol import ToolRegistry
+from stepstack.tools.tool_protocol import ToolRegistry
 
 if TYPE_CHECKING:
     from stepstack.app.services import ProjectServices
@@ -53,12 +53,12 @@ def built_in_tools(services: "ProjectServices") -> ToolRegistry:
             refactoring.MoveTool(),
             refactoring.DeleteTool(),
             RunTool(lambda: services.sandbox, services.settings, services.redactor, approvals),
-            control.PlanCheck(),
-            steering.CheckTool(),
-            steering.GoalTool(),
-            steering.PlanTool(),
-            control.AskTool(),
-            control.DeferTool(),
-            control.AnswerTool(),
+            step_control.PlanCheck(),
+            check_and_plan.CheckTool(),
+            check_and_plan.GoalTool(),
+            check_and_plan.PlanTool(),
+            step_control.AskTool(),
+            step_control.DeferTool(),
+            step_control.AnswerTool(),
         )
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import BaseFileLock
 
 from stepstack.app import documents, trust
-from stepstack.app.conversation import continue_conversation
+from stepstack.app.follow_ups import continue_conversation
 from stepstack.app.job import CommitJob, Job, Task, UndoJob
 from stepstack.app.requests import check_plan, checked_request
 from stepstack.app.services import ProjectServices
@@ -37,7 +37,7 @@ from stepstack.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
     from stepstack.context.index.project_index import Index
-    from stepstack.model.protocol import Model
+    from stepstack.model.model_protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
 
 RUNS_SEARCHED = 100

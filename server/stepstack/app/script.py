@@ -116,7 +116,7 @@ def check_script(project: "Project", path: str) -> list[Finding]:
 
 
 def _write(project: "Project", run: Run, request: ScriptRequest) -> ScriptReport:
-    from stepstack.engine.calls import call_without_step
+    from stepstack.engine.model_calls import call_without_step
     from stepstack.scripts.write.script_writer import ScriptWriter
 
     ask, tree = partial(call_without_step, run), run.work.tree

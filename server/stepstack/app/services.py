@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
     from stepstack.context.index.project_index import Index
     from stepstack.core.findings import Finding
-    from stepstack.model.protocol import Model
+    from stepstack.model.model_protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
-    from stepstack.strategies.protocol import Strategy
-    from stepstack.tools.protocol import ToolRegistry
+    from stepstack.strategies.strategy_protocol import Strategy
+    from stepstack.tools.tool_protocol import ToolRegistry
     from stepstack.workspace.snapshot import Snapshot
 
 Service = TypeVar("Service")

@@ -37,7 +37,7 @@ def step_line(step: StepReport) -> Text:
     )
 
 
-class Progress:
+class LiveView:
     """Prints a run's events. Finished steps scroll away, and open steps stay at the bottom."""
 
     def __init__(self, console: Console) -> None:

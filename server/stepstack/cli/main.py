@@ -17,7 +17,7 @@ COMMANDS = {
     "ask": "commands.editing:ask",
     "plan": "commands.editing:plan",
     "apply": "commands.editing:apply",
-    "script": "script:command",
+    "script": "script_command:command",
     "check": "commands.inspection:check",
     "context": "commands.inspection:context",
     "log": "commands.past_runs:log",

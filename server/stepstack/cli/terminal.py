@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Concatenate
 import click
 
 from stepstack.app.enclosing import enclosing_project
-from stepstack.cli.live_view import Progress
+from stepstack.cli.live_view import LiveView
 from stepstack.cli.safe_console import SafeConsole, visible
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, EndpointError, StepstackError
@@ -38,7 +38,7 @@ class Terminal:
         self.cancel = CancelToken()
         self.out = SafeConsole(soft_wrap=True)
         self.err = SafeConsole(stderr=True)
-        self.progress = Progress(self.err)
+        self.progress = LiveView(self.err)
         self._project: Project | None = None
         self._reading = False
 

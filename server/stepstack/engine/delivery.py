@@ -10,7 +10,7 @@ from stepstack.core.phrases import headline, listed
 from stepstack.core.runs import Question
 from stepstack.core.stops import RunPaused, RunStopped
 from stepstack.engine.run import Run
-from stepstack.engine.services import Services
+from stepstack.engine.services_protocol import Services
 from stepstack.journal.records import RunRecord
 from stepstack.journal.verification import is_verified, record_verdict
 from stepstack.workspace.merge import rebase

@@ -15,7 +15,7 @@ from stepstack.engine.notes import add_note
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Performed
 from stepstack.journal.records import Refactoring, RunRecord
-from stepstack.tools.protocol import Caller, Effect, Tool, ToolArguments, ToolContext
+from stepstack.tools.tool_protocol import Caller, Effect, Tool, ToolArguments, ToolContext
 
 MOST_RESULT_TOKENS = 16_000
 MOST_REPRODUCTIONS = 5

@@ -15,18 +15,18 @@ from stepstack.core.phrases import headline, listed
 from stepstack.core.stops import RunStopped
 from stepstack.edits.request_comment import without_request_comment
 from stepstack.engine import notes
-from stepstack.engine.calls import ask_model
 from stepstack.engine.checking import check_goals, check_step
-from stepstack.engine.failures import give_up, record_failure, reject
+from stepstack.engine.failed_attempts import give_up, record_failure, reject
 from stepstack.engine.formatting import format_step
+from stepstack.engine.model_calls import ask_model
 from stepstack.engine.plans import follow_plan
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import make_tool_calls
 from stepstack.journal.entries import ChecksFailed, Performed, Rejected, Started, UserSaid
 from stepstack.plan.plan_values import as_text
-from stepstack.strategies.protocol import Actions, GiveUp, Restart
-from stepstack.syntax.requests import lists_requirements
+from stepstack.strategies.strategy_protocol import Actions, GiveUp, Restart
+from stepstack.syntax.requirement_lists import lists_requirements
 
 
 def run_loop(run: Run, stack: Stack) -> None:

@@ -4,7 +4,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.core.stops import RunPaused
 from stepstack.engine.checking import check_work, delivers_by_step, note_inherited_findings
 from stepstack.engine.delivery import deliver, pending_approval
-from stepstack.engine.failures import reject
+from stepstack.engine.failed_attempts import reject
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import make_plan_call, return_plan_call

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from stepstack.core.cancel import CancelToken
 from stepstack.core.events import Event, Front
 from stepstack.engine.budget import Budget
-from stepstack.engine.services import Services
+from stepstack.engine.services_protocol import Services
 from stepstack.engine.work import Work
 from stepstack.journal.entries import Pasted
 from stepstack.journal.progress import Progress
 from stepstack.journal.records import CallRecord, RunRecord, StepRecord
 from stepstack.journal.step_log import StepLog
-from stepstack.strategies.protocol import StepContext, Strategy
+from stepstack.strategies.strategy_protocol import StepContext, Strategy
 
 
 @dataclass

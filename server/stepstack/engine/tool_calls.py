@@ -20,7 +20,7 @@ from stepstack.plan.plan_values import as_text
 from stepstack.strategies.offered_tools import offered_tools
 from stepstack.tools.arguments import call_label, read_arguments
 from stepstack.tools.long_output import shortened, with_short_lines
-from stepstack.tools.protocol import Effect, Tool, ToolContext
+from stepstack.tools.tool_protocol import Effect, Tool, ToolContext
 
 MOST_SIDE_BY_SIDE = 8
 CUT_OFF = (

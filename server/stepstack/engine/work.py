@@ -1,7 +1,7 @@
 """A run's edits: the tree in memory, and checkpoints in the journal to roll back to."""
 
 from stepstack.core.changes import Contents, Executables, FileChange
-from stepstack.journal.changes import ChangeLog
+from stepstack.journal.change_log import ChangeLog
 from stepstack.journal.records import InstalledPackages, RunRecord
 from stepstack.workspace.merge import Rebased, rebase
 from stepstack.workspace.snapshot import Snapshot

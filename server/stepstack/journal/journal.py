@@ -11,7 +11,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import StepState
-from stepstack.journal.changes import ChangeLog
+from stepstack.journal.change_log import ChangeLog
 from stepstack.journal.database import Database
 from stepstack.journal.entries import LogEntry
 from stepstack.journal.records import CallRecord, RunRecord, StepRecord

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from stepstack.core.errors import UsageError
 from stepstack.core.settings import LOCAL_MODEL, Settings
-from stepstack.model.protocol import Model
+from stepstack.model.model_protocol import Model
 from stepstack.model.providers.address import parse_address
 from stepstack.model.providers.endpoint_model import EndpointModel
 

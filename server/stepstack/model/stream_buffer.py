@@ -7,7 +7,7 @@ from itertools import groupby
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity, TextDelta, TextRetracted
 from stepstack.core.messages import REASONING_TAGS
-from stepstack.model.protocol import Emit, Stop
+from stepstack.model.model_protocol import Emit, Stop
 
 MAX_REPLY = 2 * 1024 * 1024
 _EVERY_LINE_UP_TO = 64 * 1024

@@ -16,8 +16,8 @@ from stepstack.core.settings import Settings
 from stepstack.sandbox.confinement import seatbelt
 from stepstack.sandbox.confinement.bubblewrap import TMPDIR, Mount, confine, named_in_temporary
 from stepstack.sandbox.confinement.hidden import hidden_paths
+from stepstack.sandbox.copy_folders import PROBE, CopyPaths
 from stepstack.sandbox.environment import command_environment, prepend
-from stepstack.sandbox.folders import PROBE, CopyPaths
 from stepstack.sandbox.interpreter import editable_pointers
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.packages.python_packages import python_of, replaces_python

@@ -14,7 +14,7 @@ from stepstack.sandbox.commands.runner import Command, CommandOutcome, CommandRu
 from stepstack.sandbox.commands.working_copy import WorkingCopy
 from stepstack.sandbox.confinement import bubblewrap, seatbelt
 from stepstack.sandbox.copy import Access, Copy
-from stepstack.sandbox.folders import CopyPaths
+from stepstack.sandbox.copy_folders import CopyPaths
 from stepstack.sandbox.interpreter import find_python
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sync.clean_folders import CleanFolderTracker

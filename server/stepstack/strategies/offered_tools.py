@@ -1,8 +1,8 @@
 """Which tools a step's model may call."""
 
 from stepstack.core.settings import Settings
-from stepstack.strategies.protocol import StepContext
-from stepstack.tools.protocol import Tool, ToolRegistry
+from stepstack.strategies.strategy_protocol import StepContext
+from stepstack.tools.tool_protocol import Tool, ToolRegistry
 
 
 def offered_tools(

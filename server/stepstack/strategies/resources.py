@@ -6,9 +6,9 @@ if TYPE_CHECKING:
     from stepstack.checks.checker import Checker
     from stepstack.context.index.project_index import Index
     from stepstack.core.settings import Settings
-    from stepstack.model.protocol import Model
+    from stepstack.model.model_protocol import Model
     from stepstack.strategies.domain import Domain
-    from stepstack.tools.protocol import ToolRegistry
+    from stepstack.tools.tool_protocol import ToolRegistry
     from stepstack.workspace.secrets import Redactor
 
 

@@ -16,7 +16,7 @@ from stepstack.core.runs import Request
 from stepstack.core.text import split_lines
 from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal.records import Exchange, RunRecord, StepRecord
-from stepstack.strategies.protocol import StepContext
+from stepstack.strategies.strategy_protocol import StepContext
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_NOTE_TOKENS = 4000

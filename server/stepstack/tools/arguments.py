@@ -6,7 +6,7 @@ from typing import Any
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import printable
-from stepstack.tools.protocol import ToolArguments, ToolSpec
+from stepstack.tools.tool_protocol import ToolArguments, ToolSpec
 
 _TYPES: dict[str, tuple[type, str]] = {
     "string": (str, "a string"),

@@ -16,7 +16,7 @@ from stepstack.sandbox.commands.shell import parse_command
 from stepstack.sandbox.packages.installers import installs_packages
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.tools import command_report
-from stepstack.tools.protocol import (
+from stepstack.tools.tool_protocol import (
     INTEGER,
     STRING,
     Effect,

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from stepstack.core.phrases import headline, listed
-from stepstack.sandbox.commands.changes import DropReason
 from stepstack.sandbox.commands.ignored import is_tool_output
 from stepstack.sandbox.commands.runner import Command, CommandOutcome
-from stepstack.tools.protocol import ToolContext
+from stepstack.sandbox.commands.written_files import DropReason
+from stepstack.tools.tool_protocol import ToolContext
 from stepstack.workspace.snapshot import Snapshot
 
 PATHS_SHOWN = 25

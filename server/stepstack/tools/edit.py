@@ -9,7 +9,7 @@ from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
 from stepstack.edits.apply.exact_edits import replace_text, write_file
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.tools.edit_result import describe_edit
-from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:

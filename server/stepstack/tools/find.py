@@ -9,7 +9,7 @@ from stepstack.checks.diagnostics.servers.errors import AmbiguousSymbol, NoServe
 from stepstack.checks.diagnostics.symbol_names import places_of
 from stepstack.context import look
 from stepstack.context.index.project_index import Index
-from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The looks of the plan language. They return plain data for the plan to work on."""
 
 from stepstack.context import look
-from stepstack.tools.protocol import Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 

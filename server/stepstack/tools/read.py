@@ -10,7 +10,7 @@ from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.notebooks import is_notebook
 from stepstack.tools.long_output import LONGEST_LINE, output_number
 from stepstack.tools.notebook_notes import notebook_notes
-from stepstack.tools.protocol import (
+from stepstack.tools.tool_protocol import (
     INTEGER,
     STRING,
     Effect,

@@ -11,7 +11,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.core.phrases import listed
 from stepstack.edits.read_only import refuse_read_only
 from stepstack.edits.refactor.by_name import refactor
-from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from tests.support.endpoint import cut, error
 from tests.support.scenario import CALC, FIX, PROJECT
 
 SMALL = {"model_size": "small"}
-MEND = "Make the tests pass"
+FIX_TESTS = "Make the tests pass"
 FIXED = CALC.replace("a - b", "a + b")
 UNWRITTEN = PROJECT | {"calc.py": CALC.replace("return a - b", '"""Sums."""\n    pass')}
 OPENING = "The line `return a - b` is wrong. It should be:\n```python\n"
@@ -23,7 +23,7 @@ def last_message(case, call):
 )
 def test_whatever_the_server_does_with_the_opening(scenario, reply):
     case = scenario([reply])
-    report = case.run(MEND, settings=SMALL)
+    report = case.run(FIX_TESTS, settings=SMALL)
     assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 1, FIXED)
     assert last_message(case, 0) == {"role": "assistant", "content": OPENING}
     assert "return a - b  # <-- BUG" in case.prompts[0] and "actual: -1" in case.prompts[0]
@@ -32,7 +32,7 @@ def test_whatever_the_server_does_with_the_opening(scenario, reply):
 def test_a_server_that_refuses_openings_is_asked_without(scenario):
     refusal = error(400, "Assistant response prefill is incompatible with enable_thinking.")
     case = scenario([refusal, "```python\nreturn a + b\n```"])
-    assert case.run(MEND, settings=SMALL).verdict == "passed"
+    assert case.run(FIX_TESTS, settings=SMALL).verdict == "passed"
     assert last_message(case, 1)["role"] == "user" and case.text("calc.py") == FIXED
 
 
@@ -42,7 +42,7 @@ def test_misses_are_taken_back_and_the_ordinary_prompt_follows(scenario):
         return "```python\nreturn 77\n```" if "# <-- BUG" in prompt else FIX
 
     case = scenario(reply)
-    report = case.run(MEND, settings=SMALL)
+    report = case.run(FIX_TESTS, settings=SMALL)
     assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 3, FIXED)
 
 
@@ -53,7 +53,7 @@ def test_a_condition_is_blanked_on_the_second_try(scenario):
         "    assert [sign(5), sign(-5)] == [1, -1]\n",
     }
     case = scenario(["\n```", " n < 0:\n        return -1\n"], files)
-    assert case.run(MEND, settings=SMALL).verdict == "passed"
+    assert case.run(FIX_TESTS, settings=SMALL).verdict == "passed"
     assert "if <MISSING>:" in case.prompts[1] and "n > 0" not in case.prompts[1]
     assert case.text("sign.py") == files["sign.py"].replace(">", "<")
 
@@ -70,7 +70,7 @@ def test_a_stub_is_written_again_without_sight_of_the_wrong_body(scenario):
 
 def test_a_body_that_was_cut_off_is_not_tried(scenario):
     case = scenario([cut("    return a + b")], UNWRITTEN)
-    report = case.run(MEND, settings=SMALL, max_calls=1)
+    report = case.run(FIX_TESTS, settings=SMALL, max_calls=1)
     assert report.stop_code == "budget" and case.untouched
 
 
@@ -79,13 +79,13 @@ def test_two_faults_are_mended_one_after_the_other(scenario):
         return "return a + b\n" if "a - b  # <--" in prompt else "return a * 2\n"
 
     case = scenario(reply, PROJECT | {"calc.py": CALC.replace("* 2", "* 3")})
-    report = case.run(MEND, settings=SMALL)
+    report = case.run(FIX_TESTS, settings=SMALL)
     assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 2, FIXED)
 
 
 def test_a_resumed_run_goes_on_with_the_next_try(scenario):
     case = scenario(["return 77\n", " it subtracts.\n```python\nreturn a + b\n```"])
-    assert case.run(MEND, settings=SMALL, max_calls=1).stop_code == "budget"
+    assert case.run(FIX_TESTS, settings=SMALL, max_calls=1).stop_code == "budget"
     assert case.call("resume", settings=SMALL).verdict == "passed"
     assert last_message(case, 1)["content"] == "The test fails because"
     assert case.text("calc.py") == FIXED
@@ -93,7 +93,7 @@ def test_a_resumed_run_goes_on_with_the_next_try(scenario):
 
 @pytest.mark.parametrize(
     ("request_", "settings"),
-    [("Make the tests pass and add a docstring", SMALL), (MEND, {"model_size": "large"})],
+    [("Make the tests pass and add a docstring", SMALL), (FIX_TESTS, {"model_size": "large"})],
 )
 def test_a_wider_request_or_a_larger_model_gets_the_ordinary_prompt(scenario, request_, settings):
     case = scenario([FIX])

@@ -6,9 +6,9 @@ from stepstack.core.findings import Finding
 from stepstack.core.messages import Message
 from stepstack.journal.entries import ChecksFailed, PlanEnded, Rejected, Replied, Resumed, Started
 from stepstack.journal.step_log import StepLog
-from stepstack.strategies.protocol import GiveUp, Restart, Retry, Split
-from stepstack.strategies.small.strategy import SmallModelStrategy
-from stepstack.strategies.text.strategy import TextStrategy
+from stepstack.strategies.small.small_strategy import SmallModelStrategy
+from stepstack.strategies.strategy_protocol import GiveUp, Restart, Retry, Split
+from stepstack.strategies.text.text_strategy import TextStrategy
 
 
 def failed(tree, *tests):

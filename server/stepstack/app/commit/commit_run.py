@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from stepstack.app.commit.entries import Files, Selection, select, update_index
 from stepstack.app.commit.hook_fixes import recording_hook_fixes, with_hook_fixes
+from stepstack.app.commit.index_entries import CommitSelection, Files, select, update_index
 from stepstack.app.commit.log_style import History
 from stepstack.app.commit.message import commit_message
 from stepstack.app.commit.repository import Repository
@@ -67,7 +67,7 @@ def commit_run(
 
 
 def _require_separable(
-    services: ProjectServices, record: RunRecord, repository: Repository, selection: Selection
+    services: ProjectServices, record: RunRecord, repository: Repository, selection: CommitSelection
 ) -> None:
     """Raise if the change builds on work that is not committed, and say whose that is."""
     if not (paths := {*selection.conflicts, *selection.whole}):
@@ -95,13 +95,13 @@ def _require_separable(
     )
 
 
-def _history(repository: Repository, selection: Selection) -> History:
+def _history(repository: Repository, selection: CommitSelection) -> History:
     nearby = repository.subjects(SUBJECTS_READ // 3, list(selection.entries)[:20])
     return History(repository.subjects(SUBJECTS_READ), nearby, repository.branch())
 
 
 def _commit(
-    repository: Repository, parent: str | None, selection: Selection, message: str, run: str
+    repository: Repository, parent: str | None, selection: CommitSelection, message: str, run: str
 ) -> str:
     """Run `git commit` on a temporary index, and return the new commit."""
     with tempfile.TemporaryDirectory(prefix="stepstack-commit-") as folder:
@@ -137,7 +137,9 @@ def _commit(
     )
 
 
-def _tidy_up(repository: Repository, old: Files, commit: str, selection: Selection) -> list[str]:
+def _tidy_up(
+    repository: Repository, old: Files, commit: str, selection: CommitSelection
+) -> list[str]:
     """Make the real index follow the commit, and return what the user should know."""
     new, notes = repository.committed(commit), []
     meant = {**old, **selection.entries}
@@ -154,7 +156,7 @@ def _tidy_up(repository: Repository, old: Files, commit: str, selection: Selecti
     return notes
 
 
-def _left_out(selection: Selection) -> list[str]:
+def _left_out(selection: CommitSelection) -> list[str]:
     reasons = {"git ignores them": selection.ignored, "in another repository": selection.nested}
     return [f"Left out ({why}): {listed(paths)}." for why, paths in reasons.items() if paths]
 

@@ -13,7 +13,7 @@ from stepstack.app.commit.apply_change import apply_change
 from stepstack.core.changes import FileChange
 from stepstack.core.phrases import listed
 from stepstack.core.stops import RunStopped
-from stepstack.journal.changes import ChangeLog
+from stepstack.journal.change_log import ChangeLog
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from stepstack.checks.diagnostics.c_includes import compiler_flags, is_cpp
 from stepstack.checks.diagnostics.servers.pool import LanguageServers
 from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.copy import Copy
-from stepstack.sandbox.folders import remove_path
+from stepstack.sandbox.copy_folders import remove_path
 from stepstack.syntax.grammars import language_of, suffix_of
 from stepstack.workspace.snapshot import Snapshot
 

@@ -6,7 +6,7 @@ from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.editor.diagnostics import PROPOSAL
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks import questions
-from stepstack.lsp.tasks.progress import notify_plugin
+from stepstack.lsp.tasks.progress_reports import notify_plugin
 from stepstack.lsp.tasks.proposals import mark_proposal
 from stepstack.lsp.tasks.task import Task
 

@@ -8,7 +8,7 @@ from pygls.exceptions import JsonRpcException
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.lsp.commands.command_arguments import parse
 from stepstack.lsp.session import Session, in_background
-from stepstack.lsp.tasks.progress import task_id
+from stepstack.lsp.tasks.progress_reports import task_id
 
 COMMANDS = {
     # The module that defines each command, and the field that a plain string fills.
@@ -24,7 +24,7 @@ COMMANDS = {
     "stepstack.answer": ("control_run", "value"),
     "stepstack.reject": ("control_run", "run"),
     "stepstack.check": ("check_project", "uri"),
-    "stepstack.script": ("script", "request"),
+    "stepstack.script": ("write_script", "request"),
     "stepstack.show": ("show_run", "run"),
     "stepstack.status": ("show_run", "run"),
     "stepstack.runs": ("show_run", "uri"),

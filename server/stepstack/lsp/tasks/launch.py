@@ -14,7 +14,7 @@ from stepstack.lsp.editor.generated_documents import generated_path
 from stepstack.lsp.session import Session, in_background
 from stepstack.lsp.tasks.editor_front import EditorFront
 from stepstack.lsp.tasks.lines_not_run import mark_lines_not_run
-from stepstack.lsp.tasks.progress import refresh_plan, report_progress
+from stepstack.lsp.tasks.progress_reports import refresh_plan, report_progress
 from stepstack.lsp.tasks.proposals import mark_proposal
 from stepstack.lsp.tasks.status import reason_with_evidence
 from stepstack.lsp.tasks.task import Task

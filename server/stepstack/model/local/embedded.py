@@ -25,9 +25,9 @@ from stepstack.core.messages import Completion, Message, ModelRequest, Usage
 from stepstack.core.settings import Settings
 from stepstack.model import background
 from stepstack.model.local import model_files
+from stepstack.model.model_protocol import Emit
 from stepstack.model.outgoing import OutgoingFilter, without_system_role
 from stepstack.model.profile import ModelProfile, profile_of
-from stepstack.model.protocol import Emit
 from stepstack.model.stream_buffer import StreamBuffer
 from stepstack.model.window import Window
 

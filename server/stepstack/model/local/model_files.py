@@ -11,7 +11,7 @@ from stepstack.core.cancel import POLL_SECONDS, CancelToken
 from stepstack.core.errors import EndpointError, UsageError
 from stepstack.core.events import Activity, Notice
 from stepstack.core.settings import Settings
-from stepstack.model.protocol import Emit
+from stepstack.model.model_protocol import Emit
 
 _FORMAT = "v1"
 _GB = 10**9

@@ -11,8 +11,8 @@ from stepstack.core.findings import SetupNote
 from stepstack.core.messages import Completion, ModelRequest
 from stepstack.core.settings import Settings
 from stepstack.model import background
+from stepstack.model.model_protocol import Emit
 from stepstack.model.profile import ModelProfile, profile_of
-from stepstack.model.protocol import Emit
 from stepstack.model.providers.address import Address
 from stepstack.model.providers.discovery import Discovery
 from stepstack.model.providers.endpoint import Endpoint

@@ -12,7 +12,7 @@ from stepstack.core.events import Notice
 from stepstack.core.messages import Completion, ModelRequest, Usage
 from stepstack.core.tokens import estimate_tokens
 from stepstack.model import background
-from stepstack.model.protocol import Emit
+from stepstack.model.model_protocol import Emit
 from stepstack.model.providers.adapter import Adapter, AdapterReply, Attempt, Counts
 from stepstack.model.providers.catalogue import cost_by_settings
 from stepstack.model.providers.endpoint import Endpoint

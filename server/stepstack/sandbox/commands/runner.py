@@ -9,11 +9,11 @@ from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
-from stepstack.sandbox.commands.changes import CommandChanges, TooManyChanges
 from stepstack.sandbox.commands.shell import parse_command
 from stepstack.sandbox.commands.working_copy import WorkingCopy
+from stepstack.sandbox.commands.written_files import CommandChanges, TooManyChanges
 from stepstack.sandbox.copy import Access, Copy
-from stepstack.sandbox.folders import remove_path
+from stepstack.sandbox.copy_folders import remove_path
 from stepstack.sandbox.packages.install import Install, copy_part
 from stepstack.sandbox.packages.installers import OFFLINE, ecosystems_of, installer_variables
 from stepstack.sandbox.packages.layer import Layer

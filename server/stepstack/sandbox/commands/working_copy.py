@@ -14,14 +14,14 @@ from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.commands.change_finder import ChangeFinder
-from stepstack.sandbox.commands.changes import (
+from stepstack.sandbox.commands.ignored import IgnoredInCopy
+from stepstack.sandbox.commands.written_files import (
     CommandChanges,
     drop_reason,
     is_withheld,
     sort_changes,
 )
-from stepstack.sandbox.commands.ignored import IgnoredInCopy
-from stepstack.sandbox.folders import CopyPaths, keep_newest, remove_path
+from stepstack.sandbox.copy_folders import CopyPaths, keep_newest, remove_path
 from stepstack.sandbox.sync import clean_folders
 from stepstack.sandbox.sync.file_writer import FileWriter
 from stepstack.sandbox.sync.layout import (

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
-from stepstack.sandbox.folders import CopyPaths, keep_newest, remove_path
+from stepstack.sandbox.copy_folders import CopyPaths, keep_newest, remove_path
 from stepstack.sandbox.packages import python_packages
 from stepstack.sandbox.packages.layer import NODE_INDEX, Ecosystem, Layer
 from stepstack.workspace.disk.listing import CACHES

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from functools import cached_property
 
-from stepstack.sandbox.folders import CopyPaths, remove_path
+from stepstack.sandbox.copy_folders import CopyPaths, remove_path
 from stepstack.sandbox.sync.layout import CopyLayout
 from stepstack.sandbox.sync.manifest import Manifest
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, Symlink

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stepstack.sandbox.confinement.bubblewrap import Mount, can_overlay
-from stepstack.sandbox.folders import CopyPaths
+from stepstack.sandbox.copy_folders import CopyPaths
 from stepstack.sandbox.interpreter import editable_pointers, is_environment
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sync.private_git import add_private_git

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.confinement.bubblewrap import Mount
+from stepstack.sandbox.copy_folders import CopyPaths
 from stepstack.sandbox.environment import command_environment
-from stepstack.sandbox.folders import CopyPaths
 from stepstack.sandbox.process import run_process
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, copies_of
 from stepstack.workspace.disk.git import git_folders, index_signature, read_config, tracked_paths

@@ -8,7 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
-from stepstack.sandbox.folders import PROBE, CopyPaths
+from stepstack.sandbox.copy_folders import PROBE, CopyPaths
 from stepstack.sandbox.packages.python_packages import load_packages_line
 from stepstack.sandbox.sync.sources import CopiedFile, FileSource, GeneratedFile, Symlink, copies_of
 from stepstack.workspace.disk.reading import read_bytes

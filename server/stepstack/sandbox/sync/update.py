@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 
 from stepstack.core.cancel import CancelToken
-from stepstack.sandbox.folders import CopyPaths, remove_path
+from stepstack.sandbox.copy_folders import CopyPaths, remove_path
 from stepstack.sandbox.sync.clean_folders import CleanFolderTracker
 from stepstack.sandbox.sync.file_writer import FileWriter
 from stepstack.sandbox.sync.layout import CopyLayout

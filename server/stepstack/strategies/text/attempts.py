@@ -13,8 +13,8 @@ from stepstack.core.tokens import clip
 from stepstack.journal import entries
 from stepstack.journal.entries import Approach, LogEntry, Rejected, Traced
 from stepstack.plan.plan_values import as_text
-from stepstack.strategies.protocol import Decision, GiveUp, Restart, Retry, Split
 from stepstack.strategies.sections import findings_reason
+from stepstack.strategies.strategy_protocol import Decision, GiveUp, Restart, Retry, Split
 
 MOST_STALLS = 6
 MOST_REPEATS = 3

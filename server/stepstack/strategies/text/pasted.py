@@ -4,8 +4,8 @@ from stepstack.edits.apply.apply_reply import Scope
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.journal.entries import Compacted, Pasted, Rejected, Replied
 from stepstack.plan.language import parse_plan
-from stepstack.strategies.protocol import Actions, StepContext
-from stepstack.strategies.text.strategy import TextStrategy
+from stepstack.strategies.strategy_protocol import Actions, StepContext
+from stepstack.strategies.text.text_strategy import TextStrategy
 
 
 class PastedStrategy(TextStrategy):

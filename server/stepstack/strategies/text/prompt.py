@@ -10,8 +10,8 @@ from stepstack.core.messages import Message, ModelRequest, Text
 from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal.records import RunRecord
 from stepstack.strategies import sections
-from stepstack.strategies.protocol import Prompt, StepContext
 from stepstack.strategies.resources import Resources
+from stepstack.strategies.strategy_protocol import Prompt, StepContext
 from stepstack.strategies.text.attempts import Attempts
 from stepstack.strategies.text.hints import with_hint
 from stepstack.workspace.snapshot import Snapshot

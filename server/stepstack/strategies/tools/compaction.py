@@ -4,7 +4,7 @@ from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.phrases import listed
 from stepstack.core.tokens import clip
 from stepstack.journal.entries import Compacted, Replied
-from stepstack.strategies.protocol import StepContext
+from stepstack.strategies.strategy_protocol import StepContext
 from stepstack.strategies.tools.conversation import Conversation
 from stepstack.strategies.tools.opening import render
 

@@ -15,8 +15,8 @@ from stepstack.journal.entries import Opened
 from stepstack.strategies import sections
 from stepstack.strategies.domain import PROMPTS
 from stepstack.strategies.offered_tools import offered_tools
-from stepstack.strategies.protocol import StepContext
 from stepstack.strategies.resources import Resources
+from stepstack.strategies.strategy_protocol import StepContext
 from stepstack.strategies.tools.conversation import FINDINGS_SHOWN, Conversation
 
 GUESSED_CODE_TOKENS = 4000

@@ -2,7 +2,7 @@
 
 import re
 
-from stepstack.strategies.protocol import StepContext
+from stepstack.strategies.strategy_protocol import StepContext
 
 _SCRATCH = re.compile(
     r"(^|/)(scratch|te?mp\d*[._/-]|repro(duce|duction)?[\d._-]|nohup\.out$)"

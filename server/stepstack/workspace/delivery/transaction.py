@@ -16,13 +16,13 @@ from pathlib import Path
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, InvalidReply, StaleDelivery
 from stepstack.workspace.delivery import writing
+from stepstack.workspace.delivery.delivery_records import PendingDelivery, UndoHints
 from stepstack.workspace.delivery.modes import (
     mode_on_disk,
     moved_modes,
     set_executable,
     with_executable,
 )
-from stepstack.workspace.delivery.records import PendingDelivery, UndoHints
 from stepstack.workspace.disk.reading import read_bytes
 from stepstack.workspace.paths import parents_of, writable_path
 

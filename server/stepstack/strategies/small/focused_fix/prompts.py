@@ -12,13 +12,13 @@ from stepstack.core.findings import Finding
 from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal.entries import FocusedFix
-from stepstack.strategies.protocol import StepContext
 from stepstack.strategies.resources import Resources
 from stepstack.strategies.small.focused_fix.function_context import surroundings
-from stepstack.strategies.small.focused_fix.reading import clause_of, function_of
+from stepstack.strategies.small.focused_fix.read_reply import clause_of, function_of
 from stepstack.strategies.small.focused_fix.replace_body import has_left_the_function
 from stepstack.strategies.small.focused_fix.replace_clause import holds_a_clause
 from stepstack.strategies.small.focused_fix.statement_view import Closeup
+from stepstack.strategies.strategy_protocol import StepContext
 from stepstack.strategies.text.attempts import Attempts
 from stepstack.syntax.outline import Definition, docstring_end
 from stepstack.workspace.snapshot import Snapshot

@@ -7,7 +7,7 @@ from stepstack.core.findings import ALL_TESTS, Verdict
 from stepstack.core.phrases import listed
 from stepstack.plan.language import parse_plan
 from stepstack.syntax.test_files import is_test_file
-from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_FINDINGS = 12

@@ -9,7 +9,7 @@ from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import return_plan_call
 from stepstack.journal.entries import ChecksFailed, Rejected, RolledBack, Started
-from stepstack.strategies.protocol import Restart
+from stepstack.strategies.strategy_protocol import Restart
 
 
 def record_failure(run: Run, step: Step, failure: Rejected | ChecksFailed) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from stepstack.core.findings import Finding
 from stepstack.journal import entries
 from stepstack.journal.entries import FocusedFix, LogEntry
-from stepstack.strategies.protocol import Decision, Restart
+from stepstack.strategies.strategy_protocol import Decision, Restart
 from stepstack.strategies.text.attempts import Attempts
 
 

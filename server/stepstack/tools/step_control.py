@@ -1,7 +1,7 @@
 """The tools that steer a step instead of touching files: check, ask, defer and answer."""
 
 from stepstack.core.runs import Question
-from stepstack.tools.protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
+from stepstack.tools.tool_protocol import STRING, Effect, Tool, ToolArguments, ToolContext, ToolSpec
 from stepstack.workspace.snapshot import Snapshot
 
 

@@ -14,9 +14,16 @@ from stepstack.edits.parse.reply import parse_reply
 from stepstack.journal import entries
 from stepstack.journal.entries import Accepted, Compacted, LogEntry, Pasted, Rejected, Replied
 from stepstack.journal.step_log import StepLog
-from stepstack.strategies.protocol import Actions, Decision, GiveUp, Prompt, Retry, StepContext
 from stepstack.strategies.resources import Resources
-from stepstack.strategies.text.strategy import CUT_OFF, ONLY_REVERTED, TextStrategy, is_undone
+from stepstack.strategies.strategy_protocol import (
+    Actions,
+    Decision,
+    GiveUp,
+    Prompt,
+    Retry,
+    StepContext,
+)
+from stepstack.strategies.text.text_strategy import CUT_OFF, ONLY_REVERTED, TextStrategy, is_undone
 from stepstack.strategies.tools import compaction
 from stepstack.strategies.tools.conversation import Conversation
 from stepstack.strategies.tools.opening import open_conversation

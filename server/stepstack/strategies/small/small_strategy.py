@@ -21,16 +21,16 @@ from stepstack.journal.entries import (
 )
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import Plan
-from stepstack.strategies.protocol import Actions, Prompt, StepContext
-from stepstack.strategies.small.attempts import SmallModelAttempts
 from stepstack.strategies.small.focused_fix.choice import choose_fixes, only_fixes_tests
 from stepstack.strategies.small.focused_fix.prompts import focused_request
-from stepstack.strategies.small.focused_fix.reading import read_focused_reply
+from stepstack.strategies.small.focused_fix.read_reply import read_focused_reply
+from stepstack.strategies.small.small_attempts import SmallModelAttempts
 from stepstack.strategies.small.stub_failing_function import stub_failing_function
+from stepstack.strategies.strategy_protocol import Actions, Prompt, StepContext
 from stepstack.strategies.text.prompt import PromptContent
-from stepstack.strategies.text.strategy import CUT_OFF, TextStrategy
 from stepstack.strategies.text.stubs import worth_showing
-from stepstack.syntax.requests import lists_requirements
+from stepstack.strategies.text.text_strategy import CUT_OFF, TextStrategy
+from stepstack.syntax.requirement_lists import lists_requirements
 from stepstack.workspace.snapshot import Snapshot
 
 RUNAWAY_REPEATS = 12

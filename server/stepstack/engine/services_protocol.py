@@ -5,8 +5,8 @@ from typing import Protocol
 from stepstack.core.cancel import CancelToken
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
-from stepstack.strategies.protocol import Strategy
 from stepstack.strategies.resources import Resources
+from stepstack.strategies.strategy_protocol import Strategy
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 

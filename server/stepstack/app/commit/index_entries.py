@@ -15,7 +15,7 @@ Files = Mapping[str, Entry]
 
 
 @dataclass
-class Selection:
+class CommitSelection:
     """How a run's changes go onto HEAD."""
 
     entries: dict[str, Entry | None] = field(default_factory=dict)
@@ -29,9 +29,9 @@ class Selection:
     """Files of a submodule, or of another repository inside this one."""
 
 
-def select(repository: Repository, head: Files, delivered: Sequence[FileChange]) -> Selection:
+def select(repository: Repository, head: Files, delivered: Sequence[FileChange]) -> CommitSelection:
     """Return HEAD's files with the delivered changes, and with none of the user's own."""
-    selection = Selection()
+    selection = CommitSelection()
     changes = [replace(each, path=repository.prefix + each.path) for each in delivered]
     selection.nested = [c.path for c in changes if _is_nested(repository, head, c.path)]
     changes = [each for each in changes if each.path not in selection.nested]

@@ -25,8 +25,8 @@ from stepstack.journal.entries import (
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import Plan, parse_plan
 from stepstack.strategies.book import revises_book
-from stepstack.strategies.protocol import Actions, Decision, Prompt, StepContext
 from stepstack.strategies.resources import Resources
+from stepstack.strategies.strategy_protocol import Actions, Decision, Prompt, StepContext
 from stepstack.strategies.text.attempts import Attempts
 from stepstack.strategies.text.copied_examples import without_copied_examples
 from stepstack.strategies.text.prompt import PromptContent, build_prompt
