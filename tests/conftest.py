@@ -33,6 +33,8 @@ def private_home(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STEPSTACK_PROTOCOL", "text")
     # Evidence reruns tests, which would double the time of every scenario. Its tests turn it on.
     monkeypatch.setenv("STEPSTACK_EVIDENCE", "false")
+    # The projects under test use our Python, whose plugins take longer to load than their tests.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     return home
 
 

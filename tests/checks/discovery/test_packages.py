@@ -220,6 +220,13 @@ def test_a_manifest_that_makes_no_sense_is_no_crash(bench, name, text):
     assert bench({name: text}).survey().outcome == "untested"
 
 
+def test_a_new_manifest_must_be_accepted_before_its_packages_can_be_installed(scenario):
+    manifest = '{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "2"}}'
+    reply = f"package.json\n```json\n{manifest}\n```\n\nn.test.js\n```js\nlet n;\n```\n"
+    report = scenario([], {"README.md": "New.\n"}).call("apply", reply)
+    assert "accept --unverified" in report.reason and "npm install" in report.reason
+
+
 def test_doctor_lists_the_packages_and_proposes_settings(bench):
     project = bench({**member("a"), "android/build.gradle": "", "android/A.java": "class A {}"})
     notes = project.checker.describe(project.tree({}))

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from stepstack.checks.command_output import CommandOutput
 from stepstack.checks.discovery.makefiles import made_by
@@ -116,6 +116,8 @@ class Executor:
     ) -> tuple[SuiteRun, list[ProbeEvent]]:
         if lacks_modules(runner, tree):
             fix = f"Run `npm install` in {runner.folder or 'the project'}."
+            if str(PurePosixPath(runner.folder, "package.json")) not in tree.base.paths:
+                fix = f"Its package.json is new, so first take it with `accept --unverified`. {fix}"
             return SuiteRun(not_set_up=f"{runner.name} has no node_modules. {fix}"), []
         with self.sandbox.checkout(tree, cancel) as copy:
             return self.run_in(copy, tree, runner, options, cancel)
