@@ -136,7 +136,9 @@ def test_a_lock_file_must_follow_its_manifest(bench, ci, outcome):
     assert project.judge({**change, "uv.lock": 'name = "humanize"\n'}).outcome == "untested"
 
 
-def test_a_file_outside_the_tsconfig_is_not_read_by_tsc(bench, npm_tools):
+def test_a_file_outside_the_tsconfig_is_not_read_by_tsc(bench, npm_tools, monkeypatch):
+    # A language server would read the file in its place.
+    monkeypatch.setattr("stepstack.checks.diagnostics.choice.Diagnostics.after", lambda *_: [])
     files = {path: text for path, text in typescript().items() if not path.startswith("n.")}
     files["package.json"] = as_json(scripts={"typecheck": "tsc"})
     verdict = bench({**PROJECT, **files}).judge({"src/b.ts": SAME, "tools/c.ts": SAME})

@@ -120,7 +120,10 @@ def _apply_text(
             raise InvalidReply(
                 f"The block for {path} is empty. To empty the file, add `(whole file)`."
             )
-        if lost := versions.first_lost_line(path, buffer.lines, lines):
+        # Prose may be rewritten from scratch, so there only the instruction can tell.
+        is_asked_for = labels.is_prose(path) and pending.scope.asks_to_rewrite(path)
+        is_new_text = is_asked_for and not {*filter(str.strip, lines)} & {*buffer.lines}
+        if not is_new_text and (lost := versions.first_lost_line(path, buffer.lines, lines)):
             return _apply_part(buffer, lines, lost)
     before = len(buffer.lines)
     buffer.replace(0, before, lines)

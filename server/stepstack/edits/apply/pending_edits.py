@@ -1,5 +1,6 @@
 """Holds the files that a reply edits, as the reply has left them so far."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -26,6 +27,14 @@ class Scope:
     """Those that it saw in full."""
     compiler_accepts: Callable[[str, str], bool] = lambda path, text: False
     """Tells whether a real tool accepts a file's text, in which tree-sitter finds an error."""
+    instruction: str = ""
+    """What the model was asked to do."""
+
+    def asks_to_rewrite(self, path: str) -> bool:
+        """Check whether the instruction asks for a new version of this whole file."""
+        name = re.escape(path.rpartition("/")[2])
+        asked = rf"(?i)\b(?:rewrite|overwrite) (?:all of |the file )?\W?(?:\S*/)?{name}(?![\w'’])"
+        return bool(re.search(asked, self.instruction))
 
     def saw_all_of(self, path: str) -> bool:
         return self.shown is None or path in self.whole

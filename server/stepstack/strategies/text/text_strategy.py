@@ -105,7 +105,8 @@ class TextStrategy:
             return self.accept(parsed, Applied({}), plan)
         if run.request.mode == "ask":
             return self.accept(parsed, Applied({}), plan)
-        applied = self.apply(context, parsed, plan, Scope(reply.shown, reply.whole))
+        scope = Scope(reply.shown, reply.whole, instruction=context.step.text)
+        applied = self.apply(context, parsed, plan, scope)
         rejection = self.attempts(context.log).rejection
         insists = kind == "planned" and rejection is not None and rejection.kind == "no-change"
         if applied.contents or plan or kind == "review" or insists:
