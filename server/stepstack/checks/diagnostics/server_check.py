@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
 from stepstack.checks.command_output import some_of
@@ -39,17 +40,12 @@ class ServerChecks:
         """Return a check for each installed server that has some of these files to read."""
         by_server: dict[type[Session], list[str]] = {}
         for path in ungated:
-            if (server := server_for(path)) and _is_checked(path):
+            if (server := server_for(path)) and _is_checked(path) and _has_types(tree, path):
                 by_server.setdefault(server, []).append(path)
-        installed = {
-            server: [path for path in paths if _has_types(tree, path)]
-            for server, paths in by_server.items()
-            if self.servers.commands(server, tree, paths[0])
-        }
         return [
             ServerCheck(self, server, paths, _is_basic(server, tree))
-            for server, paths in installed.items()
-            if paths
+            for server, paths in by_server.items()
+            if self.servers.commands(server, tree, paths[0])
         ]
 
     def dependents(
@@ -139,9 +135,12 @@ def _is_checked(path: str) -> bool:
 
 def _has_types(tree: Snapshot, path: str) -> bool:
     """Check that a Python file annotates a function, and so asks to have its types checked."""
-    if language_of(path) != "python":
-        return True
-    module = parse_module(tree.peek_text(path))
+    return language_of(path) != "python" or _annotates_a_function(tree.peek_text(path))
+
+
+@lru_cache(maxsize=128)  # Each step of a plan is checked with the files of the earlier ones.
+def _annotates_a_function(text: str) -> bool:
+    module = parse_module(text)
     return module is not None and any(
         (isinstance(node, ast.arg) and node.annotation) or getattr(node, "returns", None)
         for node in ast.walk(module)
