@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 
+import { Chat } from "./chat/chat";
 import { chooseRun } from "./commands/chooseRun";
 import { currentLocation, Requests } from "./commands/requests";
 import { runActions } from "./commands/runActions";
@@ -24,6 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     reporting(() => runCodeAction(command, argument)),
   );
   const requests = new Requests(context, connection);
+  const chat = new Chat(context, connection, runs);
   stopServer = () => connection.stop();
 
   async function reporting(work: () => unknown): Promise<unknown> {
@@ -72,6 +74,7 @@ export function activate(context: vscode.ExtensionContext): void {
       await act(run, typeof value === "string" ? value : undefined);
     });
   }
+  for (const [name, work] of Object.entries(chat.commands)) register(name, work);
   register("check", async () => connection.execute("check", await currentLocation()));
   register("chooseModel", () => chooseModel(context));
   register("install", () => installServer(context, log).then(restart));
@@ -85,7 +88,7 @@ export function activate(context: vscode.ExtensionContext): void {
     review,
     createStackView(runs),
     createStatusBar(runs),
-    runs.onDidStop(announce),
+    runs.onDidStop((run) => (chat.shows(run) ? undefined : announce(run))),
     context.secrets.onDidChange(configure),
     vscode.workspace.onDidGrantWorkspaceTrust(start),
     vscode.workspace.onDidChangeWorkspaceFolders(configure),

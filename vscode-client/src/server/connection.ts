@@ -6,6 +6,7 @@ import {
   State,
 } from "vscode-languageclient/node";
 
+import type { ChatChanged } from "../chat/transcript";
 import type { Runs } from "../runs";
 import { findServer, offerInstall } from "../setup/findServer";
 import { requireTrust } from "../setup/trust";
@@ -22,6 +23,11 @@ export class Connection {
   private runsLoaded = Promise.resolve();
   private options: Options | undefined;
   private readonly diagnostics = new DiagnosticsForwarder();
+  private readonly started = new vscode.EventEmitter<void>();
+  private readonly chatChanged = new vscode.EventEmitter<ChatChanged>();
+  /** A new server process is running, and its runs are listed. */
+  readonly onDidStart = this.started.event;
+  readonly onChatChanged = this.chatChanged.event;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -102,6 +108,9 @@ export class Connection {
     client.onNotification("stepstack/runChanged", ({ status }: { status: Status }) =>
       this.runs.update(status),
     );
+    client.onNotification("stepstack/chatChanged", (change: ChatChanged) =>
+      this.chatChanged.fire(change),
+    );
     // A run's question comes at any moment, so it gets no input box: it waits for `answer`.
     client.onRequest("stepstack/ask", async (ask: Ask) =>
       ask.run ? null : ((await prompt(ask, ask.default ?? "")) ?? null),
@@ -123,6 +132,7 @@ export class Connection {
     } catch (error) {
       this.log.warn(`Could not list earlier runs: ${messageOf(error)}`);
     }
+    this.started.fire();
   }
 
   private middleware(): Middleware {
