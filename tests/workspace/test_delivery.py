@@ -8,6 +8,7 @@ import pytest
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, StaleDelivery
 from stepstack.workspace.delivery import deliver_to_disk, recover
+from stepstack.workspace.workspace import Workspace
 from tests.support.projects import read_project, write_project
 
 BEFORE = {"a.py": b"1", "old/run.sh": b"echo\n", "tool": b"t"}
@@ -162,3 +163,16 @@ def test_a_record_from_a_newer_version_is_not_guessed_at(root, state):
     write_project(state, {"delivery.json": '{"version": 99}'})
     with pytest.raises(DeliveryError, match="newer"):
         recover(root, state)
+
+
+def test_another_run_does_not_see_the_temporary_files(root, state, monkeypatch):
+    seen = set()
+
+    def replace(source, target, replace=os.replace):
+        snapshot = Workspace(root).snapshot()
+        seen.update(snapshot.paths, snapshot.listing.ignored)
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", replace)
+    deliver_to_disk(root, CHANGES, state)
+    assert seen == BEFORE.keys() | AFTER.keys()

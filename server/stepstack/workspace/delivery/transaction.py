@@ -23,6 +23,7 @@ from stepstack.workspace.delivery.modes import (
     set_executable,
     with_executable,
 )
+from stepstack.workspace.disk.listing import STAGED_PREFIX
 from stepstack.workspace.disk.reading import read_bytes
 from stepstack.workspace.paths import parents_of, writable_path
 
@@ -122,7 +123,7 @@ def _temporary_name(root: Path, pending: PendingDelivery, path: str, role: str) 
     lasting = takewhile(lambda folder: folder not in pending.changing_paths, parents_of(path))
     folder = max(lasting, key=len, default="")
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return root / folder / f".stepstack-{name}.{role}"
+    return root / folder / f"{STAGED_PREFIX}{name}.{role}"
 
 
 def _stage(root: Path, pending: PendingDelivery, change: FileChange, mode: int | None) -> None:

@@ -1,5 +1,6 @@
 """What is on disk at one moment: the files, their stamps, and what was left out."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,9 @@ CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"
 ALWAYS_IGNORED = VERSION_CONTROL | CACHES | {"node_modules", ".DS_Store"}
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 CACHE_MARK = "CACHEDIR.TAG"
+STAGED_PREFIX = ".stepstack-"
+STAGED_FILE = re.compile(re.escape(STAGED_PREFIX) + r"[0-9a-f]{16}\.(?:new|old)")
+"""The temporary files of a delivery, which another run must not take for the user's."""
 
 
 @dataclass(slots=True, eq=False)

@@ -13,6 +13,7 @@ from stepstack.workspace.disk.listing import (
     CACHE_MARK,
     ENVIRONMENT_MARKS,
     LARGEST_HASHED,
+    STAGED_FILE,
     DiskListing,
     FileVersion,
     ScannedFolder,
@@ -107,6 +108,8 @@ def _list_folder(
     folder = ScannedFolder(rules)
     children, links, ignored = [], [], []
     for name, item in items.items():
+        if name[0] == "." and STAGED_FILE.fullmatch(name):
+            continue
         path = prefix + name
         try:
             is_folder = is_real_folder(item)
