@@ -15,7 +15,7 @@ from tests.support.endpoint import Silence
 
 NOISY = """
 import subprocess, sys
-from stepstack.lsp.server import claim_standard_streams
+from stepstack.stdio_server import claim_standard_streams
 incoming, outgoing = claim_standard_streams()
 print("noise", flush=True)
 subprocess.run([sys.executable, "-c", "import sys; print(sys.stdin.read(), 'more noise')"])
