@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepstack.checks.check_protocol import CheckRequest
+from stepstack.core.changes import Contents
 from stepstack.core.evidence import Evidence
 from stepstack.core.findings import Finding, Span, Verdict
 from stepstack.sandbox.packages.layer import name_from_above
@@ -18,18 +19,18 @@ class Subfolder:
     def __init__(self, folder: Path, project: Path) -> None:
         self.prefix = "" if folder == project else folder.relative_to(project).as_posix() + "/"
         self._workspace = Workspace(project) if self.prefix else None
-        self._bases: tuple[Snapshot, Snapshot] | None = None
+        self._bases: tuple[Snapshot, Contents, Snapshot] | None = None
 
     def whole_tree(self, tree: Snapshot) -> Snapshot:
         """Return the project's tree, with the folder as `tree` has it."""
         if self._workspace is None:
             return tree
-        bases = self._bases
-        if bases is None or bases[0] is not tree.base:
-            outer = self._workspace.snapshot().with_unsaved(self._outer_keys(tree.unsaved))
-            bases = self._bases = tree.base, outer
+        bases, unsaved = self._bases, tree.unsaved
+        if bases is None or bases[0] is not tree.base or bases[1] is not unsaved:
+            outer = self._workspace.snapshot().with_unsaved(self._outer_keys(unsaved))
+            bases = self._bases = tree.base, unsaved, outer
         bits = {self.prefix + path: bit for path, bit in tree.executables.items()}
-        whole = bases[1].with_changes(self._outer_keys(tree.overlay), bits)
+        whole = bases[2].with_changes(self._outer_keys(tree.overlay), bits)
         return whole.with_layer(name_from_above(tree.layer, tree.root, self.prefix))
 
     def outer_request(self, request: CheckRequest) -> CheckRequest:

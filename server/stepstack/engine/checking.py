@@ -88,7 +88,7 @@ def delivers_by_step(run: Run) -> bool:
 def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verdict:
     """Check the work and store the verdict. Without `full`, only the quick checks run."""
     record, tree = run.record, run.work.tree
-    verdict = UNCHECKED
+    verdict, unsaved = UNCHECKED, tree.unsaved
     if record.request.checks:
         undone = [change.reversed() for change in run.work.log.net("delivered")]
         original = tree.base.with_applied(undone)
@@ -107,6 +107,8 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
             emit=run.emit,
         )
         verdict = _without_secrets(run, verdict)
+    if tree.unsaved is not unsaved:  # The checks came upon unsaved text, perhaps after the tests.
+        return check_work(run, step, full=full, goals=goals)
     with run.transaction():
         record_verdict(record, verdict, tree.digest, final=full and goals)
         run.journal.add_verdict(record.id, step.record.id, replace(verdict, tolerated=()))

@@ -1,11 +1,14 @@
 """The user's side of a snapshot: a listing of the disk under the editor's unsaved text.
 
 Files are read when first needed, so one may have changed since it was listed. Whatever is then
-read is kept and counts as the snapshot's content, so that no reader sees two versions.
+read is kept and counts as the snapshot's content, so that no reader sees two versions. The same
+goes for unsaved text that an `AskedEditor` gives when a file is first read.
 """
 
 import hashlib
 import os
+import threading
+from typing import Protocol
 
 from stepstack.core.changes import Contents
 from stepstack.workspace.disk.listing import LARGEST_HASHED, DiskListing
@@ -29,12 +32,28 @@ def file_digest(path: str, identity: bytes) -> int:
     return int.from_bytes(hashlib.sha256(os.fsencode(path) + b"\0" + identity).digest())
 
 
+class AskedEditor(Protocol):
+    """An editor that does not report its buffers, and has to be asked about each file."""
+
+    def unsaved(self, path: str) -> bytes | None:
+        """Return the bytes that saving the file would give, or None if the disk has them."""
+
+    def known_unsaved(self) -> Contents:
+        """Ask again about the files that were unsaved, and return those that still are."""
+
+
 class BaseFiles:
     """The user's files, without our edits. Snapshots derived from one another share it."""
 
-    def __init__(self, listing: DiskListing, unsaved: Contents) -> None:
+    def __init__(
+        self, listing: DiskListing, unsaved: Contents, editor: AskedEditor | None = None
+    ) -> None:
         self.listing = listing
         self.unsaved = unsaved
+        """Replaced, and never changed in place, when `editor` turns out to hold more."""
+        self._editor = editor
+        self._asked = set(unsaved)
+        self._asking = threading.Lock()
         self.changed_since: dict[str, bytes | None] = {}
         self.pinned: dict[str, bytes | None] = {}
         self._base = os.path.join(listing.root, "")
@@ -57,9 +76,19 @@ class BaseFiles:
 
     def pin(self, path: str) -> bytes | None:
         """Return a file's content, and keep it so that later calls give the same answer."""
+        if self._editor and path in self.listing.files:
+            self._ask_once(self._editor, path)
         if path in self.unsaved:
             return self.unsaved[path]
         return self.pinned.setdefault(path, self.content(path))
+
+    def _ask_once(self, editor: AskedEditor, path: str) -> None:
+        with self._asking:
+            if path in self._asked:
+                return
+            if (data := editor.unsaved(path)) is not None:
+                self.unsaved = {**self.unsaved, path: data}
+            self._asked.add(path)
 
     def knows(self, path: str) -> bool:
         """Check that a file's content can still be told, as it was when listed or first read."""

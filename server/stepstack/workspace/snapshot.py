@@ -32,6 +32,7 @@ class Snapshot:
         self._base = base
         self._executables = executables or {}
         self._layer = layer
+        self._digest: tuple[Contents, str] | None = None
 
     @property
     def root(self) -> Path:
@@ -248,9 +249,15 @@ class Snapshot:
             relinked | changed_mode | {path for path in suspects if not self._agrees(other, path)}
         )
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """Return a hash of the content. It is the same after saving, and in another process."""
+        unsaved = self.unsaved
+        if self._digest is None or self._digest[0] is not unsaved:
+            self._digest = unsaved, self._hash()
+        return self._digest[1]
+
+    def _hash(self) -> str:
         self._files.hash_files()
         total = self.listing.checksum or 0
         for path in self._layered():

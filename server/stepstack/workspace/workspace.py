@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from stepstack.core.changes import FileChange
-from stepstack.workspace.base_files import BaseFiles
+from stepstack.workspace.base_files import AskedEditor, BaseFiles
 from stepstack.workspace.disk.listing import DiskListing
 from stepstack.workspace.disk.scan import FOLDER_MARKS, rescan, scan, scan_only
 from stepstack.workspace.disk.watch import FolderWatcher, WatchEvent
@@ -29,6 +29,7 @@ class Workspace:
         self, root: Path, *, watch: bool = False, only: Sequence[str] | None = None
     ) -> None:
         self.root = root.resolve()
+        self.editor: AskedEditor | None = None
         self._only = only
         self._watch = FolderWatcher(self.root, enabled=watch)
         self._listing: DiskListing | None = None
@@ -45,7 +46,9 @@ class Workspace:
             listing = self._listing = self._list(earlier)
         with self._editor_lock:
             unsaved = self._unsaved.contents()
-        return Snapshot(BaseFiles(listing, unsaved))
+        if self.editor:
+            unsaved.update(self.editor.known_unsaved())
+        return Snapshot(BaseFiles(listing, unsaved, self.editor))
 
     def set_buffer(self, path: str, text: str | None) -> None:
         """Record the editor's text for a file, or None when it is closed."""
