@@ -20,6 +20,7 @@ USER_ONLY = (
     "base_url",
     "api",
     "api_key",
+    "api_key_env",
     "model",
     "local_model",
     "price_input",
@@ -27,6 +28,7 @@ USER_ONLY = (
     "price_cached",
     "pass_env",
 )
+KEY_SETTINGS = ("api_key", "api_key_env")
 TIGHTEST = {"sandbox": True, "sandbox_network": False}
 SPENDING_LIMITS = ("max_calls", "max_tokens", "max_cost")
 
@@ -65,9 +67,11 @@ def _merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, A
     merged = {**earlier, **later}
     stale: tuple[str, ...] = ()
     if "base_url" in earlier:
-        stale = ("api_key", "api") if merged["base_url"] != earlier["base_url"] else ()
+        stale = (*KEY_SETTINGS, "api") if merged["base_url"] != earlier["base_url"] else ()
     elif "model" in earlier and "base_url" not in merged and not _openai_base_url():
-        stale = ("api_key",) if _provider_for(merged) != _provider_for(earlier) else ()
+        stale = KEY_SETTINGS if _provider_for(merged) != _provider_for(earlier) else ()
+    if any(name in later for name in KEY_SETTINGS):
+        stale += KEY_SETTINGS
     return {name: value for name, value in merged.items() if name in later or name not in stale}
 
 
@@ -127,6 +131,8 @@ def _inside(table: Mapping[str, object], *names: str) -> Mapping[str, object]:
 
 def _choose_endpoint(values: dict[str, Any]) -> None:
     """Fill in the address and the key. A provider's key variable goes only to its own host."""
+    if key := os.environ.get(values.get("api_key_env", ""), "").strip():
+        values.setdefault("api_key", key)
     named_url, provider = _openai_base_url(), _provider_for(values)
     if named_url and (provider is OPENAI or values.get("api") != provider.api):
         values.setdefault("base_url", named_url)

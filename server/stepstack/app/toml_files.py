@@ -32,6 +32,11 @@ def read_toml(file: Path) -> dict[str, Any] | None:
     raise UsageError(f"{file} cannot be read as TOML: {problem}. Fix the file.")
 
 
+def setting_name(key: str) -> str:
+    """Return the setting that a key names, however it is spelt: `API-Key` is `api_key`."""
+    return key.strip().lower().replace("-", "_")
+
+
 def validated(
     table: Mapping[str, object], kind: type[Any], origin: str, version: int
 ) -> dict[str, Any]:
@@ -42,7 +47,7 @@ def validated(
     known = {field.name: field for field in fields(kind)[1:]}
     values = {}
     for key, value in table.items():
-        name = key.strip().lower().replace("-", "_")
+        name = setting_name(key)
         if name == "version":
             if value != version:
                 raise UsageError(

@@ -29,6 +29,7 @@ COMMANDS = {
     "commit": "commands.editing:commit",
     "undo": "commands.editing:undo",
     "export": "commands.past_runs:export",
+    "setup": "commands.guided_setup:setup",
     "doctor": "commands.setup:doctor",
     "trust": "commands.setup:trust",
     "demo": "demo:demo",

@@ -32,6 +32,8 @@ class Settings:
     model: str | None = None
     api_key: str | None = field(default=None, repr=False)
     """Already chosen for `base_url`: the model client reads no key from the environment."""
+    api_key_env: str | None = None
+    """The environment variable that holds the key, for users who keep it out of files."""
     api: Api = "auto"
     """`auto` is a provider's own API at its own address, and chat completions anywhere else."""
     local_model: str = "HuggingFaceTB/SmolLM3-3B"

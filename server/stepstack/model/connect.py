@@ -15,20 +15,30 @@ def open_model(settings: Settings, scrub: Callable[[str], str]) -> Model:
         from stepstack.model.local.embedded import LocalModel
 
         return LocalModel(settings, scrub)
+    return open_endpoint_model(settings, scrub)
+
+
+def open_endpoint_model(settings: Settings, scrub: Callable[[str], str]) -> EndpointModel:
+    """Return the model at `base_url`. Raises UsageError if its address or key is missing."""
     if not settings.base_url:
         raise UsageError(
-            "No model endpoint is configured. For a hosted model, set STEPSTACK_MODEL to its name, "
-            "and ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY. For any OpenAI-compatible "
-            "server, set STEPSTACK_BASE_URL and STEPSTACK_MODEL (with STEPSTACK_API_KEY if it "
-            "needs a key). Or set STEPSTACK_MODEL=local to run a small model on this machine."
+            "No model endpoint is configured. Run `stepstack setup` to choose one. Or set "
+            "STEPSTACK_MODEL, with ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY for a "
+            "hosted model, or with STEPSTACK_BASE_URL for any OpenAI-compatible server. "
+            "STEPSTACK_MODEL=local runs a small model on this machine."
         )
     address = parse_address(settings.base_url, settings.api)
     variable = address.provider.key_variable if address.provider else "STEPSTACK_API_KEY"
     key = settings.api_key or ""
+    if settings.api_key_env and not key:
+        raise UsageError(
+            f"The API key should be in the variable {settings.api_key_env}, which is not set. "
+            "Set it, or run `stepstack setup`."
+        )
     if address.provider and not key:
         raise UsageError(
-            f"{address.url} needs an API key. Set {variable}, or set STEPSTACK_BASE_URL if another "
-            "server has this model."
+            f"{address.url} needs an API key. Set {variable}, or run `stepstack setup`. If another "
+            "server has this model, set STEPSTACK_BASE_URL."
         )
     if not (key.isascii() and key.isprintable() and key == key.strip()):
         raise UsageError(

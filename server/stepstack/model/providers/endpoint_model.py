@@ -16,9 +16,12 @@ from stepstack.model.profile import ModelProfile, profile_of
 from stepstack.model.providers.address import Address
 from stepstack.model.providers.discovery import Discovery
 from stepstack.model.providers.endpoint import Endpoint
+from stepstack.model.providers.http_failures import Failure
 from stepstack.model.providers.retry_loop import RetryLoop
 
-_MAY_NOT_LIST = re.compile(r"scope|permission")
+
+def _may_not_list(failure: Failure) -> bool:
+    return failure.status == 403 and bool(re.search("scope|permission", failure.detail))
 
 
 class EndpointModel:
@@ -56,6 +59,14 @@ class EndpointModel:
         found = self._endpoint.discover(again=True).result()
         return [self._endpoint_note(found), self._model_note(found), self._window_note(found)]
 
+    def served_models(self) -> tuple[str, ...]:
+        """Return the models that the endpoint lists. Raises EndpointError if it cannot be used."""
+        found = self._endpoint.discover().result()
+        # Some servers, and some keys, complete chats and list nothing.
+        if (failure := found.failure) and failure.kind != "not-api" and not _may_not_list(failure):
+            raise self._endpoint.error(failure)
+        return found.served
+
     def complete(self, request: ModelRequest, emit: Emit, cancel: CancelToken) -> Completion:
         emit(Activity("Waiting for the model"))
         adapter = background.wait(self._endpoint.adapter(), cancel)
@@ -77,7 +88,7 @@ class EndpointModel:
         if not failure:
             api = "" if address.api == "chat" else f", through the {address.api} API"
             return SetupNote("endpoint", "ok", address.url + api)
-        if found.model and failure.status == 403 and _MAY_NOT_LIST.search(failure.detail):
+        if found.model and _may_not_list(failure):
             told = f"{address.url} does not let this key list the models"
             return SetupNote("endpoint", "warning", told, "The key may still be able to use them.")
         problem, fix = self._endpoint.explain(failure)
