@@ -14,6 +14,7 @@ The same replies serve a client whose `api` is `responses`, `anthropic` or `gemi
 import json
 import select
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -37,6 +38,7 @@ class Stream:
     calls: list = field(default_factory=list)  # Tool calls, each a name and its arguments as text.
     in_message: dict = field(default_factory=dict)  # A provider's own fields.
     in_calls: dict = field(default_factory=dict)
+    live: Iterable[str] = ()  # Text that goes first, each piece at the moment it is yielded.
 
 
 @dataclass
@@ -237,10 +239,12 @@ class _Handler(BaseHTTPRequestHandler):
             each if isinstance(each, bytes) else f"data: {json.dumps(each)}\n\n".encode()
             for each in chunks
         ]
-        self._send_events(b"".join(events), reply.stall)
+        self._send_events(b"".join(events), reply.stall, reply.live)
 
-    def _send_events(self, events, stall):
+    def _send_events(self, events, stall, live=()):
         self._start(200, {"Content-Type": "text/event-stream"})
+        for piece in live:
+            self.wfile.write(f"data: {json.dumps(chunk(content=piece))}\n\n".encode())
         self.wfile.write(events)
         if stall:
             self._wait_for_hangup(b"" if stall is True else stall)
