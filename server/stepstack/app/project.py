@@ -21,6 +21,7 @@ from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.events import Activity, Event, Front
 from stepstack.core.evidence import Evidence, Required
 from stepstack.core.findings import Verdict
+from stepstack.core.mcp import McpServer
 from stepstack.core.phrases import counted
 from stepstack.core.runs import Mode, Question, Request, RunReport
 from stepstack.core.settings import Settings
@@ -51,11 +52,13 @@ class Project:
         *,
         watch: bool = False,
         only: Sequence[str] | None = None,
+        mcp_servers: Sequence[McpServer] = (),
     ) -> None:
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Name the folder of a project.")
         self.root = root.resolve()
         self._overrides = dict(overrides or {})
+        self._mcp_servers = tuple(mcp_servers)
         self._loaded = load_settings(self.root, self._overrides)
         self.workspace = Workspace(self.root, watch=watch, only=only)
         self.services = ProjectServices(self.workspace, self._loaded, None)
