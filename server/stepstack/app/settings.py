@@ -27,6 +27,7 @@ USER_ONLY = (
     "price_output",
     "price_cached",
     "pass_env",
+    "sandbox_hide",
 )
 KEY_SETTINGS = ("api_key", "api_key_env")
 TIGHTEST = {"sandbox": True, "sandbox_network": False}

@@ -68,6 +68,8 @@ class Settings:
 
     sandbox: bool = True
     sandbox_network: bool = False
+    sandbox_hide: tuple[str, ...] = ()
+    """More files and folders that no confined command may read."""
     pass_env: tuple[str, ...] = ()
     """Names or patterns of variables that the checks get, although they look like secrets."""
 

@@ -21,7 +21,7 @@ _CREDENTIALS_IN_CONFIG = """
 
 
 def hidden_paths(settings: Settings) -> list[Path]:
-    """Return the user's credential stores and Stepstack's own folders, as far as they exist."""
+    """Return the user's credential stores, Stepstack's folders and `sandbox_hide`, if there."""
     home = Path(os.path.expanduser("~"))
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
     paths = [
@@ -30,5 +30,6 @@ def hidden_paths(settings: Settings) -> list[Path]:
         settings.folders.cache,
         *(home / name for name in _CREDENTIALS),
         *(config / name for name in _CREDENTIALS_IN_CONFIG),
+        *(home / os.path.expanduser(name) for name in settings.sandbox_hide),
     ]
     return sorted({path.resolve() for path in paths if os.path.exists(path)})

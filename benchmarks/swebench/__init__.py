@@ -1,0 +1,1 @@
+"""Runs SWE-bench-format tasks, and writes the predictions that the official harness scores."""
