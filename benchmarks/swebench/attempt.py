@@ -10,6 +10,7 @@ from benchmarks.swebench import repositories
 from benchmarks.swebench.tasks import Task
 from stepstack.app.disk_front import DiskFront
 from stepstack.app.project import Project
+from stepstack.app.settings import load_settings
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import Cancelled, EndpointError, SetupError, UsageError
 from stepstack.core.runs import Question, Request, RunReport
@@ -87,7 +88,8 @@ def _prepare(task: Task, options: Options, folder: Path) -> None:
 
 def _settings(task: Task, options: Options) -> dict[str, object]:
     downloads = Path(os.environ.get("HF_HOME") or Path.home() / ".cache" / "huggingface")
-    hidden = [options.tasks, options.output, options.repos, downloads]
+    own = load_settings(options.output, {}).sandbox_hide
+    hidden = [*own, options.tasks, options.output, options.repos, downloads]
     settings: dict[str, object] = {
         "sandbox_hide": [str(path) for path in hidden if path],
         "sandbox_network": False,
