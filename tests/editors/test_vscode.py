@@ -122,7 +122,7 @@ def review_revise_and_accept(window, _endpoint, replies, folder):
     window.group.get_by_role("button", name="Show the change").click()
     expect(window.tab).to_contain_text("Stepstack review")
     window.expect_text("round(sum(prices), 2)")
-    window.group.get_by_role("button", name="Accept the Change").click()
+    window.group.get_by_role("button", name="Accept All").click()
     expect(window.status).to_have_text("Stepstack")
     expect(window.tab).to_contain_text("cart.py")
     window.expect_text("round(sum(prices), 2)")
@@ -165,7 +165,7 @@ def plan_cancel_crash_and_resume(window, endpoint, replies, folder):
     window.palette("Stepstack: Resume")
     expect(window.status).to_contain_text("Ready for review")
     expect(window.row("3 calls")).to_be_visible()
-    window.palette("Stepstack: Accept the Change")
+    window.palette("Stepstack: Accept All")
     window.expect_text("round(sum(prices), 2)")
     expect(window.status).to_have_text("Stepstack")
     window.save_all("cart.py", "rates.py")
@@ -191,7 +191,7 @@ def a_question_from_a_code_lens(window, endpoint, replies, _folder):
     window.enter("Your answer", "two")
     expect(window.status).to_contain_text("Ready for review")
     assert "Round to two" in endpoint.prompts[-1]
-    window.palette("Stepstack: Reject the Change")
+    window.palette("Stepstack: Reject All")
     expect(window.status).to_have_text("Stepstack")
     window.expect_text("# ai: round the total")
 
@@ -226,11 +226,11 @@ def commands_while_a_plan_has_the_focus(window, endpoint, replies, _folder):
 
     start_run()
     expect(window.status).to_contain_text("Ready for review")
-    in_plan("Reject the Change")
+    in_plan("Reject All")
     expect(window.status).to_contain_text("Paused")
 
     # Only the plan is left to reject, and its finished step is not dropped without asking.
-    in_plan("Reject the Change")
+    in_plan("Reject All")
     expect(window.page.locator(".monaco-dialog-box")).to_contain_text("tax/rates.py")
     window.press("Drop the Steps")
     expect(window.status).to_have_text("Stepstack")

@@ -4,14 +4,18 @@ import { Chat } from "./chat/chat";
 import { chooseRun } from "./commands/chooseRun";
 import { currentLocation, Requests } from "./commands/requests";
 import { runActions } from "./commands/runActions";
-import { type Action, Runs } from "./runs";
+import { commandsAtCursor } from "./review/atCursor";
+import { Decisions } from "./review/decisions";
+import { createEvidence } from "./review/evidence";
+import { createLenses } from "./review/lenses";
+import { Review } from "./review/review";
+import { about, type Action, Runs, takesParts, type Target } from "./runs";
 import { Connection } from "./server/connection";
 import type { Status } from "./server/protocol";
 import { chooseModel } from "./setup/endpoint";
 import { installServer } from "./setup/install";
 import { withoutLinks, messageOf } from "./ui/format";
-import { announce } from "./ui/notifications";
-import { Review } from "./ui/review";
+import { announce, hasFailed, offerSave, offerSetup } from "./ui/notifications";
 import { createStackView } from "./ui/stackView";
 import { createStatusBar } from "./ui/statusBar";
 
@@ -20,7 +24,10 @@ let stopServer: (() => Promise<void>) | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Stepstack", { log: true });
   const runs = new Runs();
-  const review = new Review(runs);
+  const decisions = new Decisions(runs, (verb, run, selection) =>
+    connection.execute(verb, { ...about(run), ...selection }),
+  );
+  const review = new Review(runs, decisions);
   const connection: Connection = new Connection(context, runs, log, (command, argument) =>
     reporting(() => runCodeAction(command, argument)),
   );
@@ -44,7 +51,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   // The server's own commands take the plain `stepstack.` names.
-  function register(name: string, work: (from?: { run?: string }, value?: unknown) => unknown) {
+  function register(name: string, work: (from?: Target, value?: unknown) => unknown) {
     const handler = (from?: object, value?: unknown) => reporting(() => work(from, value));
     context.subscriptions.push(vscode.commands.registerCommand(`stepstack.ui.${name}`, handler));
   }
@@ -57,6 +64,14 @@ export function activate(context: vscode.ExtensionContext): void {
       : requests.send(command, argument);
   }
 
+  function tell(run: Status): void {
+    // The diff itself shows that a part was accepted or rejected.
+    const isSeen = review.active?.run === run.run && takesParts(run) && !hasFailed(run);
+    if (!isSeen && !chat.shows(run)) void announce(run, runs);
+    void offerSetup(run, runs);
+    void offerSave(run);
+  }
+
   async function restart(): Promise<void> {
     await connection.stop();
     await connection.ready();
@@ -65,16 +80,19 @@ export function activate(context: vscode.ExtensionContext): void {
   for (const command of ["run", "plan", "script"] as const) {
     register(command, async () => requests.ask(command, await currentLocation()));
   }
-  for (const [action, act] of Object.entries(runActions(connection, requests, review))) {
+  const actions = runActions(context, connection, requests, review, decisions);
+  for (const [action, act] of Object.entries(actions)) {
     register(action, async (from, value) => {
       await connection.ready();
       const run = from?.run
         ? (runs.get(from.run) ?? (await connection.execute<Status>("status", { run: from.run })))
-        : await chooseRun(runs, action as Action, review.active);
-      await act(run, typeof value === "string" ? value : undefined);
+        : await chooseRun(runs, action as Action, review.active?.run);
+      // A title bar passes the URI of its document, whose `path` is not a target.
+      await act(run, from?.run ? from : {}, typeof value === "string" ? value : undefined);
     });
   }
-  for (const [name, work] of Object.entries(chat.commands)) register(name, work);
+  const others = { ...chat.commands, ...commandsAtCursor(review, decisions) };
+  for (const [name, work] of Object.entries(others)) register(name, work);
   register("check", async () => connection.execute("check", await currentLocation()));
   register("chooseModel", () => chooseModel(context));
   register("install", () => installServer(context, log).then(restart));
@@ -86,9 +104,11 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     review,
+    createLenses(review, decisions),
+    createEvidence(review),
     createStackView(runs),
     createStatusBar(runs),
-    runs.onDidStop((run) => (chat.shows(run) ? undefined : announce(run))),
+    runs.onDidStop(tell),
     context.secrets.onDidChange(configure),
     vscode.workspace.onDidGrantWorkspaceTrust(start),
     vscode.workspace.onDidChangeWorkspaceFolders(configure),

@@ -15,16 +15,29 @@ const isDelivered = (run: Status) =>
 export const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
 const canResume = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
 
+/** Whether files and hunks of the change can be accepted or rejected on their own. */
+export const takesParts = (run: Status) => run.waiting_for === "review";
+
+/** Returns the argument that names a run to the server. */
+export const about = (run: Status) => ({ run: run.run, uri: vscode.Uri.file(run.root).toString() });
+
+export const fileUri = (run: Status, path: string) =>
+  vscode.Uri.joinPath(vscode.Uri.file(run.root), path);
+
 /** Which runs each command applies to. */
 export const applies = {
   accept: hasProposal,
   answer: (run) => run.question !== null,
   cancel: (run) => run.status === "running" || run.waiting_for === "question",
+  askForTest: (run) => Boolean(run.evidence_line) && run.evidence.not_run.length > 0,
   commit: isDelivered,
+  fix: (run) => run.status === "failed" && Boolean(run.fix),
   reject: (run) => hasProposal(run) || isPaused(run),
   resume: canResume,
   review: hasProposal,
-  revise: (run) => run.kind === "run" && (hasProposal(run) || run.status === "done"),
+  revise: (run) =>
+    run.kind === "run" && (hasProposal(run) || run.status === "done" || canResume(run)),
+  save: (run) => Boolean(run.unsaved?.length),
   show: () => true,
   step: canResume,
   undo: isDelivered,
@@ -32,12 +45,24 @@ export const applies = {
 
 export type Action = keyof typeof applies;
 
+/** What a button passes to its command. Without `path`, it is about the whole run. */
+export interface Target {
+  run?: string;
+  path?: string;
+  hunk?: string;
+  lines?: number[];
+}
+
 /** The recent runs, as the server last reported them. */
 export class Runs {
   private runs: Status[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly stopped = new vscode.EventEmitter<Status>();
+  private readonly reported = new vscode.EventEmitter<Status>();
+  private readonly received = new WeakMap<Status, number>();
   readonly onDidChange = this.changed.event;
+  /** The server has sent a status, which may be the same as the last. */
+  readonly onDidReport = this.reported.event;
   /** A run has just ended, or begun to wait. */
   readonly onDidStop = this.stopped.event;
 
@@ -50,7 +75,40 @@ export class Runs {
     return this.runs.find((run) => run.run === id);
   }
 
+  /** Whether the run is still in the state that this status describes. */
+  isCurrent(run: Status): boolean {
+    const now = this.get(run.run);
+    return now !== undefined && phase(now) === phase(run);
+  }
+
+  /** Returns the seconds for which a running run has been at work. */
+  elapsed(run: Status): number {
+    return (run.elapsed ?? 0) + (Date.now() - (this.received.get(run) ?? Date.now())) / 1000;
+  }
+
+  /** Sets a run to work, and returns its status once it stops, unless the server stops first. */
+  async nextStop(id: string, start: () => Promise<unknown>): Promise<Status | undefined> {
+    const listeners: vscode.Disposable[] = [];
+    const stop = new Promise<Status | undefined>((resolve) => {
+      listeners.push(
+        this.onDidReport((run) => {
+          if (run.run === id && run.status !== "running" && !run.question) resolve(run);
+        }),
+        this.onDidChange(() => {
+          if (this.runs.length === 0) resolve(undefined);
+        }),
+      );
+    });
+    try {
+      await start();
+      return await stop;
+    } finally {
+      vscode.Disposable.from(...listeners).dispose();
+    }
+  }
+
   update(run: Status): void {
+    this.received.set(run, Date.now());
     const before = this.get(run.run);
     const others = this.runs.filter((old) => old !== before);
     const stays = before && (before.status === "running" || run.status !== "running");
@@ -58,6 +116,7 @@ export class Runs {
     if (run.status !== "running" && (!before || phase(before) !== phase(run))) {
       this.stopped.fire(run);
     }
+    this.reported.fire(run);
   }
 
   /** Adds earlier runs. What was reported live is fresher, and stays. */
@@ -72,5 +131,6 @@ export class Runs {
 }
 
 function phase(run: Status): string {
-  return JSON.stringify([run.status, run.waiting_for, run.question, run.undone, run.reason]);
+  const { status, waiting_for, question, undone, reason, calls, diff } = run;
+  return JSON.stringify([status, waiting_for, question, undone, reason, calls, diff]);
 }

@@ -7,7 +7,9 @@ import type { Status } from "../server/protocol";
 import { shorten, describeState } from "../ui/format";
 import { runOfFocusedDocument } from "../ui/generatedDocuments";
 
-const CHANGE_ACTIONS: readonly Action[] = ["accept", "reject", "review", "revise"];
+const CHANGE_ACTIONS: readonly Action[] = ["accept", "reject", "review", "revise", "askForTest"];
+
+const wordsFor = (action: Action) => (action === "askForTest" ? "write a test for" : action);
 
 /**
  * Returns the run for a command, and asks the user whenever that is in doubt.
@@ -17,7 +19,7 @@ export async function chooseRun(runs: Runs, action: Action, reviewed?: string): 
   const fitting = runs.all.filter(applies[action]);
   const [newest] = fitting;
   if (!newest) {
-    void vscode.window.showInformationMessage(`Stepstack has no run to ${action}.`);
+    void vscode.window.showInformationMessage(`Stepstack has no run to ${wordsFor(action)}.`);
     throw new vscode.CancellationError();
   }
   const focused = runs.get(reviewed ?? runOfFocusedDocument() ?? "");
@@ -43,7 +45,9 @@ async function pickRun(runs: Status[], action: Action): Promise<Status> {
     const detail = new Date(run.started * 1000).toLocaleString();
     return { label: `$(${icon}) ${shorten(run.request, 80)}`, description, detail, run };
   });
-  const picked = await vscode.window.showQuickPick(items, { placeHolder: `The run to ${action}` });
+  const picked = await vscode.window.showQuickPick(items, {
+    placeHolder: `The run to ${wordsFor(action)}`,
+  });
   if (!picked) throw new vscode.CancellationError();
   return picked.run;
 }

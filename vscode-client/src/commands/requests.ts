@@ -9,6 +9,7 @@ const PROMPTS = {
   plan: ["Plan a Request", "What should be planned? You can edit the plan before it runs."],
   script: ["Write a Script", "What should the script do with this project?"],
   revise: ["Revise the Change", "What should be different?"],
+  hint: ["Give a Hint", "What should the model know or try?"],
 } as const;
 
 type Command = keyof typeof PROMPTS;
@@ -35,7 +36,7 @@ export class Requests {
     });
     if (!request?.trim()) return;
     this.unsent = request;
-    await this.send(command, { ...argument, request });
+    await this.send(command === "hint" ? "revise" : command, { ...argument, request });
     this.unsent = "";
   }
 

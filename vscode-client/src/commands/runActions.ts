@@ -1,22 +1,27 @@
 import * as vscode from "vscode";
 
-import { type Action, applies, isPaused, isVerified } from "../runs";
+import type { Decisions } from "../review/decisions";
+import { testRequest } from "../review/evidence";
+import type { Review } from "../review/review";
+import { about, type Action, applies, isPaused, isVerified, type Target } from "../runs";
 import type { Connection } from "../server/connection";
 import type { Status } from "../server/protocol";
+import { describeFix } from "../setup/fixes";
 import { shorten } from "../ui/format";
 import { prompt } from "../ui/questions";
-import type { Review } from "../ui/review";
+import { saveDelivered } from "../ui/unsaved";
 import type { Requests } from "./requests";
 
-type Handler = (run: Status, value?: string) => Promise<unknown>;
+type Handler = (run: Status, target: Target, value?: string) => Promise<unknown>;
 
 /** Returns the handlers of the commands that act on one run. */
 export function runActions(
+  context: vscode.ExtensionContext,
   connection: Connection,
   requests: Requests,
   review: Review,
+  decisions: Decisions,
 ): Record<Action, Handler> {
-  const about = (run: Status) => ({ run: run.run, uri: vscode.Uri.file(run.root).toString() });
   const send = <Result>(command: string, run: Status, more = {}) =>
     connection.execute<Result>(command, { ...about(run), ...more });
   return {
@@ -25,17 +30,26 @@ export function runActions(
     step: (run) => send("step", run),
     commit: (run) => send("commit", run),
     undo: (run) => send("undo", run),
-    revise: (run) => requests.ask("revise", about(run)),
-    review: async (run, path) => review.open(await send("status", run), path),
-    async accept(run) {
+    save: saveDelivered,
+    revise: (run) => requests.ask(run.status === "failed" ? "hint" : "revise", about(run)),
+    askForTest: (run, { path, lines }) =>
+      requests.send("revise", { ...about(run), request: testRequest(run, path, lines) }),
+    async fix(run) {
+      const isFixed = (await describeFix(run)?.apply(context, run)) !== false;
+      if (isFixed && applies.resume(run)) await send("resume", run);
+    },
+    review: async (run, { path }) => review.open(await send("status", run), path),
+    async accept(run, { path, hunk }) {
+      if (path) return decisions.decide("accept", run, [{ path, hunk }]);
       if (applies.accept(run) && !(await confirmAcceptance(run))) return;
       await review.close();
       await send("accept", run, { unverified: !isVerified(run) });
     },
-    async reject(run) {
+    async reject(run, { path, hunk }) {
+      if (path) return decisions.decide("reject", run, [{ path, hunk }]);
       if (await confirmRejection(run)) await send("reject", run);
     },
-    async answer(run, chosen) {
+    async answer(run, _target, chosen) {
       const value = chosen ?? (run.question && (await prompt(run.question)));
       if (typeof value === "string") await send("answer", run, { value });
     },

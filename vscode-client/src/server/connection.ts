@@ -7,6 +7,7 @@ import {
 } from "vscode-languageclient/node";
 
 import type { ChatChanged } from "../chat/transcript";
+import { Bridge } from "../lm/bridge";
 import type { Runs } from "../runs";
 import { findServer, offerInstall } from "../setup/findServer";
 import { requireTrust } from "../setup/trust";
@@ -23,6 +24,7 @@ export class Connection {
   private runsLoaded = Promise.resolve();
   private options: Options | undefined;
   private readonly diagnostics = new DiagnosticsForwarder();
+  private readonly bridge = new Bridge();
   private readonly started = new vscode.EventEmitter<void>();
   private readonly chatChanged = new vscode.EventEmitter<ChatChanged>();
   /** A new server process is running, and its runs are listed. */
@@ -35,7 +37,7 @@ export class Connection {
     private readonly log: vscode.LogOutputChannel,
     private readonly onCodeAction: (command: string, argument: object) => unknown,
   ) {
-    context.subscriptions.push(this.diagnostics);
+    context.subscriptions.push(this.diagnostics, this.bridge);
   }
 
   /** Starts the server if it may run and is installed. Asks nothing. */
@@ -83,7 +85,7 @@ export class Connection {
   async configure(): Promise<void> {
     const client = await this.client;
     if (!client?.isRunning()) return;
-    const options = await readOptions(this.context.secrets);
+    const options = await readOptions(this.context.secrets, this.bridge);
     if (JSON.stringify(options) === JSON.stringify(this.options)) return;
     this.options = options;
     await client.sendNotification("workspace/didChangeConfiguration", {
@@ -92,7 +94,7 @@ export class Connection {
   }
 
   private async launch(program: string): Promise<LanguageClient> {
-    this.options = await readOptions(this.context.secrets);
+    this.options = await readOptions(this.context.secrets, this.bridge);
     const client = new LanguageClient(
       "stepstack",
       "Stepstack",

@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 
+import type { Bridge } from "../lm/bridge";
+import { EDITOR_MODELS } from "../lm/models";
 import type { Options } from "./protocol";
 import { selectedInterpreter } from "./python";
 
@@ -17,12 +19,18 @@ export function secretName(baseUrl: string): string {
   return `key for ${baseUrl.replace(/\/+$/, "")}`;
 }
 
-export async function readOptions(secrets: vscode.SecretStorage): Promise<Options> {
+/** Returns `stepstack.settings`: the server's settings that have no name of their own here. */
+export function otherSettings(): Record<string, unknown> {
+  return configuration().inspect<Record<string, unknown>>("settings")?.globalValue ?? {};
+}
+
+export async function readOptions(secrets: vscode.SecretStorage, bridge: Bridge): Promise<Options> {
   const baseUrl = userSetting("baseUrl");
   const chosen = {
-    base_url: baseUrl,
+    ...(baseUrl === EDITOR_MODELS
+      ? await bridge.settings()
+      : { base_url: baseUrl, api_key: baseUrl && (await secrets.get(secretName(baseUrl))) }),
     model: userSetting("model"),
-    api_key: baseUrl && (await secrets.get(secretName(baseUrl))),
     python: vscode.workspace.workspaceFolders ? "" : await interpreter(undefined),
   };
   const folders: Options["folders"] = {};
@@ -35,7 +43,7 @@ export async function readOptions(secrets: vscode.SecretStorage): Promise<Option
     review: configuration().get("review", true),
     plugin: true,
     settings: {
-      ...configuration().inspect<object>("settings")?.globalValue,
+      ...otherSettings(),
       ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value)),
     },
     folders,

@@ -16,10 +16,23 @@ export interface Finding {
   message: string;
 }
 
+/** Lines count from 1. With a count of 0, `start` is the line after the gap. */
+export interface Lines {
+  start: number;
+  count: number;
+}
+
+export interface Hunk {
+  id: string;
+  before: Lines;
+  after: Lines;
+}
+
 export interface Change {
   path: string;
   before: string | null;
   after: string | null;
+  hunks: Hunk[];
 }
 
 export interface Question {
@@ -59,6 +72,13 @@ export interface Status {
   usage: { prompt_tokens: number; completion_tokens: number; estimated: boolean };
   cost: number;
   started: number;
+  diff: string;
+  commit: string | null;
+  elapsed?: number;
+  fix?: { kind: string } | null;
+  unsaved?: string[];
+  evidence: { not_run: { path: string; line: number }[] };
+  evidence_line: string;
 }
 
 export interface Options {

@@ -33,6 +33,11 @@ export function describeCost({ calls, usage, cost }: Status): string {
   return parts.join(" · ");
 }
 
+export function describeDuration(seconds: number): string {
+  const whole = Math.floor(seconds);
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
+
 export function shorten(text: string, width: number): string {
   const characters = Array.from(text.trim().replace(/\s+/g, " "));
   const cut = characters.length > width ? [...characters.slice(0, width - 1), "…"] : characters;

@@ -16,3 +16,10 @@ export function prompt({ text, choices }: Question, value = ""): Thenable<string
     ignoreFocusOut: true,
   });
 }
+
+/** Returns the answer to an input box or a list, and cancels the command if it was dismissed. */
+export async function given<Answer>(asking: Thenable<Answer | undefined>): Promise<Answer> {
+  const answer = await asking;
+  if (answer === undefined) throw new vscode.CancellationError();
+  return answer;
+}

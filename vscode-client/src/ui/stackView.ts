@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 
-import { applies, type Runs } from "../runs";
+import { CHANGE_SCHEME } from "../review/review";
+import { applies, fileUri, type Runs, takesParts } from "../runs";
 import type { Finding, Status, Step } from "../server/protocol";
+import { describeFix } from "../setup/fixes";
 import { count, shorten, describeCost, describeState } from "./format";
-import { CHANGE_SCHEME } from "./review";
 
 const STEP_ICONS = {
   pending: "circle-large-outline",
@@ -20,9 +21,10 @@ const COLORS: Record<string, string> = {
   "circle-large-outline": "disabledForeground",
 };
 
-/** A row of the view. Menus pass it to their command, which reads `run` from it. */
+/** A row of the view. Menus pass it to their command, which reads `run` and `path`. */
 class Row extends vscode.TreeItem {
   run?: string;
+  path?: string;
 
   constructor(
     text: string,
@@ -54,18 +56,26 @@ export function createStackView(runs: Runs): vscode.Disposable {
 
 function runRow(run: Status, latest: boolean): Row {
   const [words, icon] = describeState(run);
-  const summary = run.status === "running" ? words : run.question?.text || run.reason || words;
+  const reason = run.reason.replace(run.evidence_line, "").trim();
+  const summary = run.status === "running" ? words : run.question?.text || reason || words;
+  const fix = describeFix(run);
   const paths = run.proposed.length > 0 ? run.proposed : run.changed;
   const files = paths.map((path) => fileRow(run, path));
   const row = new Row(run.request, icon, [
     ...stepRows(run),
     ...(run.answer ? [new Row(run.answer, "comment")] : []),
+    ...(run.evidence_line ? [new Row(run.evidence_line, "beaker")] : []),
     ...run.approvals.map((approval) => new Row(approval, "shield")),
     ...run.findings.map((finding) => findingRow(run, finding)),
     ...(files.length > 0
       ? [new Row(count(files.length, "changed file"), "diff-multiple", files)]
       : []),
-    ...[summary, ...run.notes, ...(run.calls > 0 ? [describeCost(run)] : [])].map(noteRow),
+    ...[
+      summary,
+      ...(fix ? [fix.advice] : []),
+      ...run.notes,
+      ...(run.calls > 0 ? [describeCost(run)] : []),
+    ].map(noteRow),
   ]);
   // VS Code keeps the folding of a known id, so a run that is no longer the latest gets a new one.
   row.id = latest ? `${run.run} latest` : run.run;
@@ -123,14 +133,8 @@ function fileRow(run: Status, path: string): Row {
   const row = new Row(path, "file");
   row.resourceUri = vscode.Uri.from({ scheme: CHANGE_SCHEME, path: `/${path}` });
   if (run.status === "running") return row;
-  row.command = {
-    title: "Review",
-    command: "stepstack.ui.review",
-    arguments: [{ run: run.run }, path],
-  };
+  const target = { run: run.run, path };
+  row.command = { title: "Review", command: "stepstack.ui.review", arguments: [target] };
+  if (takesParts(run)) Object.assign(row, target, { contextValue: "proposedFile" });
   return row;
-}
-
-function fileUri(run: Status, path: string): vscode.Uri {
-  return vscode.Uri.joinPath(vscode.Uri.file(run.root), path);
 }
