@@ -136,6 +136,23 @@ def readable(data: bytes, path: str = "", declared: str = "") -> str:
     return decode(data, path, declared).readable
 
 
+def is_plain_text(data: bytes) -> bool:
+    """Whether any editor would save this file with the same bytes."""
+    if is_binary(data):
+        return False
+    decoded = decode(data)
+    text = decoded.text
+    return decoded.encoding == "utf-8" and printable(text) == text and has_one_line_end(text)
+
+
+def has_one_line_end(text: str) -> bool:
+    return Decoded(text).newline != "\r" and with_line_ends_of(text, text) == text
+
+
+def with_line_ends_of(model: str, text: str) -> str:
+    return with_lf(text).replace("\n", Decoded(model).newline)
+
+
 def _attribute_pattern(path: str) -> str:
     return f'"/{path}"' if " " in path else f"/{path}"
 

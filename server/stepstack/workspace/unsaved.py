@@ -40,7 +40,7 @@ class UnsavedFiles:
         for change in changes:
             disk = read_bytes(self._root / change.path)
             text = self._buffers.get(change.path)
-            behind = text is None or self._as_saved(change.path, text, disk) == (
+            behind = text is None or as_saved(self._root, change.path, text, disk) == (
                 change.before or b""
             )
             if behind or change.after is None:
@@ -57,18 +57,19 @@ class UnsavedFiles:
                 del self._delivered[path]
         for path, text in self._buffers.items():
             if real := inside(self._root, path):
-                contents[real] = self._as_saved(real, text, read_bytes(self._root / real))
+                contents[real] = as_saved(self._root, real, text, read_bytes(self._root / real))
         return contents
 
-    def _as_saved(self, path: str, text: str, disk: bytes | None) -> bytes:
-        """Return the bytes that saving would give. Editors hide the BOM and the encoding."""
-        declared = declared_encoding(self._root, path)
-        decoded = decode(disk or b"", path, declared)
-        if disk is not None and printable(decoded.text) == text:
-            return disk
-        with suppress(InvalidReply):
-            data = decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
-            # The guess for these bytes may be another, and then they would not read as the buffer.
-            if not decoded.guessed or decode(data, path, declared).text == text:
-                return data
-        return printable(text).encode()
+
+def as_saved(root: Path, path: str, text: str, disk: bytes | None) -> bytes:
+    """Return the bytes that saving would give. Editors hide the BOM and the encoding."""
+    declared = declared_encoding(root, path)
+    decoded = decode(disk or b"", path, declared)
+    if disk is not None and printable(decoded.text) == text:
+        return disk
+    with suppress(InvalidReply):
+        data = decoded.encode(text.removeprefix("\ufeff") if decoded.bom else text)
+        # The guess for these bytes may be another, and then they would not read as the buffer.
+        if not decoded.guessed or decode(data, path, declared).text == text:
+            return data
+    return printable(text).encode()

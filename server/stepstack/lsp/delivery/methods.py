@@ -8,7 +8,13 @@ from pathlib import Path
 from lsprotocol import types
 
 from stepstack.core.changes import FileChange
-from stepstack.core.text import Decoded, decode, decode_versions, is_binary, printable, with_lf
+from stepstack.core.text import (
+    decode_versions,
+    has_one_line_end,
+    is_binary,
+    is_plain_text,
+    with_line_ends_of,
+)
 from stepstack.lsp.delivery.apply_edit import FileOperation, Rewrite
 from stepstack.lsp.delivery.rollback import deletion
 from stepstack.lsp.editor.folders import WorkspaceFolder
@@ -66,8 +72,8 @@ def _rewrite(change: FileChange, folder: WorkspaceFolder, document: Document | N
     sides = change.before or b"", change.after or b""
     old, new = decode_versions(sides, change.path, declared_encoding(folder.root, change.path))
     before, after = document.text if document else old.text, new.text
-    if "\n" in before and _has_one_line_end(before):
-        after = _with_line_ends_of(before, after)  # Helix would mix them.
+    if "\n" in before and has_one_line_end(before):
+        after = with_line_ends_of(before, after)  # Helix would mix them.
     version = document.version if document else None
     create = change.before is None and not os.path.lexists(path)
     return Rewrite(path, folder.uri_of(change.path), before, after, version, create)
@@ -85,23 +91,7 @@ def _is_for_the_disk(change: FileChange, path: Path) -> bool:
     if change.before == change.after:
         return True  # Only the mode changes.
     sides = [data for data in (change.before, change.after) if data]
-    return (change.after == b"" and on_disk is None) or not all(map(_is_plain_text, sides))
-
-
-def _is_plain_text(data: bytes) -> bool:
-    if is_binary(data):
-        return False
-    decoded = decode(data)
-    text = decoded.text
-    return decoded.encoding == "utf-8" and printable(text) == text and _has_one_line_end(text)
-
-
-def _has_one_line_end(text: str) -> bool:
-    return Decoded(text).newline != "\r" and _with_line_ends_of(text, text) == text
-
-
-def _with_line_ends_of(model: str, text: str) -> str:
-    return with_lf(text).replace("\n", Decoded(model).newline)
+    return (change.after == b"" and on_disk is None) or not all(map(is_plain_text, sides))
 
 
 def _destination(removal: FileChange, others: list[FileChange], root: Path) -> FileChange | None:
