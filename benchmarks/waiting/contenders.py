@@ -45,8 +45,16 @@ class Stepstack:
         self._check_context(task)
         return sample
 
+    def index(self, root, home):
+        """Fill the cache of the project's index."""
+        command = [server_command()[0], "context", "anything"]
+        subprocess.run(
+            command, cwd=root, env=self.environment(home), check=True, capture_output=True
+        )
+
     def serve(self, home, tasks):
         bench = self.bench
+        self.index(bench.project("django"), home)
         with Client(bench.project("django"), env=self.environment(home)) as client:
             for task in tasks:
                 bench.expect(self.no_change)

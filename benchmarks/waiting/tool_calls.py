@@ -1,15 +1,12 @@
 """Times tool calls: from the reply that makes one to the request that holds its result."""
 
-import subprocess
 import threading
 import time
 from statistics import median
 
 from benchmarks.waiting.bench import PATIENCE, Sample, started
 from benchmarks.waiting.contenders import Stepstack
-from benchmarks.waiting.tasks import DJANGO_TASKS
 from tests.support.endpoint import tool
-from tests.support.neovim import server_command
 
 COMMANDS = 21
 LONG_RUN_CALLS = 1000
@@ -79,11 +76,10 @@ def commands(contender, project):
 def looks_and_edits(bench):
     """Return the samples of reads, searches and edits on Django, with its index cached."""
     contender, home = Stepstack(bench, "tools"), bench.new_home()
-    index = [server_command()[0], "context", DJANGO_TASKS[0].request]
-    env, root = contender.environment(home), bench.project("django")
-    subprocess.run(index, cwd=root, env=env, check=True, capture_output=True)
-    # A first command waits for the private copy, which is made in the background meanwhile.
-    calls = [(contender.shell_call("echo ready-$((6 * 7))"), "ready-42")]
+    root = bench.project("django")
+    contender.index(root, home)
+    # The private copy is made in the background at first. A check waits until that is over.
+    calls = [(tool("check"), "")]
     for number, (path, pattern, found) in enumerate(LOOKS):
         text = (root / path).read_text(encoding="utf-8")
         line = next(

@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from stepstack.context.search_filter import SearchFilter
 from stepstack.journal.records import RunRecord
 from stepstack.sandbox.commands.approvals import Approvals
-from stepstack.strategies.small.small_strategy import SmallModelStrategy
 from stepstack.strategies.strategy_protocol import Strategy
-from stepstack.strategies.text.pasted import PastedStrategy
 from stepstack.strategies.text.text_strategy import TextStrategy
 from stepstack.strategies.tools.tools_strategy import ToolsStrategy
 from stepstack.tools import check_and_plan, edit, find, plan_looks, read, refactoring, step_control
@@ -21,10 +20,16 @@ LEAST_WINDOW_FOR_TOOLS = 16_000
 
 def choose_strategy(services: "ProjectServices", run: RunRecord, *, pasted: bool) -> Strategy:
     if pasted:
+        from stepstack.strategies.text.pasted import PastedStrategy
+
         return PastedStrategy(services)
     if not run.text_only and _uses_tools(services):
         return ToolsStrategy(services)
-    return SmallModelStrategy(services) if services.model.profile.small else TextStrategy(services)
+    if services.model.profile.small:
+        from stepstack.strategies.small.small_strategy import SmallModelStrategy
+
+        return SmallModelStrategy(services)
+    return TextStrategy(services)
 
 
 def _uses_tools(services: "ProjectServices") -> bool:
@@ -38,12 +43,13 @@ def _uses_tools(services: "ProjectServices") -> bool:
 def built_in_tools(services: "ProjectServices") -> ToolRegistry:
     """Return the tools, in the order in which a model is told of them."""
     approvals = Approvals(services.state_folder / "approvals.json")
+    seen = SearchFilter()
     return ToolRegistry(
         (
             plan_looks.PlanRead(),
-            plan_looks.PlanSearch(),
+            plan_looks.PlanSearch(seen),
             read.ReadTool(),
-            read.SearchTool(),
+            read.SearchTool(seen),
             find.FilesTool(),
             find.ReferencesTool(lambda: services.index, lambda: services.checker),
             edit.EditTool(),

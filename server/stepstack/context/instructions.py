@@ -27,8 +27,13 @@ def instruction_files(tree: Snapshot, files: Sequence[str]) -> list[str]:
     The root's come first and always apply.
     """
     folders = {"", *(f"{folder}/" for path in files for folder in PurePosixPath(path).parents)}
-    found = (path for path in tree.paths if path[-9:].lower() in ANY_NAME)
-    return sorted((path for path in found if path[:-9] in folders), key=lambda p: (p.count("/"), p))
+    found = (
+        path
+        for folder in folders
+        for path in tree.files_in(folder)
+        if path[len(folder) :].lower() in ANY_NAME
+    )
+    return sorted(found, key=lambda path: (path.count("/"), path))
 
 
 def instructions_text(tree: Snapshot, paths: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import partial
 from pathlib import PurePosixPath
 
 from stepstack.context.index.file_terms import LARGEST_FILE
@@ -11,6 +12,7 @@ from stepstack.context.index.project_index import Index
 from stepstack.context.index.query import Query
 from stepstack.context.index.references import users_of
 from stepstack.context.render.targets import meant_by
+from stepstack.context.search_filter import SearchFilter
 from stepstack.context.source import Source, open_source
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import InvalidReply
@@ -43,9 +45,13 @@ def definitions_named(source: Source, symbol: str) -> list[Definition]:
 
 
 def search(
-    tree: Snapshot, regex: str, cancel: CancelToken, paths: Iterable[str] | None = None
+    tree: Snapshot,
+    regex: str,
+    cancel: CancelToken,
+    paths: Iterable[str] | None = None,
+    seen: SearchFilter | None = None,
 ) -> list[str]:
-    """Return each matching line as `path:line: text`."""
+    """Return each matching line as `path:line: text`. `seen` makes later searches fast."""
     import regex as engine  # Unlike `re`, it can give up on a pattern that never finishes.
 
     try:
@@ -55,9 +61,9 @@ def search(
             f"`{regex}` is not a regular expression ({error}). Escape brackets with a backslash."
         ) from None
     matches: dict[tuple[str, int], str] = {}
-    for path in sorted(tree.paths if paths is None else paths):
+    paths = tree.paths if paths is None else paths
+    for path, text in (seen or SearchFilter()).texts(tree, regex, paths, partial(_peek, tree)):
         cancel.check()
-        text = _peek(tree, path)
         number, counted = 1, 0
         try:
             for found in pattern.finditer(text, timeout=_SECONDS_A_FILE) if text else ():

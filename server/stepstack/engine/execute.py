@@ -38,7 +38,7 @@ def execute_run(run: Run) -> str:
         return "Delivered at your request, without passing the checks."
     only_looks = record.request.plan_only or record.request.mode == "ask"
     if record.request.checks and not (only_looks or options.accept):
-        run.services.checker.start_baseline(run.work.tree.base, run.cancel, run.services.index.busy)
+        _start_baseline(run, stack)
     while True:
         run_loop(run, stack)
         changes = run.work.tree.changes()
@@ -53,6 +53,20 @@ def execute_run(run: Run) -> str:
             delivered = run.work.log.net("delivered")
             return f"Changed {counted(len(delivered), 'file')}. {verdict}".strip()
         stack.reopen_request()
+
+
+def _start_baseline(run: Run, stack: Stack) -> None:
+    """Check the untouched project in the background: with the first request, if that comes next."""
+    services, base = run.services, run.work.tree.base
+
+    def start() -> None:
+        services.checker.start_baseline(base, run.cancel, services.index.busy)
+
+    progress = stack.top.progress if stack.steps else None
+    if progress and progress.phase == "ask" and not progress.needs_goal_check:
+        run.during_next_call = start
+    else:
+        start()
 
 
 def _require_room(run: Run, request: Request) -> None:

@@ -9,6 +9,7 @@ from stepstack.core.errors import ToolsUnsupported, WindowOverflow
 from stepstack.core.events import Activity, Notice, Spent
 from stepstack.core.messages import Completion, Message, ModelRequest, Text, ToolCall, ToolResult
 from stepstack.engine import notes
+from stepstack.engine.baseline import once_sent
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import Replied
 from stepstack.journal.records import CallRecord
@@ -64,11 +65,13 @@ def model_call(run: Run, step: int, request: ModelRequest) -> Iterator[Completio
     model, record = run.services.model, run.record
     run.budget.require_call()
     run.services.redactor.learn(run.work.tree)
-    if request.messages[-1].role == "assistant":
-        completion = _complete_prefill(run, request)
-        request = replace(request, messages=request.messages[:-1])
-    else:
-        completion = model.complete(request, run.emit, run.cancel)
+    meanwhile, run.during_next_call = run.during_next_call, None
+    with once_sent(meanwhile):
+        if request.messages[-1].role == "assistant":
+            completion = _complete_prefill(run, request)
+            request = replace(request, messages=request.messages[:-1])
+        else:
+            completion = model.complete(request, run.emit, run.cancel)
     call = CallRecord(
         record.calls + 1,
         step,

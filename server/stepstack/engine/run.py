@@ -1,6 +1,6 @@
 """A run in progress: its record, its work, and the front end that it reports to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -64,6 +64,8 @@ class Run:
         self.merges = 0
         self.last_calls: dict[int, CallRecord] = {}
         """Each step's latest call, whole, so that the next one can store only what it adds."""
+        self.during_next_call: Callable[[], None] | None = None
+        """Work that would delay the next request to the model, and starts once that is sent."""
         self._seconds_before = record.seconds
         self._held_events: list[Event] | None = None
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from stepstack.context import look
 from stepstack.context.images import image_from, is_image
+from stepstack.context.search_filter import SearchFilter
 from stepstack.core.errors import InvalidReply
 from stepstack.core.tokens import estimate_tokens
 from stepstack.syntax.notebooks import is_notebook
@@ -65,7 +67,9 @@ class ReadTool(Tool):
         return Effect(text, read_up_to=known, touched=(path,))
 
 
+@dataclass
 class SearchTool(Tool):
+    seen: SearchFilter = field(default_factory=SearchFilter)
     spec = ToolSpec(
         "search",
         "Search the files, or those that match glob, for a regular expression. "
@@ -80,7 +84,7 @@ class SearchTool(Tool):
         paths = look.files(tree, glob) if glob else None
         if paths == []:
             return Effect(f"No file matches {glob}.")
-        matches = look.search(tree, arguments["pattern"], context.cancel, paths)
+        matches = look.search(tree, arguments["pattern"], context.cancel, paths, self.seen)
         if (around := min(arguments.get("context", 0), MOST_CONTEXT)) > 0 and matches:
             return Effect(_with_context(tree, matches, around))
         return Effect("\n".join(matches) or "No match.")

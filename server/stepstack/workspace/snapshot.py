@@ -83,6 +83,12 @@ class Snapshot:
         removed = {path for path, data in layers.items() if data is None and path in files}
         return _Paths(files, dict.fromkeys(added), removed) if added or removed else files.keys()
 
+    def files_in(self, prefix: str) -> set[str]:
+        """Return those of `paths` that lie directly in a folder: "" or a path and a slash."""
+        listed = self.listing.folders.get(prefix)
+        nearby = [*(listed.files if listed else ()), *self._files.unsaved, *self._overlay]
+        return {p for p in nearby if p[: p.rfind("/") + 1] == prefix and p in self.paths}
+
     def read(self, path: str) -> bytes | None:
         """Return a file's bytes, or None. Snapshots derived from this one see the same bytes."""
         real = self._follow(path)
