@@ -97,10 +97,12 @@ def looks_and_edits(bench):
 def long_run(bench):
     """Return the mean time of a call, and the memory, in the first and last fifth of a run."""
     contender, calls = Stepstack(bench, "tools"), []
+    # The window then fills several times in each fifth, so that requests are as long in both.
+    remarks = "# A line of about the length that is usual in code.\n" * 80
     for n in range(LONG_RUN_CALLS // 4):
         path = f"notes/note{n % 20}.py"
         calls += [
-            (tool("write", path=path, content=f"VALUE = {n}\n"), path),
+            (tool("write", path=path, content=f"VALUE = {n}\n{remarks}"), path),
             (tool("edit", path=path, old="VALUE", new="NUMBER"), f"\tNUMBER = {n}"),
             (tool("search", pattern=f"NUMBER = {n}$"), f"{path}:1:"),
             (contender.shell_call(f"echo result-$((1000 + {n}))"), f"result-{1000 + n}"),

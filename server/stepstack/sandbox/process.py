@@ -19,6 +19,7 @@ KEPT_BYTES = 1_000_000
 
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _GRACE_SECONDS = 1.5
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,24 @@ def run_process(
     return Result(supervisor.wait(), output.text(), timed_out, time.monotonic() - started)
 
 
+def run_own_tool(command: Sequence[str], *, cwd: Path, timeout: float) -> None:
+    """Run a quick program of ours that starts no other, so needs no supervisor.
+
+    Raises OSError, also if it takes too long.
+    """
+    try:
+        subprocess.run(
+            command,
+            cwd=cwd,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            creationflags=_NO_WINDOW,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise TimeoutError(str(error)) from None
+
+
 class ServerProcess:
     """A command that runs until it is stopped, and is talked to over its stdin and stdout."""
 
@@ -124,7 +143,7 @@ def _start(
             stdout=subprocess.PIPE,
             stderr=stderr,
             start_new_session=os.name != "nt",
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=_NO_WINDOW,
         )
     except (OSError, ValueError) as error:
         raise SetupError(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stepstack.checks.discovery.gates import Gate
 from stepstack.checks.discovery.packages import folders_above
+from stepstack.checks.own_ruff import own_ruff
 from stepstack.core.settings import Settings
 from stepstack.sandbox.interpreter import find_python
 
@@ -49,9 +50,7 @@ def gate_program(gate: Gate, root: Path, python: str | None) -> str | None:
         if (root / name).is_file():
             return str(root / name)
     if name == "ruff":
-        from ruff.__main__ import find_ruff_bin
-
-        return (gate.configured and python and own_program(name, python)) or str(find_ruff_bin())
+        return (gate.configured and python and own_program(name, python)) or own_ruff()
     return find_program(name, root, gate.folder, python)
 
 

@@ -14,6 +14,7 @@ from stepstack.checks.discovery.packages import folder_of, folders_above
 from stepstack.checks.discovery.programs import find_program, how_to_install, own_program
 from stepstack.checks.discovery.shell_commands import quoted, unquoted
 from stepstack.checks.formatting.choice import Formatter
+from stepstack.checks.own_ruff import own_ruff
 from stepstack.checks.tests.execution import Executor
 from stepstack.core.cancel import CancelToken
 from stepstack.sandbox.copy import Copy
@@ -86,9 +87,7 @@ def find_formatter(formatter: Formatter, tree: Snapshot, executor: Executor) -> 
         found = _of_pre_commit(formatter, tree) or found or (python and own_program(name, python))
     found = found or find_program(name, tree.root, package, None)
     if not found and name == "ruff":
-        from ruff.__main__ import find_ruff_bin
-
-        return str(find_ruff_bin())
+        return own_ruff()
     return found
 
 

@@ -5,15 +5,15 @@ the project's code, so it needs no sandbox.
 """
 
 import json
-import os
 import tempfile
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from stepstack.checks.own_ruff import own_ruff
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding
-from stepstack.sandbox.process import run_process
+from stepstack.sandbox.process import run_own_tool
 from stepstack.workspace.snapshot import Snapshot
 
 _CONFIGURATION = ("pyproject.toml", "ruff.toml", ".ruff.toml")
@@ -28,8 +28,7 @@ def new_lint_findings(
     """Return the file's findings that it did not have before, or none if ruff cannot tell."""
     if not path.endswith((".py", ".pyi")):
         return []
-    from ruff.__main__ import find_ruff_bin
-
+    cancel.check()
     nearby = (str(up / name) for up in PurePosixPath(path).parents for name in _CONFIGURATION)
     configuration = [
         file
@@ -42,10 +41,10 @@ def new_lint_findings(
             for file in (path, *configuration):
                 (folder / side / file).parent.mkdir(parents=True, exist_ok=True)
                 (folder / side / file).write_text(tree.text(file), encoding="utf-8")
-        command = [str(find_ruff_bin()), "check", "--no-cache", "--no-fix", "--no-fix-only"]
+        command = [own_ruff(), "check", "--no-cache", "--no-fix", "--no-fix-only"]
         command += ["--output-format=json", "--output-file=report.json", "--force-exclude"]
         command += [*(() if configuration else _UNCONFIGURED), f"old/{path}", f"new/{path}"]
-        run_process(command, cwd=folder, env=os.environ, timeout=10, cancel=cancel)
+        run_own_tool(command, cwd=folder, timeout=5)
         found: dict[bool, list[Finding]] = {True: [], False: []}
         for each in json.loads((folder / "report.json").read_bytes()):
             finding = Finding(path, each["location"]["row"], each["code"] or "", each["message"])
