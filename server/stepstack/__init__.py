@@ -17,6 +17,7 @@ from stepstack.core.events import (
     TextDelta,
     TextRetracted,
     ToolCalled,
+    ToolOutput,
     ToolReturned,
 )
 from stepstack.core.findings import Finding, Verdict
@@ -41,6 +42,7 @@ __all__ = [
     "TextDelta",
     "TextRetracted",
     "ToolCalled",
+    "ToolOutput",
     "ToolReturned",
     "Verdict",
     "accept",

@@ -37,7 +37,11 @@ def counting(function, counts):
         return function(*arguments, **options)
     return wrapper
 
-Database.rows = counting(Database.rows, lambda a: a[1].startswith(("INSERT", "COMMIT", "UPDATE")))
+def changes_the_run(arguments):
+    sql = arguments[1]
+    return sql.startswith(("INSERT", "COMMIT", "UPDATE")) and "INTO transcript" not in sql
+
+Database.rows = counting(Database.rows, changes_the_run)
 os.replace = counting(os.replace, lambda a: str(a[1]).startswith(os.getcwd()))
 stepstack.run("Do it")
 print(-left)

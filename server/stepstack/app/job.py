@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from filelock import BaseFileLock
 
+from stepstack.app.services import ProjectServices
+from stepstack.app.transcript.recorder import Recorder
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import (
     Cancelled,
@@ -18,9 +20,8 @@ from stepstack.core.errors import (
 from stepstack.core.events import Front
 from stepstack.core.runs import RunReport, Status, StopCode
 from stepstack.core.stops import RunPaused, RunStopped
-from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
-from stepstack.journal.reports import report_of
+from stepstack.journal.reports import report_of, steps_of
 
 Task = Callable[[RunRecord, Front, CancelToken], str]
 """Does the work and says how it ended."""
@@ -29,14 +30,16 @@ Task = Callable[[RunRecord, Front, CancelToken], str]
 class Job:
     def __init__(
         self,
-        journal: Journal,
+        services: ProjectServices,
         record: RunRecord,
         claim: BaseFileLock,
         task: Task,
         commit: Task | None = None,
     ) -> None:
         self.run = record.id
-        self._journal = journal
+        self.conversation = record.conversation or record.id
+        self._journal = services.journal
+        self._transcript = services.transcript_of(record)
         self._record = record
         self._claim = claim
         self._task = task
@@ -57,19 +60,29 @@ class Job:
 
     def execute(self, front: Front) -> RunReport:
         """Do the work and return its report, however it ends."""
+        with ExitStack() as ending:
+            ending.callback(self._claim.release)
+            recorder = Recorder(self._transcript, front, steps_of(self._journal, self._record))
+            try:
+                report = self._work(recorder)
+            except BaseException:
+                stored = report_of(self._journal, self._record)
+                recorder.end(None if stored.status == "running" else stored)
+                raise
+            recorder.end(report)
+            return report
+
+    def _work(self, front: Front) -> RunReport:
         seconds_before, began = self._record.seconds, time.monotonic()
         try:
-            try:
-                self._cancel.check()
-                self._end("done", self._task(self._record, front, self._cancel))
-            except (RunStopped, RunPaused, StepstackError) as ending:
-                self._end_early(ending, seconds_before + time.monotonic() - began)
-            report = report_of(self._journal, self._record)
-            if self._commit_task and report.status == "done" and report.changed:
-                return self._commit(self._commit_task, front, report.reason)
-            return report
-        finally:
-            self._claim.release()
+            self._cancel.check()
+            self._end("done", self._task(self._record, front, self._cancel))
+        except (RunStopped, RunPaused, StepstackError) as ending:
+            self._end_early(ending, seconds_before + time.monotonic() - began)
+        report = report_of(self._journal, self._record)
+        if self._commit_task and report.status == "done" and report.changed:
+            return self._commit(self._commit_task, front, report.reason)
+        return report
 
     def _commit(self, task: Task, front: Front, opening: str = "") -> RunReport:
         """Commit the delivery. A failure is reported but not stored: the run is as it was."""
@@ -109,15 +122,15 @@ class Job:
         record.status, record.reason, record.stop_code = status, reason, code
         record.resumable = status != "done" and record.kind == "run"
         with self._journal.transaction():
-            for text in () if record.resumable else self._journal.inbox(record.id, remove=True):
-                record.warnings.append(f"This message came too late, so send it again: {text}")
+            for late in () if record.resumable else self._journal.inbox(record.id, remove=True):
+                record.warnings.append(f"This message came too late, so send it again: {late.text}")
             self._journal.save_run(record)
 
 
 class UndoJob(Job):
     """An undo that fails leaves its run as it was."""
 
-    def execute(self, front: Front) -> RunReport:
+    def _work(self, front: Front) -> RunReport:
         try:
             self._cancel.check()
             reason = self._task(self._record, front, self._cancel)
@@ -129,8 +142,6 @@ class UndoJob(Job):
             if isinstance(error, Cancelled):
                 return replace(report, status="cancelled", reason="Cancelled. Nothing was undone.")
             return replace(report, status="failed", stop_code="conflict", reason=str(error))
-        finally:
-            self._claim.release()
 
 
 class ScriptJob(Job):
@@ -148,11 +159,8 @@ class ScriptJob(Job):
 class CommitJob(Job):
     """Commits what an earlier job delivered."""
 
-    def execute(self, front: Front) -> RunReport:
-        try:
-            return self._commit(self._task, front)
-        finally:
-            self._claim.release()
+    def _work(self, front: Front) -> RunReport:
+        return self._commit(self._task, front)
 
 
 def _stop_code(error: Exception) -> StopCode:

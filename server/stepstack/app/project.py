@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import BaseFileLock
 
-from stepstack.app import documents, trust
-from stepstack.app.follow_ups import continue_conversation
+from stepstack.app import conversations, documents, trust
+from stepstack.app.follow_ups import asked_since, continue_conversation, takes_hint
 from stepstack.app.job import CommitJob, Job, Task, UndoJob
 from stepstack.app.requests import check_plan, checked_request
 from stepstack.app.services import ProjectServices
 from stepstack.app.settings import load_settings
+from stepstack.app.transcript.transcripts import Transcripts
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import StepstackError, UsageError
 from stepstack.core.events import Activity, Event, Front
@@ -26,6 +27,7 @@ from stepstack.core.phrases import counted
 from stepstack.core.runs import Mode, Question, Request, RunReport
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
+from stepstack.core.transcript import ConversationSummary, Item
 from stepstack.engine.delivery import undo
 from stepstack.engine.run import Run, RunOptions
 from stepstack.journal.export import training_examples
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from stepstack.sandbox.sandbox import Sandbox
 
 RUNS_SEARCHED = 100
+ATTACHMENTS = ("files", "focus", "findings", "images")
 
 
 class Project:
@@ -83,6 +86,10 @@ class Project:
     @property
     def checker(self) -> "Checker":
         return self.services.checker
+
+    @property
+    def transcripts(self) -> Transcripts:
+        return self.services.transcripts
 
     def configure(self, overrides: Mapping[str, object] | None = None) -> None:
         """Read the settings again. A job under way keeps those that it began with."""
@@ -148,9 +155,9 @@ class Project:
         if plan is not None:
             check_plan(plan)
         options = RunOptions(steps=1 if one_step else None, plan=plan, answer=answer)
-        return self._go_on(
-            record.id, options, **{"max_calls": None, "checks": True, **request_changes}
-        )
+        said = None if answer is None else Request(answer)
+        changes = {"max_calls": None, "checks": True, **request_changes}
+        return self._go_on(record.id, options, said, **changes)
 
     def revise(
         self, run: str | None, text: str, review: bool = False, **request_changes: Any
@@ -162,14 +169,22 @@ class Project:
         self.model.warm()
         # After a question, the follow-up may be another question or a request for a change.
         only_talked = record.request.mode != "run" and not self._report(record).changed
-        mode: Mode = "chat" if only_talked else "run"
-        if record.resumable or self.services.journal.changes(record.id).batches("work"):
-            changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
-            changes["mode"] = mode
-            review = review or record.request.review
-            return self._go_on(record.id, RunOptions(), request.text, review=review, **changes)
-        files = self._report(record).changed[:8]
-        return self._new_run(replace(request, files=files, mode=mode), RunOptions(), record)
+        mode: Mode = request_changes.pop("mode", "chat" if only_talked else "run")
+        journal = self.services.journal
+        if not (record.resumable or journal.changes(record.id).batches("work")):
+            return self._new_run(replace(request, mode=mode), RunOptions(), record)
+        changes = {"max_calls": None, "dry_run": False, "checks": True, **request_changes}
+        changes["review"] = review or record.request.review
+        attached = {name: getattr(request, name) for name in ATTACHMENTS}
+        if takes_hint(journal, record):
+            options = {name: value for name, value in changes.items() if name not in attached}
+            job = self._go_on(record.id, RunOptions(), request, **options)
+            journal.send(record.id, request)
+            return job
+        files = tuple(dict.fromkeys([*request.files, *record.request.files]))
+        changes |= attached | {"files": files, "mode": mode}
+        revision = RunOptions(asked_since=asked_since(journal, record))
+        return self._go_on(record.id, revision, request, follow_up=request.text, **changes)
 
     def follow_up(self, run: str | None, request: Request) -> Job:
         """Start a new run in the conversation of an earlier one, whose own work stays as it is."""
@@ -178,14 +193,32 @@ class Project:
         self.model.warm()
         return self._new_run(request, RunOptions(), earlier)
 
-    def send(self, run: str | None, text: str) -> RunReport | None:
+    def send(self, run: str | None, message: str | Request) -> RunReport | None:
         """Leave a message for a run that is under way. Return None if it is not under way."""
         self.recover()
         record = self._record(run)
         if record.status != "running":
             return None
-        self.services.journal.send(record.id, checked_request(Request(text), self.workspace).text)
+        given = Request(message) if isinstance(message, str) else message
+        request = checked_request(given, self.workspace)
+        if not self.services.journal.send_if_running(record.id, request):
+            return None
+        self.services.transcript_of(record).add_message(request)
         return replace(self._report(record), reason="The run gets your message at its next turn.")
+
+    def say(self, conversation: str | None, request: Request) -> Job | RunReport:
+        """Add a message to a conversation, or start one. A run that is under way is sent it."""
+        return conversations.say(self, conversation, request)
+
+    def conversations(self, limit: int) -> list[ConversationSummary]:
+        self.recover()
+        return conversations.summaries(self.services.journal, limit)
+
+    def transcript(self, conversation: str) -> tuple[Item, ...]:
+        """Return a conversation's items, with the text that is still arriving."""
+        self.recover()
+        conversations.runs_in(self.services.journal, conversation)
+        return self.transcripts.items(self.services.journal, conversation)
 
     def accept(self, run: str | None, unverified: bool = False) -> Job:
         record = self._record(run or self._latest_work())
@@ -214,18 +247,19 @@ class Project:
                 journal.save_run(record)
         finally:
             claim.release()
-        return self._report(record)
+        self.services.transcript_of(record).add_outcome(report := self._report(record))
+        return report
 
     def undo(self, run: str | None) -> Job:
         """Undo a run, by default the latest one whose delivery still stands."""
-        return UndoJob(self.services.journal, *self._claim_delivered(run, "undo"), self._undo)
+        return UndoJob(self.services, *self._claim_delivered(run, "undo"), self._undo)
 
     def commit(self, run: str | None, message: str | None = None) -> Job:
         """Commit a run, by default the latest one whose delivery still stands."""
         if message is not None and not message.strip():
             raise UsageError("The commit message is empty. Write one, or leave the option out.")
         claimed = self._claim_delivered(run, "commit")
-        return CommitJob(self.services.journal, *claimed, self._commit_task(message))
+        return CommitJob(self.services, *claimed, self._commit_task(message))
 
     def report(self, run: str | None) -> RunReport | None:
         record = self._find(run)
@@ -321,10 +355,15 @@ class Project:
         claim = journal.claim(record.id)
         assert claim is not None
         journal.prune()
-        return self._job(record, claim, options)
+        return self._job(record, claim, options, request)
 
     def _go_on(
-        self, run: str, options: RunOptions, follow_up: str | None = None, **request_changes: Any
+        self,
+        run: str,
+        options: RunOptions,
+        said: Request | None = None,
+        follow_up: str | None = None,
+        **request_changes: Any,
     ) -> Job:
         self.configure()
         self.recover()
@@ -334,11 +373,15 @@ class Project:
         if follow_up:
             record.follow_up = "\n".join(filter(None, [record.follow_up, follow_up]))
         _reopen(record)
-        return self._job(record, claim, options)
+        return self._job(record, claim, options, said)
 
-    def _job(self, record: RunRecord, claim: BaseFileLock, options: RunOptions) -> Job:
+    def _job(
+        self, record: RunRecord, claim: BaseFileLock, options: RunOptions, said: Request | None
+    ) -> Job:
         services = self.services
         services.journal.save_run(record)
+        if said:
+            services.transcript_of(record).add_message(said)
 
         def task(record: RunRecord, front: Front, cancel: CancelToken) -> str:
             from stepstack.engine.execute import execute_run
@@ -346,7 +389,7 @@ class Project:
             return execute_run(Run(services, record, options, front, cancel))
 
         commit = self._commit_task() if record.request.commit else None
-        return Job(services.journal, record, claim, task, commit)
+        return Job(services, record, claim, task, commit)
 
     def _commit_task(self, message: str | None = None) -> Task:
         from stepstack.app.commit.commit_run import commit_run
@@ -377,6 +420,7 @@ class Project:
             record.status, record.resumable = "cancelled", record.kind == "run"
             record.reason = "Interrupted." + " The work so far is kept." * record.resumable
             journal.save_run(record)
+        self.services.transcript_of(record).add_outcome(self._report(record))
 
 
 def _is_answered_question(record: RunRecord) -> bool:

@@ -47,7 +47,7 @@ def checked_request(request: Request, workspace: Workspace) -> Request:
     return replace(
         request,
         text=text,
-        images=tuple(images),
+        images=tuple(dict.fromkeys([*request.images, *images])),
         files=tuple(_named_file(name, workspace) for name in request.files if name not in images),
         goals=tuple(ALL_TESTS if g.lower() == ALL_TESTS else g for g in request.goals),
     )

@@ -104,7 +104,8 @@ def write_script(
     assert claim is not None
     services.journal.prune()
     services.journal.save_run(record)
-    report = ScriptJob(services.journal, record, claim, task).execute_until(cancel, front)
+    services.transcript_of(record).add_message(record.request)
+    report = ScriptJob(services, record, claim, task).execute_until(cancel, front)
     return report, results[0]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from stepstack.app.domains import load_domain
 from stepstack.app.settings import KEY_VARIABLES
+from stepstack.app.transcript.transcripts import RunTranscript, Transcripts
 from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
@@ -47,6 +48,7 @@ class ProjectServices:
         self._lock = threading.RLock()
         kept = earlier._made if earlier else {}
         self._made: dict[str, object] = {n: kept[n] for n in ("journal", "index") if n in kept}
+        self.transcripts: Transcripts = earlier.transcripts if earlier else Transcripts()
 
     @property
     def journal(self) -> Journal:
@@ -89,6 +91,11 @@ class ProjectServices:
         from stepstack.tools.refactoring import rename
 
         return rename(tree, old, new, lambda: self.checker, cancel)[0]
+
+    def transcript_of(self, run: RunRecord) -> RunTranscript:
+        conversation = run.conversation or run.id
+        scrub = self.redactor.scrub
+        return RunTranscript(self.transcripts, self.journal, scrub, conversation, run.id)
 
     def strategy_for(self, run: RunRecord, *, pasted: bool) -> "Strategy":
         from stepstack.app.implementations import choose_strategy

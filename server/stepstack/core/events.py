@@ -48,6 +48,8 @@ class Checked:
 
     verdict: Verdict
     changes: tuple[FileChange, ...]
+    full: bool = True
+    """False if only the quick checks ran."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,14 @@ class ToolCalled:
 
 
 @dataclass(frozen=True)
+class ToolOutput:
+    """The next piece of the output of the call with this id, which is still running."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
 class ToolReturned:
     """The call with this id has its result."""
 
@@ -85,6 +95,38 @@ class ToolReturned:
     label: str
     result: str
     failed: bool
+
+
+@dataclass(frozen=True)
+class ModelAsked:
+    """A model call begins."""
+
+    aside: bool = False
+    """Its reply is not for the user, as with a summary."""
+    may_hold_edits: bool = False
+    """The reply may write edits or a plan as text."""
+    prefilled: bool = False
+    """The reply goes on from an opening that was written for it, in the middle of its code."""
+
+
+@dataclass(frozen=True)
+class ReplyRead:
+    """What the latest reply turned out to hold."""
+
+    words: str
+    changes: tuple[FileChange, ...] = ()
+    plan: str = ""
+    rejected: bool = False
+
+
+TranscriptDetail = ModelAsked | ReplyRead | ToolCalled | ToolOutput | ToolReturned
+
+
+@dataclass(frozen=True)
+class ForTranscript:
+    """Something that only the transcript needs, such as a plan's call. No front is sent it."""
+
+    detail: TranscriptDetail
 
 
 Event = (
@@ -96,7 +138,9 @@ Event = (
     | TextDelta
     | TextRetracted
     | ToolCalled
+    | ToolOutput
     | ToolReturned
+    | ForTranscript
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from stepstack.core.changes import FileChange
 from stepstack.core.evidence import Evidence, Reproduction, Required
 from stepstack.core.findings import CheckReport, Finding, Outcome, Span
+from stepstack.core.fixes import Fix
 from stepstack.core.messages import Usage
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled"]
@@ -122,6 +123,15 @@ class RunReport:
     evidence: Evidence | None = None
     """What the tests prove about the work. None if that was not measured."""
     reproductions: tuple[Reproduction, ...] = ()
+    fix: Fix | None = None
+
+    @property
+    def evidence_line(self) -> str:
+        """What the tests prove, if the change is finished and there is anything to prove."""
+        evidence, is_over = self.evidence, self.status == "done" or self.waiting_for == "review"
+        if evidence is None or evidence.level == "no-code" or self.undone or not is_over:
+            return ""
+        return evidence.summary
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

@@ -112,7 +112,7 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
     with run.transaction():
         record_verdict(record, verdict, tree.digest, final=full and goals)
         run.journal.add_verdict(record.id, step.record.id, replace(verdict, tolerated=()))
-    run.emit(Checked(verdict, tree.changes()))
+    run.emit(Checked(verdict, tree.changes(), full))
     return verdict
 
 

@@ -89,18 +89,11 @@ def _begin(run: Run, stack: Stack) -> None:
         remaining = stack.plan_of(stack.steps[0]).execution.remaining().source
         note = f"These steps of the earlier plan are not done:\n{clip(remaining, 600)}"
     if record.follow_up:
-        record.earlier_requests.append(request.text)
-        record.history.append(Exchange(request.text, record.message))
+        earlier = [Exchange(request.text, record.message), *run.options.asked_since]
+        record.earlier_requests += [each.request for each in earlier]
+        record.history += earlier
         record.message, record.text_only = "", False
-        request = replace(
-            request,
-            text=record.follow_up,
-            reply=None,
-            plan=None,
-            focus=None,
-            findings=(),
-            images=(),
-        )
+        request = replace(request, text=record.follow_up, reply=None, plan=None)
     _require_room(run, request)
     named = goals_in(request.text, tree) if request.reply is None and request.mode != "ask" else ()
     record.request = request = replace(

@@ -31,7 +31,7 @@ def reject(run: Run, stack: Stack, step: Step, rejection: Rejected) -> None:
     with run.transaction():
         rolled_back = _end_plan_with(run, stack, step, rejection)
     if run.options.repair and not rolled_back:
-        run.emit(Notice(f"Asking again. {headline(rejection.reason.split('. ')[0], 140)}"))
+        run.emit(Notice(f"{rejection.for_people} Asking again."))
 
 
 def give_up(run: Run, stack: Stack, step: Step, reason: str) -> None:

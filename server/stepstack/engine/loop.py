@@ -9,7 +9,10 @@
 Every move ends by storing what it did, so a killed run goes on from its last move.
 """
 
+from dataclasses import replace
+
 from stepstack.core.errors import InvalidReply
+from stepstack.core.events import ForTranscript, ReplyRead
 from stepstack.core.findings import Finding
 from stepstack.core.phrases import headline, listed
 from stepstack.core.stops import RunStopped
@@ -25,6 +28,7 @@ from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import make_tool_calls
 from stepstack.journal.entries import ChecksFailed, Performed, Rejected, Started, UserSaid
 from stepstack.plan.plan_values import as_text
+from stepstack.strategies.sections import message_text, named_images
 from stepstack.strategies.strategy_protocol import Actions, GiveUp, Restart
 from stepstack.syntax.requirement_lists import lists_requirements
 
@@ -55,12 +59,14 @@ def read(run: Run, stack: Stack, step: Step) -> None:
     """Apply the latest reply's edits, and start its plan or its tool calls."""
     strategy, context, reply = run.strategy(step), run.context(step), step.progress.reply
     assert reply is not None
-    run.record.message = strategy.words(context, reply) or run.record.message
+    words = strategy.words(context, reply)
+    run.record.message = words or run.record.message
     try:
         outcome = strategy.actions(context, reply)
     except InvalidReply as error:
         outcome = Rejected("invalid", str(error))
     if isinstance(outcome, Rejected):
+        run.emit(ForTranscript(ReplyRead(words, rejected=True)))
         reject(run, stack, step, outcome)
         return
     with run.transaction():
@@ -69,6 +75,9 @@ def read(run: Run, stack: Stack, step: Step) -> None:
             return
         if isinstance(decision := strategy.after_failure(step.log), Restart):
             run.work.roll_back(decision.checkpoint)
+        changes = run.work.tree.changes_to(outcome.edits, {})
+        plan = outcome.plan.source if outcome.plan else ""
+        run.emit(ForTranscript(ReplyRead(words, changes, plan)))
         run.work.add(outcome.edits)
         run.record.used_tools |= outcome.entry.calls_tools
         step.log.append(outcome.entry)
@@ -128,9 +137,16 @@ def _take_user_messages(run: Run, step: Step) -> bool:
     if not (run.options.repair and run.journal.inbox(run.record.id)):
         return False
     with run.transaction():
-        for text in run.journal.inbox(run.record.id, remove=True):
-            step.log.append(UserSaid(text))
+        for message in run.journal.inbox(run.record.id, remove=True):
+            text, request = message_text(message, run.work.tree), run.record.request
+            step.log.append(UserSaid(text, tuple(named_images(message, run.work.tree))))
             notes.note_user_message(run.record, text)
+            run.record.request = replace(
+                request,
+                files=tuple(dict.fromkeys([*request.files, *message.files])),
+                images=(*request.images, *message.images),
+                allow=tuple(dict.fromkeys([*request.allow, *message.allow])),
+            )
     return True
 
 

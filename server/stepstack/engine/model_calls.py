@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from stepstack.core.errors import ToolsUnsupported, WindowOverflow
-from stepstack.core.events import Activity, Notice, Spent
+from stepstack.core.events import Activity, ForTranscript, ModelAsked, Notice, Spent
 from stepstack.core.messages import Completion, Message, ModelRequest, Text, ToolCall, ToolResult
 from stepstack.engine import notes
 from stepstack.engine.baseline import once_sent
@@ -16,6 +16,7 @@ from stepstack.journal.records import CallRecord
 from stepstack.model.stream_buffer import with_prefill
 
 MOST_REFITS = 5
+ASIDE = ModelAsked(aside=True)
 
 Result = TypeVar("Result")
 
@@ -60,14 +61,18 @@ def _with_refits(run: Run, attempt: Callable[[], Result]) -> Result:
 
 
 @contextmanager
-def model_call(run: Run, step: int, request: ModelRequest) -> Iterator[Completion]:
+def model_call(
+    run: Run, step: int, request: ModelRequest, asked: ModelAsked = ASIDE
+) -> Iterator[Completion]:
     """Call the model. The block's writes are saved with the call, so a resume never pays twice."""
     model, record = run.services.model, run.record
     run.budget.require_call()
     run.services.redactor.learn(run.work.tree)
+    prefilled = request.messages[-1].role == "assistant"
+    run.emit(ForTranscript(replace(asked, prefilled=prefilled)))
     meanwhile, run.during_next_call = run.during_next_call, None
     with once_sent(meanwhile):
-        if request.messages[-1].role == "assistant":
+        if prefilled:
             completion = _complete_prefill(run, request)
             request = replace(request, messages=request.messages[:-1])
         else:
@@ -97,7 +102,9 @@ def _ask(run: Run, step: Step) -> None:
         with run.transaction():
             step.log.append(*entries)
     prompt = strategy.request(context)
-    with model_call(run, step.record.id, prompt.request) as reply:
+    as_text = not (prompt.request.tools and run.record.used_tools)
+    asked = ModelAsked(prompt.aside, may_hold_edits=as_text)
+    with model_call(run, step.record.id, prompt.request, asked) as reply:
         shown = (prompt.shown, prompt.whole)
         step.log.append(Replied(run.record.calls, reply.message, reply.truncated, *shown))
 

@@ -11,7 +11,7 @@ from stepstack.engine.services_protocol import Services
 from stepstack.engine.work import Work
 from stepstack.journal.entries import Pasted
 from stepstack.journal.progress import Progress
-from stepstack.journal.records import CallRecord, RunRecord, StepRecord
+from stepstack.journal.records import CallRecord, Exchange, RunRecord, StepRecord
 from stepstack.journal.step_log import StepLog
 from stepstack.strategies.strategy_protocol import StepContext, Strategy
 
@@ -25,6 +25,8 @@ class RunOptions:
     plan: str | None = None
     """Replaces the steps that remain."""
     answer: str | None = None
+    asked_since: tuple[Exchange, ...] = ()
+    """The conversation's questions since the run last worked, which its follow-up should see."""
     accept: bool = False
     unverified: bool = False
     repair: bool = True

@@ -1,5 +1,6 @@
 """Makes the tool calls of a plan or of a model."""
 
+import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from stepstack.core.errors import InvalidReply
-from stepstack.core.events import Activity, ToolCalled, ToolReturned
+from stepstack.core.events import Activity, ForTranscript, ToolCalled, ToolReturned
 from stepstack.core.messages import Message, ToolCall, ToolResult
 from stepstack.core.phrases import headline, listed
 from stepstack.core.text import printable
@@ -23,6 +24,8 @@ from stepstack.tools.long_output import shortened, with_short_lines
 from stepstack.tools.tool_protocol import Effect, Tool, ToolContext
 
 MOST_SIDE_BY_SIDE = 8
+PLAN_CALL = ""
+"""The id of a plan's call in events. A model's ids are never empty."""
 CUT_OFF = (
     "Your reply was cut off at the token limit, so none of its calls was run. Send them again, "
     "fewer or smaller in each turn."
@@ -38,13 +41,18 @@ def make_plan_call(run: Run, stack: Stack, step: Step, call: Call) -> None:
     tool = run.services.tools.for_caller("plan")[call.name]
     context = tool_context(run, step, "plan", call.text)
     run.emit(Activity(headline(call.text)))
+    label, arguments = headline(call.text, 200), json.dumps(call.arguments, default=str)
+    run.emit(ForTranscript(ToolCalled(PLAN_CALL, call.name, label, arguments)))
     try:
         require_permission(run, tool, call.arguments, context)
         effect = tool.run(call.arguments, run.work.tree, context)
     except InvalidReply as error:
+        run.emit(ForTranscript(ToolReturned(PLAN_CALL, call.name, label, str(error), True)))
         raise InvalidReply(f"{call.text} failed: {error}") from None
     with run.transaction():
         stack.return_to_plan(store_effect(run, step, call.name, call.text, effect))
+    result = "" if effect.result is None else as_text(effect.result)
+    run.emit(ForTranscript(ToolReturned(PLAN_CALL, call.name, label, result, False)))
 
 
 def make_tool_calls(run: Run, stack: Stack, step: Step) -> None:

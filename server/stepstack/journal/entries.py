@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from stepstack.core.findings import Finding, Span
-from stepstack.core.messages import Message, ToolSchema
+from stepstack.core.messages import Image, Message, ToolSchema
 
 Phase = Literal["ask", "read", "call", "plan", "check"]
 Approach = Literal["first", "retry", "restart", "split"]
@@ -20,6 +20,18 @@ RejectionKind = Literal[
     "step-failed",
     "lines-not-run",
 ]
+_FOR_PEOPLE: dict[RejectionKind, str] = {
+    "invalid": "The model's reply could not be used.",
+    "cut-off": "The model's reply was cut off at its token limit.",
+    "no-action": "The model changed nothing.",
+    "no-change": "The model's reply changed nothing: the code is already like that.",
+    "scratch-files": "The change has files that look like scratch work.",
+    "still-failing": "The model's reply changed nothing, so the checks still fail.",
+    "reverted": "The model only took its change back.",
+    "plan-failed": "The model's plan failed.",
+    "step-failed": "A step of the model's plan failed.",
+    "lines-not-run": "The checks pass, but no test ran some of the changed lines.",
+}
 
 
 @dataclass(frozen=True)
@@ -101,6 +113,7 @@ class UserSaid:
     """The user sent a message while the run was under way."""
 
     text: str
+    images: tuple[Image, ...] = ()
     entry: Literal["user-said"] = "user-said"
 
 
@@ -151,6 +164,11 @@ class Rejected:
     checkpoint: int = 0
     """For a plan that failed, the work that its earlier calls left."""
     entry: Literal["rejected"] = "rejected"
+
+    @property
+    def for_people(self) -> str:
+        """What happened, in a sentence for the user. `reason` speaks to the model."""
+        return _FOR_PEOPLE[self.kind]
 
 
 @dataclass(frozen=True)

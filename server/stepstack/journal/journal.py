@@ -10,13 +10,14 @@ from typing import TypeVar
 from filelock import BaseFileLock, FileLock, Timeout
 
 from stepstack.core.findings import Verdict
-from stepstack.core.runs import StepState
+from stepstack.core.runs import Request, StepState
 from stepstack.journal.change_log import ChangeLog
 from stepstack.journal.database import Database
 from stepstack.journal.entries import LogEntry
 from stepstack.journal.records import CallRecord, RunRecord, StepRecord
 from stepstack.journal.serialization import dump, load, load_entry, load_with_messages
 from stepstack.journal.step_log import StepLog
+from stepstack.journal.transcript_store import TranscriptStore
 
 RUNS_KEPT = 100
 DAYS_KEPT = 14
@@ -28,6 +29,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._locks = folder / "running"
         self._database = Database(folder / "journal.sqlite")
+        self.transcripts = TranscriptStore(self._database)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -108,16 +110,23 @@ class Journal:
         messages = tuple(message for call in reversed(chain) for message in call.messages)
         return replace(chain[0], messages=messages, tools=chain[-1].tools, continues=None)
 
-    def send(self, run: str, text: str) -> None:
+    def send(self, run: str, message: Request) -> None:
         """Leave a message from the user for the run's next turn, from any process."""
-        self._database.rows("INSERT INTO inbox VALUES (?, ?)", run, text)
+        self._database.rows("INSERT INTO inbox VALUES (?, ?)", run, self._dump(run, message))
 
-    def inbox(self, run: str, *, remove: bool = False) -> list[str]:
+    def send_if_running(self, run: str, message: Request) -> bool:
+        """Leave the message unless the run has just ended. Return whether it was left."""
+        with self.transaction():
+            if running := run in self.running():
+                self.send(run, message)
+        return running
+
+    def inbox(self, run: str, *, remove: bool = False) -> list[Request]:
         """Return the user's messages that the run has not taken yet."""
-        rows = self._database.rows("SELECT text FROM inbox WHERE run = ? ORDER BY rowid", run)
+        messages = self._read(Request, "inbox WHERE run = ? ORDER BY rowid", run)
         if remove:
             self._database.rows("DELETE FROM inbox WHERE run = ?", run)
-        return [text for (text,) in rows]
+        return messages
 
     def add_verdict(self, run: str, step: int, verdict: Verdict) -> None:
         self._database.rows(

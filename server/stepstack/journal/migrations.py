@@ -36,7 +36,7 @@ def _create(query: Query) -> None:
 
 
 def _add_logs(query: Query) -> None:
-    """Give each step a log, and store each message once."""
+    """Give each step a log and each run a transcript, and store each message once."""
     for statement in (
         # The new column also makes the writes of an older process that is still running fail.
         "ALTER TABLE runs ADD COLUMN conversation TEXT",
@@ -45,12 +45,14 @@ def _add_logs(query: Query) -> None:
         f"CREATE TABLE entries ({_RUN}, step INTEGER, body TEXT)",
         "CREATE INDEX entries_by_step ON entries (run, step)",
         f"CREATE TABLE messages ({_RUN}, digest TEXT, body TEXT, PRIMARY KEY (run, digest))",
-        f"CREATE TABLE inbox ({_RUN}, text TEXT)",
+        f"CREATE TABLE inbox ({_RUN}, body TEXT)",
+        f"CREATE TABLE transcript ({_RUN}, id TEXT, added REAL, body TEXT, UNIQUE (run, id))",
     ):
         query(statement)
-    for run, body in query("SELECT id, body FROM runs"):
-        fields = json.dumps(_run(json.loads(body)))
-        query("UPDATE runs SET body = ?, conversation = id WHERE id = ?", fields, run)
+    for run, body in query("SELECT id, body FROM runs ORDER BY rowid"):
+        fields = _run(json.loads(body))
+        query("UPDATE runs SET body = ?, conversation = id WHERE id = ?", json.dumps(fields), run)
+        _write_transcript(query, run, fields)
         _convert_calls(query, run)
         _convert_steps(query, run)
     query("DROP TABLE results")
@@ -65,6 +67,16 @@ def _run(old: Fields) -> Fields:
         "message": old["answer"],
         "history": [{"request": text} for text in earlier],
     }
+
+
+def _write_transcript(query: Query, run: str, fields: Fields) -> None:
+    """Store the run's requests and its answer. Its outcome is made when the transcript is read."""
+    said = [("user", text) for text in (*fields["earlier_requests"], fields["request"]["text"])]
+    said += [("text", fields["answer"])] if fields["answer"] else []
+    for number, (kind, text) in enumerate(said):
+        item = {"id": f"{run}-{number}", "run": run, "kind": kind, "text": text}
+        sql = "INSERT INTO transcript VALUES (?, ?, ?, ?)"
+        query(sql, run, item["id"], fields["started"], json.dumps(item))
 
 
 def _convert_calls(query: Query, run: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
+from stepstack.core.fixes import Fix
 from stepstack.core.messages import Message, ToolSchema, Usage
 from stepstack.core.runs import (
     Question,
@@ -113,6 +114,7 @@ class RunRecord:
     status: Status = "running"
     reason: str = ""
     stop_code: StopCode | None = None
+    fix: Fix | None = None
     resumable: bool = False
     waiting_for: WaitingFor | None = None
     question: Question | None = None

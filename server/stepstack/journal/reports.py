@@ -1,14 +1,17 @@
 """A stored run, as front ends see it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import RunReport, StepReport
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord, StepRecord
 from stepstack.journal.verification import is_verified, reported_outcome
+
+Step = TypeVar("Step", StepRecord, StepReport)
 
 
 def report_of(journal: Journal, run: RunRecord) -> RunReport:
@@ -34,7 +37,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         approvals=verdict.approvals,
         notes=(*run.warnings, *verdict.notes),
         answer=run.answer,
-        steps=tuple(step_report(run, step) for step in in_tree_order(journal.steps(run.id))),
+        steps=steps_of(journal, run),
         calls=run.calls,
         usage=run.usage,
         cost=run.cost,
@@ -53,7 +56,12 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         ),
         evidence=verdict.evidence if is_verified(run) or not verdict.green else None,
         conversation=run.conversation or run.id,
+        fix=run.fix if run.status == "failed" else None,
     )
+
+
+def steps_of(journal: Journal, run: RunRecord) -> tuple[StepReport, ...]:
+    return tuple(step_report(run, step) for step in in_tree_order(journal.steps(run.id)))
 
 
 def step_report(run: RunRecord, step: StepRecord) -> StepReport:
@@ -65,11 +73,16 @@ def step_report(run: RunRecord, step: StepRecord) -> StepReport:
 
 def in_tree_order(steps: list[StepRecord]) -> Iterator[StepRecord]:
     """Yield each step before its children, and those that have not begun last."""
-    children: dict[int | None, list[StepRecord]] = defaultdict(list)
-    for step in sorted(steps, key=lambda step: (step.state == "pending", step.order, step.id)):
+    return parents_first(sorted(steps, key=lambda s: (s.state == "pending", s.order, s.id)))
+
+
+def parents_first(steps: Iterable[Step]) -> Iterator[Step]:
+    """Yield each step before its children, which keep their order."""
+    children: dict[int | None, list[Step]] = defaultdict(list)
+    for step in steps:
         children[step.parent].append(step)
 
-    def below(parent: int | None) -> Iterator[StepRecord]:
+    def below(parent: int | None) -> Iterator[Step]:
         for step in children[parent]:
             yield step
             yield from below(step.id)

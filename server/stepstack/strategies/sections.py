@@ -124,6 +124,18 @@ def focus_text(tree: Snapshot, span: Span | None) -> str:
     return f"{span.path}, line {span.first}:\n{lines}"
 
 
+def message_text(message: Request, tree: Snapshot, most_findings: int = 10) -> str:
+    """Write a message that came after the run began, with what the user attached to it."""
+    focus = focus_text(tree, message.focus)
+    parts = [
+        message.text,
+        f"Files: {listed(message.files, 20)}" if message.files else "",
+        f"The user points at {clip(focus, 1000)}" if focus else "",
+        clip(findings_text(message.findings, most_findings), 1000),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
 def query_for(
     context: StepContext,
     findings: Sequence[Finding],

@@ -54,6 +54,8 @@ class Prompt:
     """The files that it shows, best first."""
     whole: tuple[str, ...] = ()
     """Those that it shows in full."""
+    aside: bool = False
+    """It asks for something that is not meant for the user, such as a summary."""
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,14 @@ def parse_reply(text: str) -> Reply:
     return _ReplyReader(reasoning.without_chat_tokens(printable(with_lf(text)))).read()
 
 
+def opens_edit(line: str, line_before: str) -> bool:
+    """Return whether a line of an unfinished reply clearly opens an edit or a plan."""
+    if not (fence := fence_in(line)):
+        return bool(SEARCH.fullmatch(line) or diffs.PATCH_START.match(line))
+    language, inline = labels.read_info(fence.info)
+    return language in ("plan", "diff") or bool(inline.path or labels.label_in(line_before).path)
+
+
 def names_its_file(edit: Edit) -> bool:
     return bool(edit.label.path) or isinstance(edit, SearchBlock)
 

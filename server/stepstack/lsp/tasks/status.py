@@ -36,7 +36,7 @@ def status_of(
     return {
         **report.to_json(),
         "reason": reason_with_evidence(report),
-        "evidence_line": _evidence_line(report),
+        "evidence_line": report.evidence_line,
         "kind": task.kind if task and task.kind != "run" else report.kind,
         "root": folder.editor_root,
         "changes": [_change(folder, change) for change in shown],
@@ -47,14 +47,7 @@ def status_of(
 
 def reason_with_evidence(report: RunReport) -> str:
     """Return the sentence that editors show, followed by what the tests prove."""
-    return f"{report.reason} {line}" if (line := _evidence_line(report)) else report.reason
-
-
-def _evidence_line(report: RunReport) -> str:
-    evidence, is_over = report.evidence, report.status == "done" or report.waiting_for == "review"
-    if evidence is None or evidence.level == "no-code" or report.undone or not is_over:
-        return ""
-    return evidence.summary
+    return f"{report.reason} {report.evidence_line}".strip()
 
 
 def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None]:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from stepstack.core.findings import Finding
-from stepstack.core.messages import Message, Reasoning
+from stepstack.core.messages import Message, Reasoning, Text
 from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal import entries
 from stepstack.journal.entries import LogEntry
@@ -108,7 +108,8 @@ class Conversation:
         task = (
             [self.opened.task] if self.opened and self.opened.task and not self._has_calls else []
         )
-        self._add(Message.of("user", "\n\n".join([*self._plan_results, text, *task])))
+        images = entry.images if isinstance(entry, entries.UserSaid) else ()
+        self._add(Message("user", (Text("\n\n".join([*self._plan_results, text, *task])), *images)))
         self._plan_results = []
 
     def _add(self, message: Message) -> None:

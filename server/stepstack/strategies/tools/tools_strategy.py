@@ -81,7 +81,7 @@ class ToolsStrategy:
         assert conversation.opened is not None
         if conversation.full:
             context.emit(Activity("Summarising the conversation"))
-            return Prompt(compaction.summary_request(conversation, model.window))
+            return Prompt(compaction.summary_request(conversation, model.window), aside=True)
         longest = min(model.profile.longest_reply or UNKNOWN_MODEL_REPLY_TOKENS, REPLY_TOKENS)
         room = min(longest, max(model.window - conversation.tokens - 200, 256))
         request = ModelRequest(tuple(conversation.messages), room, tools=conversation.opened.tools)

@@ -1,0 +1,1 @@
+"""Records what happens in a run as the transcript of its conversation."""
