@@ -34,7 +34,7 @@ export function refusalOf(error: unknown, model: string): Refusal {
   const { code, name } = Object(error) as { code?: unknown; name?: unknown };
   if (code === "NotFound") return missing(model);
   if (code === "NoPermissions") {
-    return new Refusal(`Stepstack was not allowed to use ${model}. Resume to be asked again.`);
+    return new Refusal(`Stepstack was not allowed to use ${model}. VS Code will ask again.`);
   }
   if (code === "Blocked" || name === "ChatQuotaExceeded") {
     return new Refusal(`The quota for ${model} is used up, or its provider blocks it: ${said}`);

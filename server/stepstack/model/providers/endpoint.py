@@ -126,7 +126,8 @@ class Endpoint:
         """Return the error that a user sees for a failure that will not be retried."""
         problem, fix = self.explain(failure)
         tried = f" Tried {attempts} times." if attempts > 1 else ""
-        told = self.shown(f"The endpoint {self.address.url} {problem}.")
+        said = f"The endpoint {self.address.url} {problem}."
+        told = self.shown(failure.said if failure.kind == "editor" else said)
         return EndpointError(f"{told}{tried} {fix}")
 
     def explain(self, failure: Failure) -> tuple[str, str]:

@@ -21,6 +21,7 @@ Kind = Literal[
     "not-api",
     "filtered",
     "refused",
+    "editor",
 ]
 
 _OVERFLOW = re.compile(
@@ -132,6 +133,8 @@ def failure_from(status: int, body: Any, headers: Mapping[str, str]) -> Failure:
 
 
 def _kind(status: int, detail: str, page: bool, has_delay: bool) -> Kind:
+    if '"type": "editor_model"' in detail:
+        return "editor"  # The VS Code extension serves this model, and has worded the error.
     # Gemini speaks of quota for a limit per minute too, and then says how long to wait.
     passes = has_delay and not re.search("perday|insufficient", detail)
     if status == 402 or (_QUOTA.search(detail) and not passes):
@@ -194,6 +197,7 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     ),
     "filtered": ("withheld the reply", "Reword the request, or use another model."),
     "refused": ("refused the request", "Check the server's log and the model's name."),
+    "editor": ("cannot use the editor's model", "Resume, or choose another model."),
 }
 
 
