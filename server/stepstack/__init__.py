@@ -21,6 +21,7 @@ from stepstack.core.events import (
     ToolReturned,
 )
 from stepstack.core.findings import Finding, Verdict
+from stepstack.core.hunks import Hunk, hunks_of
 from stepstack.core.runs import Question, RunReport
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ __all__ = [
     "Checked",
     "Event",
     "Finding",
+    "Hunk",
     "Notice",
     "Question",
     "RunReport",
@@ -50,6 +52,7 @@ __all__ = [
     "ask",
     "check",
     "commit",
+    "hunks_of",
     "reject",
     "resume",
     "revise",

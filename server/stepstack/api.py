@@ -16,6 +16,7 @@ from stepstack.core.events import Event
 from stepstack.core.evidence import Required
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import ALLOWABLE, Question, Request, RunReport
+from stepstack.core.selection import Selection
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -128,18 +129,30 @@ def revise(
 
 
 def accept(
-    run: str | None = None, *, unverified: bool = False, **options: Unpack[Options]
+    run: str | None = None,
+    *,
+    unverified: bool = False,
+    only: Names | None = None,
+    hunks: str | Sequence[str] | None = None,
+    **options: Unpack[Options],
 ) -> RunReport:
+    """Deliver waiting work: all of it, or `only` some files and folders, and some `hunks`."""
     _optional_text(run=run)
-    return _ApiCall(**options).execute(lambda project: project.accept(run, unverified))
+    part = _selection(only, hunks)
+    return _ApiCall(**options).execute(lambda project: project.accept(run, unverified, part))
 
 
-def reject(run: str | None = None, **options: Unpack[Options]) -> RunReport:
-    """Drops work that has not been delivered."""
+def reject(
+    run: str | None = None,
+    *,
+    only: Names | None = None,
+    hunks: str | Sequence[str] | None = None,
+    **options: Unpack[Options],
+) -> RunReport:
+    """Drop waiting work: all of it, or `only` some files and folders, and some `hunks`."""
     _optional_text(run=run)
-    call = _ApiCall(**options)
-    with closing(Project(Path(call.root), call.settings)) as project:
-        return project.reject(run)
+    part = _selection(only, hunks)
+    return _ApiCall(**options).execute(lambda project: project.reject(run, part))
 
 
 def commit(
@@ -196,6 +209,12 @@ def _allowed(given: str | Sequence[str]) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in ALLOWABLE]:
         raise UsageError(f"`allow` cannot take {unknown[0]!r}. Pass {' or '.join(ALLOWABLE)}.")
     return names
+
+
+def _selection(only: Names | None, hunks: str | Sequence[str] | None) -> Selection | None:
+    if only is None and hunks is None:
+        return None
+    return Selection(*(() if given is None else _names(given) for given in (only, hunks)))
 
 
 def _require_count(max_calls: object) -> None:

@@ -19,6 +19,7 @@ def continue_conversation(new: RunRecord, earlier: RunRecord, changed: Sequence[
     new.request = replace(new.request, files=tuple(files))
     new.conversation = earlier.conversation or earlier.id
     new.history = [*earlier.history, last][-MOST_EXCHANGES:]
+    new.notes = [*earlier.rejected]
     new.earlier_requests = [*earlier.earlier_requests, last.request][-MOST_EARLIER_REQUESTS:]
 
 

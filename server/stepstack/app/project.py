@@ -14,6 +14,7 @@ from stepstack.app import conversations, documents, trust
 from stepstack.app.follow_ups import asked_since, continue_conversation, takes_hint
 from stepstack.app.job import CommitJob, Job, Task, UndoJob
 from stepstack.app.requests import check_plan, checked_request
+from stepstack.app.review import acceptance, reject_work
 from stepstack.app.services import ProjectServices
 from stepstack.app.settings import load_settings
 from stepstack.app.transcript.transcripts import Transcripts
@@ -25,15 +26,15 @@ from stepstack.core.findings import Verdict
 from stepstack.core.mcp import McpServer
 from stepstack.core.phrases import counted
 from stepstack.core.runs import Mode, Question, Request, RunReport
+from stepstack.core.selection import Selection
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
 from stepstack.core.transcript import ConversationSummary, Item
-from stepstack.engine.delivery import undo
+from stepstack.engine.delivery import confirm_delivery, undo
 from stepstack.engine.run import Run, RunOptions
 from stepstack.journal.export import training_examples
 from stepstack.journal.records import RunRecord
 from stepstack.journal.reports import report_of
-from stepstack.journal.verification import is_verified
 from stepstack.workspace.delivery import recover
 from stepstack.workspace.workspace import Workspace
 
@@ -220,31 +221,20 @@ class Project:
         conversations.runs_in(self.services.journal, conversation)
         return self.transcripts.items(self.services.journal, conversation)
 
-    def accept(self, run: str | None, unverified: bool = False) -> Job:
+    def accept(
+        self, run: str | None, unverified: bool = False, only: Selection | None = None
+    ) -> Job:
+        """Deliver waiting work. A part of it is first checked on its own."""
+        self.recover()
         record = self._record(run or self._latest_work())
-        journal = self.services.journal
-        if not journal.changes(record.id).batches("work"):
-            raise StepstackError(f"Run {record.id} has no work that waits to be delivered.")
-        passed = is_verified(record) and journal.last_root(record.id).state == "done"
-        if not (passed or unverified):
-            raise StepstackError(
-                f"The work of run {record.id} is unfinished or did not pass the checks. Resume it, "
-                "or take it as it is with accept --unverified."
-            )
-        return self._go_on(record.id, RunOptions(accept=True, unverified=not passed, repair=False))
+        wanted = acceptance(self.services.journal, self.root, record, unverified, only)
+        return self._go_on(record.id, RunOptions(accept=wanted, repair=False))
 
-    def reject(self, run: str | None) -> RunReport:
-        journal = self.services.journal
+    def reject(self, run: str | None, only: Selection | None = None) -> RunReport:
+        self.recover()
         record, claim = self._claimed(self._record(run or self._latest_work()).id)
         try:
-            if not (record.resumable or journal.changes(record.id).batches("work")):
-                raise StepstackError(f"Run {record.id} has no work that waits. Undo it instead.")
-            with journal.transaction():
-                journal.changes(record.id).drop("work")
-                _reopen(record)
-                record.status, record.reason = "cancelled", "Rejected."
-                record.last_batch += 1
-                journal.save_run(record)
+            reject_work(self.services.journal, self.root, record, only)
         finally:
             claim.release()
         self.services.transcript_of(record).add_outcome(report := self._report(record))
@@ -372,7 +362,7 @@ class Project:
         record.request = replace(record.request, **request_changes)
         if follow_up:
             record.follow_up = "\n".join(filter(None, [record.follow_up, follow_up]))
-        _reopen(record)
+        record.set_status("running")
         return self._job(record, claim, options, said)
 
     def _job(
@@ -402,8 +392,11 @@ class Project:
 
     def _undo(self, record: RunRecord, front: Front, _: CancelToken) -> str:
         changes = undo(self.services, record, front)
-        self.services.journal.changes(record.id).drop("work")  # It was built on what is now gone.
-        return f"Undone: {counted(len(changes), 'file')} restored."
+        log, said = self.services.journal.changes(record.id), counted(len(changes), "file")
+        dropped = " The work that still waited is dropped." if log.batches("work") else ""
+        log.drop("work")  # It was built on what is now gone.
+        record.set_status("done")
+        return f"Undone: {said} restored.{dropped}"
 
     def _settle_killed(self, run: str) -> None:
         journal, record = self.services.journal, self._record(run)
@@ -415,8 +408,8 @@ class Project:
         arrived = tree is not None and all(tree.read(c.path) == c.after for c in in_flight)
         with journal.transaction():
             if arrived:
-                log.confirm_delivery()
-            log.drop("delivering")
+                confirm_delivery(record, log)
+            log.abandon_delivery()
             record.status, record.resumable = "cancelled", record.kind == "run"
             record.reason = "Interrupted." + " The work so far is kept." * record.resumable
             journal.save_run(record)
@@ -425,11 +418,6 @@ class Project:
 
 def _is_answered_question(record: RunRecord) -> bool:
     return record.request.mode == "ask" and record.status == "done"
-
-
-def _reopen(record: RunRecord) -> None:
-    record.status, record.reason, record.resumable = "running", "", False
-    record.stop_code = record.waiting_for = record.question = None
 
 
 def _require_continuable(record: RunRecord) -> None:

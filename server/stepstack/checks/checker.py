@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
+from typing import Literal
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult, Renaming
 from stepstack.checks.command_output import some_of
@@ -35,7 +36,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError, StepstackError
 from stepstack.core.events import Activity, Event
 from stepstack.core.evidence import Required
-from stepstack.core.findings import ALL_TESTS, Finding, SetupNote, Span, Verdict
+from stepstack.core.findings import ALL_TESTS, ONLY_SYNTAX, Finding, SetupNote, Span, Verdict
 from stepstack.core.settings import Settings
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sandbox import Sandbox
@@ -104,25 +105,34 @@ class Checker:
         reported: Sequence[Finding] = (),
         reference: Snapshot | None = None,
         renamed: Mapping[str, str] = MappingProxyType({}),
-        require: Required | None = None,
+        require: Required | Literal["none"] | None = None,
         emit: Emit = None,
     ) -> Verdict:
         """Check a changed tree against its baseline. `CheckRequest` explains the arguments.
 
         With less evidence than `require`, or than the setting asks for, a full check fails.
         """
-        require = require or (None if self._settings.require == "none" else self._settings.require)
+        require = require or self._settings.require
+        required = None if require == "none" else require
         request = CheckRequest(
             reference or tree.base,
             full=full,
             goals=goals,
             reported=reported,
             renaming=Renaming(renamed),
-            evidence=self._settings.evidence or bool(require),
+            evidence=self._settings.evidence or bool(required),
             announce=_announcer(emit),
         )
         verdict = self._check(tree, request, cancel)
-        return held_to(verdict, require) if full and tree.overlay else verdict
+        return held_to(verdict, required) if full and tree.overlay else verdict
+
+    def check_syntax(self, tree: Snapshot, cancel: CancelToken) -> Verdict:
+        """Check only that the changed files still parse."""
+        whole = self._subfolder.whole_tree(tree)
+        checklist = Checklist(whole, CheckRequest(whole.base), cancel)
+        checklist.run([SyntaxCheck(self._parsers)])
+        verdict = self._subfolder.inner_verdict(checklist.verdict(confined=False))
+        return ONLY_SYNTAX if verdict.green else verdict
 
     def check_tests(
         self,

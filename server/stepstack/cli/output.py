@@ -103,7 +103,7 @@ def print_evidence(console: Console, evidence: Evidence | None) -> None:
             console.print(f"  {detail}", style="dim", soft_wrap=True)
 
 
-def print_summary(terminal: Terminal, report: RunReport) -> None:
+def print_summary(terminal: Terminal, report: RunReport, *, succeeded: bool = False) -> None:
     def say(text: str, style: str = "") -> None:
         terminal.err.print(text, style=style, soft_wrap=True)
 
@@ -123,7 +123,8 @@ def print_summary(terminal: Terminal, report: RunReport) -> None:
         for ran in report.reproductions:
             say(ran.summary, "dim" if ran.status == 0 else "yellow")
         print_evidence(terminal.err, report.evidence)
-    say(f"{'✓' if done else '✗'} {report.reason}", "bold green" if done else "bold red")
+    mark, style = ("✓", "bold green") if done or succeeded else ("✗", "bold red")
+    say(f"{mark} {report.reason}", style)
     if report.setup_commands and (report.changed or report.proposed):
         when = "" if report.changed else " once this is delivered"
         say(f"To bring your environment up to date{when}, run:", "yellow")

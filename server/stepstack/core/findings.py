@@ -96,6 +96,9 @@ class Verdict:
         return tuple(sorted({finding.test for finding in old if finding.old and finding.test}))
 
 
+ONLY_SYNTAX = Verdict("partial", "Only the syntax was checked.")
+
+
 @dataclass(frozen=True)
 class SetupNote:
     """One line of `stepstack doctor`."""

@@ -123,6 +123,8 @@ class RunReport:
     evidence: Evidence | None = None
     """What the tests prove about the work. None if that was not measured."""
     reproductions: tuple[Reproduction, ...] = ()
+    verdict_is_of_part: bool = False
+    """The verdict, findings and evidence are of the part accepted last, and not of `proposed`."""
     fix: Fix | None = None
 
     @property
@@ -131,6 +133,8 @@ class RunReport:
         evidence, is_over = self.evidence, self.status == "done" or self.waiting_for == "review"
         if evidence is None or evidence.level == "no-code" or self.undone or not is_over:
             return ""
+        if self.verdict_is_of_part and self.proposed:
+            return "" if self.stop_code else f"Of the accepted part: {evidence.summary}"
         return evidence.summary
 
     def to_json(self) -> dict[str, Any]:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.events import Checked
-from stepstack.core.findings import ALL_TESTS, Finding, Verdict
+from stepstack.core.evidence import Required
+from stepstack.core.findings import ALL_TESTS, ONLY_SYNTAX, Finding, Verdict
 from stepstack.core.stops import RunStopped
 from stepstack.edits.refactor.by_name import refactor
 from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import GoalsChecked
+from stepstack.journal.records import Refactoring
 from stepstack.journal.verification import is_verified, record_verdict
 from stepstack.workspace.snapshot import Snapshot
-
-UNCHECKED = Verdict("partial", "Only the syntax was checked.")
 
 
 def needs_full_checks(step: Step) -> bool:
@@ -88,32 +89,59 @@ def delivers_by_step(run: Run) -> bool:
 def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verdict:
     """Check the work and store the verdict. Without `full`, only the quick checks run."""
     record, tree = run.record, run.work.tree
-    verdict, unsaved = UNCHECKED, tree.unsaved
+    verdict = ONLY_SYNTAX
     if record.request.checks:
-        undone = [change.reversed() for change in run.work.log.net("delivered")]
-        original = tree.base.with_applied(undone)
-        if (needed := run.services.checker.setup_commands(original, tree)) != record.setup_commands:
-            with run.transaction():  # A missing package stops the run before the verdict is stored.
-                record.setup_commands = needed
-        verdict = run.services.checker.check_change(
-            tree,
-            run.cancel,
-            full=full,
-            goals=record.request.goals if goals else (),
-            reported=record.request.findings if goals else (),
-            reference=_only_refactored(run) if full else None,
-            renamed={each.old: each.new for each in record.refactorings},
-            require=record.request.require,
-            emit=run.emit,
-        )
-        verdict = _without_secrets(run, verdict)
-    if tree.unsaved is not unsaved:  # The checks came upon unsaved text, perhaps after the tests.
-        return check_work(run, step, full=full, goals=goals)
+        exact, require = record.refactorings, record.request.require
+        verdict = run_checks(run, tree, exact, full=full, goals=goals, require=require)
     with run.transaction():
         record_verdict(record, verdict, tree.digest, final=full and goals)
         run.journal.add_verdict(record.id, step.record.id, replace(verdict, tolerated=()))
     run.emit(Checked(verdict, tree.changes(), full))
     return verdict
+
+
+def run_checks(
+    run: Run,
+    tree: Snapshot,
+    refactorings: Sequence[Refactoring],
+    *,
+    full: bool,
+    goals: bool,
+    require: Required | Literal["none"] | None,
+) -> Verdict:
+    """Return the verdict on a tree that holds the work, or a part of it."""
+    record, unsaved = run.record, tree.unsaved
+    undone = [change.reversed() for change in run.work.log.net("delivered")]
+    original = tree.base.with_applied(undone)
+    if (needed := run.services.checker.setup_commands(original, tree)) != record.setup_commands:
+        with run.transaction():  # A missing package stops the run before the verdict is stored.
+            record.setup_commands = needed
+    verdict = run.services.checker.check_change(
+        tree,
+        run.cancel,
+        full=full,
+        goals=record.request.goals if goals else (),
+        reported=record.request.findings if goals else (),
+        reference=_only_refactored(run, tree.base, refactorings) if full else None,
+        renamed={each.old: each.new for each in refactorings},
+        require=require,
+        emit=run.emit,
+    )
+    if tree.unsaved is not unsaved:  # The checks came upon unsaved text, perhaps after the tests.
+        return run_checks(run, tree, refactorings, full=full, goals=goals, require=require)
+    return _without_secrets(run, verdict)
+
+
+def refactorings_in(run: Run, tree: Snapshot) -> list[Refactoring]:
+    """Return the run's exact renames and moves whose files are all in this part of the work."""
+    found: list[Refactoring] = []
+    base = tree.base
+    for each in run.record.refactorings:
+        made = _only_refactored(run, base, [each]) or base
+        if made is not base and made.overlay.keys() <= tree.overlay.keys():
+            base = made
+            found.append(each)
+    return found
 
 
 def check_tests(run: Run, tests: Sequence[str]) -> Verdict:
@@ -147,9 +175,10 @@ def _record_known_findings(run: Run, errors: tuple[Finding, ...]) -> None:
     run.record.deferred = [finding.key for finding in errors]
 
 
-def _only_refactored(run: Run) -> Snapshot | None:
+def _only_refactored(
+    run: Run, base: Snapshot, refactorings: Sequence[Refactoring]
+) -> Snapshot | None:
     """Return the baseline with only the exact renames and moves made, if there were any."""
-    base, refactorings = run.work.tree.base, run.record.refactorings
     for each in refactorings:
         with suppress(InvalidReply):  # It renamed something that this run had added.
             if each.name == "rename":

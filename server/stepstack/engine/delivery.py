@@ -1,7 +1,7 @@
 """Delivers verified work to the user's files, and undoes it."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import StaleDelivery, StepstackError
@@ -11,32 +11,32 @@ from stepstack.core.runs import Question
 from stepstack.core.stops import RunPaused, RunStopped
 from stepstack.engine.run import Run
 from stepstack.engine.services_protocol import Services
-from stepstack.journal.records import RunRecord
-from stepstack.journal.verification import is_verified, record_verdict
+from stepstack.journal.change_log import ChangeLog
+from stepstack.journal.records import Arriving, RunRecord
+from stepstack.journal.verification import record_delivery
 from stepstack.workspace.merge import rebase
 from stepstack.workspace.snapshot import Snapshot
 
 MOST_MERGES = 5
+PAUSE_SECONDS = 1.5
+LONGEST_WAIT_SECONDS = 10
 
 
 def deliver(run: Run, attempt: int = 1) -> bool:
     """Deliver the work, or return False if a merge with the user's edits must be checked first."""
-    request, options = run.record.request, run.options
     fresh = run.services.workspace.snapshot()
     if moved := fresh.differing(run.work.tree.base):
         checked_again = run.merges > 0
         merge(run, fresh)
-        if not (checked_again or options.unverified):
+        if not checked_again:
             run.emit(Notice("Your files changed meanwhile. Checking the merged result."))
             return False
-        if not options.accept:
-            raise RunPaused(
-                "review",
-                f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
-                "checks just before the latest edits; accept it when you are ready.",
-            )
-        _mark_as_merged_after_checks(run, sorted(moved))
-    if request.review and not options.accept:
+        raise RunPaused(
+            "review",
+            f"Your files kept changing ({listed(sorted(moved), 3)}). The change passed the "
+            "checks just before the latest edits; accept it when you are ready.",
+        )
+    if run.record.request.review:
         if concern := pending_approval(run):
             raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
         passed = run.record.verdict.reason if run.record.verdict else ""
@@ -49,19 +49,18 @@ def deliver(run: Run, attempt: int = 1) -> bool:
             raise RunStopped(
                 "conflict", f"{stale} Accept the change when the files are quiet."
             ) from None
+        wait_for_pause(run)
         return deliver(run, attempt + 1)
     run.merges = 0
     return True
 
 
-def _mark_as_merged_after_checks(run: Run, paths: Sequence[str]) -> None:
-    """Lower the verdict of work that the user accepts while still editing."""
-    verdict = run.record.verdict
-    if verdict and is_verified(run.record):
-        reason = f"Your latest edits to {listed(paths, 3)} came after the checks."
-        partial = replace(verdict, outcome="partial", reason=f"{verdict.reason} {reason}")
-        with run.transaction():
-            record_verdict(run.record, partial, run.work.tree.digest, final=True)
+def wait_for_pause(run: Run) -> None:
+    """Wait, for a limited time, until the user has stopped typing in the editor."""
+    workspace, deadline = run.services.workspace, time.monotonic() + LONGEST_WAIT_SECONDS
+    while (left := min(workspace.typed_at + PAUSE_SECONDS, deadline) - time.monotonic()) > 0:
+        run.emit(Activity("Waiting for a pause in your typing"))
+        run.cancel.sleep(left)
 
 
 def merge(run: Run, fresh: Snapshot) -> None:
@@ -88,8 +87,16 @@ def pending_approval(run: Run) -> str:
     if lost := _discarded(run):
         concerns.append(f"A git command took out your uncommitted changes to {listed(lost)}.")
     if verdict and verdict.approvals and not allowed:
-        concerns += ["The change weakens the checks.", *verdict.approvals]
-    return "" if run.options.accept else " ".join(concerns)
+        concerns.append(weakening(verdict.approvals))
+    return " ".join(concerns)
+
+
+def weakening(approvals: Sequence[str]) -> str:
+    return " ".join(["The change weakens the checks.", *approvals]) if approvals else ""
+
+
+def approval_question(concern: str) -> Question:
+    return Question(f"{concern} Apply it?", ("Apply", "Not now"), "test-change")
 
 
 def _discarded(run: Run) -> list[str]:
@@ -99,7 +106,7 @@ def _discarded(run: Run) -> list[str]:
 def require_approval(run: Run) -> None:
     if not (concern := pending_approval(run)):
         return
-    question = Question(f"{concern} Apply it?", ("Apply", "Not now"), "test-change")
+    question = approval_question(concern)
     choice = run.front.ask(question, run.cancel)
     if choice is None:
         option = "" if _discarded(run) else " or use --allow-test-changes"
@@ -108,23 +115,37 @@ def require_approval(run: Run) -> None:
         raise RunPaused("review", f"{concern} Accept or reject it.", "approval")
 
 
-def write_to_user(run: Run, changes: Sequence[FileChange]) -> None:
-    """Have the front end apply the changes, and record them as delivered."""
+def write_to_user(
+    run: Run,
+    changes: Sequence[FileChange],
+    arriving: Arriving | None = None,
+    rest: Sequence[FileChange] = (),
+) -> None:
+    """Have the front end apply the changes, and record them as delivered. `rest` waits on."""
     log = run.work.log
     run.cancel.check()
-    if changes:
-        run.emit(Activity("Delivering"))
-        # Stored first: after a kill, the files tell whether it happened.
-        log.add("delivering", len(log.batches("delivered")), changes)
-        try:
+    with run.transaction():  # Stored first: after a kill, the files tell whether it happened.
+        run.record.arriving = arriving
+        log.begin_delivery(changes, rest)
+    try:
+        if changes:
+            run.emit(Activity("Delivering"))
             run.front.deliver(changes, f"Stepstack: {headline(run.record.request.text, 50)}")
-        except StepstackError:
-            log.drop("delivering")
-            raise
+    except StepstackError:
+        log.abandon_delivery()
+        raise
     with run.transaction():
-        log.confirm_delivery()
-        run.record.refactorings, run.record.discarded = [], []
+        confirm_delivery(run.record, log)
     run.work.start_from(run.services.workspace.snapshot())
+
+
+def confirm_delivery(record: RunRecord, log: ChangeLog) -> None:
+    """Record, inside a transaction, that the delivery under way has arrived."""
+    log.confirm_delivery()
+    record_delivery(record, record.arriving)
+    record.arriving = None
+    if not log.batches("work"):
+        record.refactorings, record.discarded = [], []
 
 
 def undo(services: Services, record: RunRecord, front: Front) -> tuple[FileChange, ...]:

@@ -11,7 +11,8 @@ from stepstack.core.messages import Message
 from stepstack.core.phrases import counted, listed
 from stepstack.core.runs import Request
 from stepstack.core.tokens import MOST_CHARACTERS_PER_TOKEN, clip
-from stepstack.engine.delivery import conflict, deliver, require_approval
+from stepstack.engine.accept import accept_work
+from stepstack.engine.delivery import deliver, require_approval
 from stepstack.engine.loop import run_loop
 from stepstack.engine.run import Run
 from stepstack.engine.stack import Stack
@@ -28,16 +29,14 @@ def execute_run(run: Run) -> str:
     stack, record, options = Stack(run), run.record, run.options
     if run.settings.python and record.request.checks:
         find_python(run.work.tree.root, run.settings)  # Fails before a call is paid for.
+    if options.accept:
+        return accept_work(run, options.accept)
     if record.last_step:
         _resume(run, stack)
     else:
         _begin(run, stack)
-    if options.unverified:
-        run.work.new_checkpoint()
-        deliver(run)
-        return "Delivered at your request, without passing the checks."
     only_looks = record.request.plan_only or record.request.mode == "ask"
-    if record.request.checks and not (only_looks or options.accept):
+    if record.request.checks and not only_looks:
         _start_baseline(run, stack)
     while True:
         run_loop(run, stack)
@@ -45,7 +44,7 @@ def execute_run(run: Run) -> str:
         if not changes and not run.work.log.batches("delivered"):
             return "Answered; no file was changed." if record.answer else "No file needed a change."
         verdict = record.verdict.reason if record.verdict else ""
-        if record.request.dry_run and not options.accept:
+        if record.request.dry_run:
             require_approval(run)
             return f"Dry run: {counted(len(changes), 'file')} would change. {verdict}".strip()
         if not changes or deliver(run):
@@ -140,15 +139,13 @@ def _is_boilerplate(path: str) -> bool:
 
 def _resume(run: Run, stack: Stack) -> None:
     """Restore the stack of a stopped run, and merge its work with the files as they are now."""
-    record, options = run.record, run.options
+    record = run.record
     merged = run.work.merged_with(run.work.tree)
-    if merged.conflicts and options.accept:
-        raise conflict(merged.conflicts)
     lost = unified_diff(each for each in run.work.log.net("work") if each.path in merged.conflicts)
     stack.restore()
     with run.transaction():
         run.work.move_to(merged.tree)
-        if record.follow_up and not options.accept:
+        if record.follow_up:
             _begin(run, stack)
         else:
             _continue_stack(run, stack)

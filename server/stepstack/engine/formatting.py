@@ -8,8 +8,7 @@ from stepstack.journal.entries import Reformatted
 def format_step(run: Run, step: Step) -> list[str]:
     """Add the formatters' changes to the work, and return what could not be formatted and why."""
     record, tree = run.record, run.work.tree
-    # Work that the user has reviewed is delivered as they saw it.
-    if run.options.accept or not (record.request.checks and tree.overlay):
+    if not (record.request.checks and tree.overlay):
         return []
     formatted = run.services.checker.format_change(tree, run.cancel)
     if formatted.contents:

@@ -108,7 +108,7 @@ def check(run: Run, stack: Stack, step: Step) -> None:
     elif is_request and (advice := _advice(run, step)):
         reject(run, stack, step, advice)
     else:
-        _finish(run, stack, step)
+        finish(run, stack, step)
 
 
 def _advice(run: Run, step: Step) -> Rejected | None:
@@ -116,7 +116,7 @@ def _advice(run: Run, step: Step) -> Rejected | None:
     verdict = run.record.verdict
     if not (verdict and verdict.evidence and verdict.outcome != "untested"):
         return None
-    may_ask = run.options.repair and not run.options.accept and run.budget.allows_call()
+    may_ask = run.options.repair and run.budget.allows_call()
     if not may_ask or step.progress.plan_approved or not run.work.tree.overlay:
         return None
     return run.strategy(step).advice(run.context(step), verdict.evidence)
@@ -166,7 +166,7 @@ def _push_review(run: Run, stack: Stack, step: Step) -> None:
         stack.push(run.services.domain.render("review.txt"), "review", files=tuple(files))
 
 
-def _finish(run: Run, stack: Stack, step: Step) -> None:
+def finish(run: Run, stack: Stack, step: Step) -> None:
     """Pop a step that passed, and hand its note or its answer to its parent."""
     progress, kind, remarks = step.progress, step.record.kind, step.progress.accepted.remarks
     changed = [change.path for change in run.work.since(progress.start_checkpoint)]

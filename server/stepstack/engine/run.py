@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.events import Event, Front
+from stepstack.core.selection import Selection
 from stepstack.engine.budget import Budget
 from stepstack.engine.services_protocol import Services
 from stepstack.engine.work import Work
@@ -14,6 +15,19 @@ from stepstack.journal.progress import Progress
 from stepstack.journal.records import CallRecord, Exchange, RunRecord, StepRecord
 from stepstack.journal.step_log import StepLog
 from stepstack.strategies.strategy_protocol import StepContext, Strategy
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """The user's decision to take waiting work."""
+
+    only: Selection | None
+    unverified: bool
+    """Deliver without checks."""
+    finished: bool
+    """The work passed the checks as a whole, even if it must now be checked again."""
+    waited: bool
+    """The run was waiting for review."""
 
 
 @dataclass
@@ -27,8 +41,7 @@ class RunOptions:
     answer: str | None = None
     asked_since: tuple[Exchange, ...] = ()
     """The conversation's questions since the run last worked, which its follow-up should see."""
-    accept: bool = False
-    unverified: bool = False
+    accept: Acceptance | None = None
     repair: bool = True
     """False never hands a failure to the model."""
 

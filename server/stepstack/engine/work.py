@@ -1,5 +1,7 @@
 """A run's edits: the tree in memory, and checkpoints in the journal to roll back to."""
 
+from collections.abc import Sequence
+
 from stepstack.core.changes import Contents, Executables, FileChange
 from stepstack.journal.change_log import ChangeLog
 from stepstack.journal.records import InstalledPackages, RunRecord
@@ -60,16 +62,16 @@ class Work:
         self._record.notes = [note for note in self._record.notes if note.batch <= checkpoint]
         self._record.refactorings = [r for r in self._record.refactorings if r.batch <= checkpoint]
 
-    def merged_with(self, fresh: Snapshot) -> Rebased:
-        return rebase(self.log.net("work"), fresh.with_layer(self._layer_at(self.checkpoint)))
+    def merged_with(self, fresh: Snapshot, part: Sequence[FileChange] | None = None) -> Rebased:
+        """Merge the work, or a part of it, with the user's newer files."""
+        changes = self.log.net("work") if part is None else part
+        return rebase(changes, fresh.with_layer(self._layer_at(self.checkpoint)))
 
     def move_to(self, merged: Snapshot) -> None:
         """Go on from a tree in which the work is merged with the user's newer files."""
         changes = tuple(sorted(merged.changes(), key=lambda change: change.path))
         if changes != self.log.net("work"):
-            # The old batches no longer fit the files, so they become one that is never rolled back.
-            self.log.drop("work")
-            self.log.add("work", 0, changes)
+            self.log.replace_work(changes)  # The old batches no longer fit the files.
         self.tree = merged
 
     def new_checkpoint(self) -> int:

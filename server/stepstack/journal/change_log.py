@@ -8,8 +8,9 @@ from typing import Literal
 from stepstack.core.changes import FileChange
 from stepstack.journal.database import Database
 
-Kind = Literal["work", "delivering", "delivered", "hook"]
-"""`hook` is what a git hook changed while it refused the run's commit."""
+Kind = Literal["work", "delivering", "remaining", "delivered", "hook"]
+"""`remaining` is the work that will be left once `delivering` has arrived. `hook` is what a git
+hook changed while it refused the run's commit."""
 
 
 class ChangeLog:
@@ -64,11 +65,28 @@ class ChangeLog:
         sql = "DELETE FROM changes WHERE run = ? AND kind = ? AND batch > ?"
         self._database.rows(sql, self._run, kind, after)
 
+    def replace_work(self, changes: Iterable[FileChange]) -> None:
+        """Make these changes all the work, as one batch that is never rolled back."""
+        with self._database.transaction():
+            self.drop("work")
+            self.add("work", 0, changes)
+
+    def begin_delivery(self, changes: Iterable[FileChange], rest: Iterable[FileChange]) -> None:
+        with self._database.transaction():
+            self.add("delivering", len(self.batches("delivered")), changes)
+            self.add("remaining", 0, rest)
+
     def confirm_delivery(self) -> None:
         with self._database.transaction():
             self.drop("work")
-            sql = "UPDATE changes SET kind = 'delivered' WHERE run = ? AND kind = 'delivering'"
-            self._database.rows(sql, self._run)
+            sql = "UPDATE changes SET kind = ? WHERE run = ? AND kind = ?"
+            self._database.rows(sql, "delivered", self._run, "delivering")
+            self._database.rows(sql, "work", self._run, "remaining")
+
+    def abandon_delivery(self) -> None:
+        with self._database.transaction():
+            self.drop("delivering")
+            self.drop("remaining")
 
     def _store(self, data: bytes | None) -> str | None:
         if data is None:

@@ -89,6 +89,30 @@ class PassedTree:
     requests: int
 
 
+@dataclass(frozen=True)
+class Review:
+    """Work that passed as a whole, and that the user is now taking in parts."""
+
+    whole: Verdict
+    passed: PassedTree
+    """The digest is that of the whole, while the checkpoint follows the work as it shrinks."""
+    approvals: tuple[str, ...] = ()
+    """The weakenings that the user has been told of."""
+    earlier_parts: int = 0
+    """How many parts the run had delivered before this work was checked."""
+    complete: bool = True
+    """Nothing of it was rejected."""
+
+
+@dataclass(frozen=True)
+class Arriving:
+    """The verdict on a delivery that is under way. It counts once the delivery has arrived."""
+
+    verdict: Verdict
+    digest: str
+    is_part: bool
+
+
 @dataclass
 class RunRecord:
     id: str
@@ -126,7 +150,15 @@ class RunRecord:
     """How many of its deliveries are in `commit` and the commits before it."""
     verdict: Verdict | None = None
     passed: PassedTree | None = None
-    """Only `journal.verification` reads or writes this."""
+    """Only `journal.verification` reads or writes this and `review`."""
+    review: Review | None = None
+    verdict_is_of_part: bool = False
+    """`verdict` is of the part that the user accepted last, and not of the waiting work."""
+    arriving: Arriving | None = None
+    parts: list[Verdict] = field(default_factory=list)
+    """The verdict on each delivery, if the user accepted the work in parts."""
+    rejected: list[Note] = field(default_factory=list)
+    """What the user rejected, for the next run of the conversation."""
     settled: int = 0
     """The last checkpoint whose findings are known; they are `deferred`."""
     deferred: list[str] = field(default_factory=list)
@@ -147,6 +179,11 @@ class RunRecord:
     usage: Usage = field(default_factory=Usage)
     cost: float = 0
     seconds: float = 0
+
+    def set_status(self, status: Status, reason: str = "") -> None:
+        """Replace the status, and forget how the run last stopped."""
+        self.status, self.reason, self.resumable = status, reason, False
+        self.stop_code = self.waiting_for = self.question = None
 
 
 @dataclass(frozen=True)

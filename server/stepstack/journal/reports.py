@@ -9,7 +9,7 @@ from stepstack.core.findings import Verdict
 from stepstack.core.runs import RunReport, StepReport
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord, StepRecord
-from stepstack.journal.verification import is_verified, reported_outcome
+from stepstack.journal.verification import reported_outcome, verdict_stands
 
 Step = TypeVar("Step", StepRecord, StepReport)
 
@@ -54,7 +54,8 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         reproductions=tuple(
             replace(ran, outdated=at != run.last_batch) for ran, at in run.reproductions
         ),
-        evidence=verdict.evidence if is_verified(run) or not verdict.green else None,
+        evidence=verdict.evidence if verdict_stands(run) or not verdict.green else None,
+        verdict_is_of_part=run.verdict_is_of_part,
         conversation=run.conversation or run.id,
         fix=run.fix if run.status == "failed" else None,
     )

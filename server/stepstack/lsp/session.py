@@ -14,7 +14,7 @@ from stepstack.lsp.editor.generated_documents import GeneratedDocuments
 from stepstack.lsp.editor.open_documents import Documents
 from stepstack.lsp.script_checks import ScriptChecks
 from stepstack.lsp.tasks.task import TaskRegistry
-from stepstack.lsp.text.marks import Marks, Proposal
+from stepstack.lsp.text.marks import Marks, ProposedLines
 
 
 class Session:
@@ -27,7 +27,7 @@ class Session:
         self.generated = GeneratedDocuments(self.editor, self.documents)
         self.script_checks = ScriptChecks(self.documents, self.folders, self.diagnostics)
         self.tasks = TaskRegistry()
-        self.proposals: Marks[Proposal] = Marks()
+        self.proposals: Marks[ProposedLines] = Marks()
         self.reported: dict[Path, list[types.Diagnostic]] = {}
         """Other tools' diagnostics, which a plugin forwards."""
 

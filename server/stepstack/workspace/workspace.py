@@ -1,5 +1,6 @@
 """The live project, from which snapshots are taken."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -30,6 +31,8 @@ class Workspace:
     ) -> None:
         self.root = root.resolve()
         self.editor: AskedEditor | None = None
+        self.typed_at = -math.inf
+        """When a buffer last changed, on the monotonic clock."""
         self._only = only
         self._watch = FolderWatcher(self.root, enabled=watch)
         self._listing: DiskListing | None = None
@@ -54,6 +57,7 @@ class Workspace:
         """Record the editor's text for a file, or None when it is closed."""
         with self._editor_lock:
             self._unsaved.set_buffer(path, text)
+            self.typed_at = time.monotonic()
 
     def remember(self, changes: Iterable[FileChange]) -> None:
         """Record changes that an editor applied, until the disk or a buffer says otherwise."""

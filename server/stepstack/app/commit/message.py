@@ -39,9 +39,12 @@ def commit_message(record: RunRecord, changes: Sequence[FileChange], history: Hi
 
 def body_lines(record: RunRecord) -> list[str]:
     """Return the lines that end the message: what a reader should know about the checks."""
-    if record.verdict and not record.verdict.green:
+    verdicts = record.parts or ([record.verdict] if record.verdict else [])
+    if not all(verdict.green for verdict in verdicts):
         return ["This change was accepted without passing the checks."]
-    evidence = record.verdict.evidence if record.verdict else None
+    if len(verdicts) > 1:
+        return ["This change was accepted in parts, each checked on its own."]
+    evidence = verdicts[0].evidence if verdicts else None
     if evidence is None or evidence.level == "no-code":
         return []
     return [_wrapped(evidence.summary)]

@@ -140,23 +140,6 @@ def revise(terminal: Terminal, request: str, run: str | None, **choices: Any) ->
     )
 
 
-@project_command("accept")
-@run_argument
-@click.option("--unverified", is_flag=True, help="Take work that did not pass the checks.")
-def accept(terminal: Terminal, run: str | None, unverified: bool) -> int:
-    """Deliver work that waits for review or approval."""
-    return print_result(terminal, execute(terminal, terminal.project.accept(run, unverified)))
-
-
-@project_command("reject")
-@run_argument
-def reject(terminal: Terminal, run: str | None) -> int:
-    """Drop work that has not been delivered."""
-    report = terminal.project.reject(run)
-    print_outcome(terminal, report, f"Dropped the waiting work of run {report.run}.")
-    return 0
-
-
 @project_command("commit")
 @run_argument
 @click.option("-m", "--message", metavar="TEXT", help="Use this commit message.")

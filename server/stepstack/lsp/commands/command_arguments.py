@@ -12,7 +12,7 @@ from stepstack.lsp.connection import Connection
 _PLAIN: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("request", "uri", "run", "plan", "ask", "output", "value"), (str, "a string")),
     **dict.fromkeys(("review", "unverified", "open"), (bool, "true or false")),
-    **dict.fromkeys(("goals", "diagnostics"), (list, "a list")),
+    **dict.fromkeys(("goals", "diagnostics", "paths", "hunks"), (list, "a list")),
     **dict.fromkeys(("limit", "steps"), (int, "a whole number")),
     "message": (str, "a string"),
     "range": (dict, "an LSP range"),
@@ -38,6 +38,8 @@ class CommandArguments:
     open: bool = True
     limit: int = 20
     steps: int = 1
+    paths: Sequence[str] | None = None
+    hunks: Sequence[str] | None = None
 
 
 def parse(connection: Connection, given: Sequence[Any], main_field: str) -> CommandArguments:
@@ -61,7 +63,7 @@ def _value(connection: Connection, name: str, value: Any) -> Any:
     if name not in _PLAIN:
         raise UsageError(f"Unknown argument `{name}`. Arguments are {', '.join(sorted(_PLAIN))}.")
     kind, words = _PLAIN[name]
-    if name == "goals" and isinstance(value, str):
+    if name in ("goals", "paths", "hunks") and isinstance(value, str):
         value = [value]
     if not isinstance(value, kind):
         raise UsageError(f"`{name}` must be {words}.")
@@ -73,6 +75,8 @@ def _value(connection: Connection, name: str, value: Any) -> Any:
         return [(raw.get("uri"), each) for raw, each in zip(value, parsed, strict=True)]
     if name == "goals" and not all(isinstance(goal, str) for goal in value):
         raise UsageError('`goals` must be test ids, test files or "all".')
+    if name in ("paths", "hunks") and not all(isinstance(each, str) for each in value):
+        raise UsageError(f"`{name}` must be a list of strings.")
     return value
 
 

@@ -31,7 +31,7 @@ def run(session: Session, arguments: CommandArguments, *, plan_only: bool = Fals
         return {"run": None}
     prepare(session, folder)
     request = request_for(session, folder, arguments, words, plan_only=plan_only)
-    return _execute(session, folder, folder.project.start(request), words or "Run the plan")
+    return execute_job(session, folder, folder.project.start(request), words or "Run the plan")
 
 
 def plan(session: Session, arguments: CommandArguments) -> object:
@@ -46,7 +46,7 @@ def resume(session: Session, arguments: CommandArguments, *, steps: int | None =
     job = folder.project.resume(report.run, one_step=steps is not None, plan=edited)
     if edited is not None:
         session.generated.mark_plan_read(page, edited)
-    return _execute(session, folder, job, report.request, steps or 1)
+    return execute_job(session, folder, job, report.request, steps or 1)
 
 
 def step(session: Session, arguments: CommandArguments) -> object:
@@ -70,14 +70,7 @@ def revise(session: Session, arguments: CommandArguments) -> object:
     review = waited if arguments.review is None else arguments.review
     job = folder.project.revise(report.run, words, review=review)
     session.proposals.replace(report.run, {})
-    return _execute(session, folder, job, words)
-
-
-def accept(session: Session, arguments: CommandArguments) -> object:
-    folder, report = run_with_change(session, arguments)
-    prepare(session, folder)
-    job = folder.project.accept(report.run, unverified=arguments.unverified)
-    return _execute(session, folder, job, report.request)
+    return execute_job(session, folder, job, words)
 
 
 def undo(session: Session, arguments: CommandArguments) -> object:
@@ -90,7 +83,7 @@ def commit(session: Session, arguments: CommandArguments) -> object:
     folder, run = _delivering_run(session, arguments)
     prepare(session, folder)
     job = folder.project.commit(run, arguments.message)
-    return _execute(session, folder, job, "Commit")
+    return execute_job(session, folder, job, "Commit")
 
 
 def prepare(session: Session, folder: WorkspaceFolder) -> None:
@@ -112,7 +105,7 @@ def _delivering_run(
     return stored_run(session, arguments)[0], run
 
 
-def _execute(
+def execute_job(
     session: Session, folder: WorkspaceFolder, job: "Job", title: str, steps: int = 1
 ) -> object:
     task = Task(folder, "run", title, job.run, job.cancel)

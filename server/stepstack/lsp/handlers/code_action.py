@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from lsprotocol import types
 
@@ -98,8 +99,10 @@ def _cancels(context: ActionContext) -> Iterator[types.Command]:
 
 
 def _proposals(context: ActionContext) -> Iterator[types.Command]:
-    for proposal in context.subjects(context.session.proposals.at(context.document.path)):
+    here = context.subjects(context.session.proposals.at(context.document.path))
+    for proposal, places in groupby(here, lambda each: each.proposal):
         yield from action_commands.review(proposal)
+        yield from action_commands.review_part(list(places))
 
 
 def _comments(context: ActionContext) -> Iterator[types.Command]:
@@ -127,7 +130,7 @@ def _lines_not_run(context: ActionContext) -> Iterator[types.Command]:
         return
     title = "Write a test for the lines that never ran"
     # A waiting change has its own line numbers, and only a follow-up can see its code.
-    waiting = [mark.subject for mark in session.proposals.at(document.path)]
+    waiting = [mark.subject.proposal for mark in session.proposals.at(document.path)]
     lines = sorted({m.subject.line if waiting else m.first + 1 for m in hints})
     places = listed(line_ranges(tuple(SourceLine(here.path, line) for line in lines)), 30)
     words = f"Write a test that runs and checks {places}. Do not change that code."

@@ -39,7 +39,8 @@ def _source(session: Session, document: Document) -> Lenses:
     for test, line in failing.items():
         if test:
             yield line, action_commands.pass_test(document, test)
-    waiting = {mark.subject: mark.first for mark in reversed(session.proposals.at(document.path))}
+    marks = session.proposals.at(document.path)
+    waiting = {mark.subject.proposal: mark.first for mark in reversed(marks)}
     for proposal, line in waiting.items():
         yield from ((line, command) for command in action_commands.review(proposal))
 

@@ -11,11 +11,13 @@ MOST_HINTS = 500
 
 def mark_lines_not_run(session: Session, folder: WorkspaceFolder, report: RunReport) -> None:
     """Show the hints of the latest change, or clear them once it is rejected or undone."""
-    changes, evidence = report.proposed or report.delivered, report.evidence
+    proposed = () if report.verdict_is_of_part else report.proposed
+    changes, evidence = proposed or report.delivered, report.evidence
     if not changes and report.status == "done":
         return  # An answer or a check leaves the hints of the last change as they are.
-    waits = report.waiting_for == "review"
-    stands = waits or (report.status == "done" and not report.undone)
+    is_over = report.waiting_for == "review" or (report.status == "done" and not report.undone)
+    waits = bool(proposed) and report.waiting_for == "review"
+    stands = is_over and not (report.verdict_is_of_part and report.stop_code)
     # Without any tests, every line would be marked.
     lines = evidence.not_run if evidence and stands and report.verdict != "untested" else ()
     hints = [

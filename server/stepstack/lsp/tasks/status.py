@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stepstack.core.changes import FileChange
+from stepstack.core.hunks import hunks_of
 from stepstack.core.runs import RunReport
 from stepstack.core.text import is_binary, readable
 from stepstack.lsp.editor.folders import WorkspaceFolder
@@ -50,7 +51,7 @@ def reason_with_evidence(report: RunReport) -> str:
     return f"{report.reason} {report.evidence_line}".strip()
 
 
-def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None]:
+def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, Any]:
     def text(data: bytes | None) -> str | None:
         if data is not None and is_binary(data):
             return f"(binary, {len(data)} bytes)\n"
@@ -66,4 +67,12 @@ def _change(folder: WorkspaceFolder, change: FileChange) -> dict[str, str | None
         "uri": uri,
         "before": text(change.before),
         "after": text(change.after),
+        "hunks": [
+            {"id": hunk.id, "before": _lines(hunk.before), "after": _lines(hunk.after)}
+            for hunk in hunks_of(change)
+        ],
     }
+
+
+def _lines(lines: range) -> dict[str, int]:
+    return {"start": lines.start + 1, "count": len(lines)}

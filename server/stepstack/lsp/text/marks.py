@@ -14,10 +14,23 @@ Subject = TypeVar("Subject")
 
 @dataclass(frozen=True)
 class Proposal:
-    """Verified work that waits for review."""
+    """Work that waits for review."""
 
     run: str
     request: str
+    verified: bool
+    """False if it is checked again when it is accepted."""
+    files: int
+
+
+@dataclass(frozen=True)
+class ProposedLines:
+    """The lines of one file that one hunk of a proposal would touch."""
+
+    proposal: Proposal
+    path: str
+    hunk: str | None
+    """Its id, or None if the file cannot be divided."""
 
 
 @dataclass(frozen=True)
