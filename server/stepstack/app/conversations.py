@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from stepstack.app.job import Job
+from stepstack.app.mentions import with_mentions
 from stepstack.core.errors import UsageError
 from stepstack.core.phrases import headline
 from stepstack.core.runs import Request, RunReport
@@ -15,12 +16,14 @@ from stepstack.journal.reports import report_of
 if TYPE_CHECKING:
     from stepstack.app.project import Project
 
+ENDING_SECONDS = 10
 _PASSED_ON = ("files", "focus", "findings", "images", "mode")
 _PASSED_ON_IF_SET = ("goals", "allow", "allow_unconfined", "allow_test_changes", "max_calls")
 
 
 def say(project: "Project", conversation: str | None, request: Request) -> Job | RunReport:
     """Return the job that the message starts, or the report of the run that is given it."""
+    request = with_mentions(request, project.workspace)
     if conversation is None:
         return project.start(request)
     project.configure()
@@ -31,6 +34,9 @@ def say(project: "Project", conversation: str | None, request: Request) -> Job |
         if record.status == "running" and (sent := project.send(record.id, request)):
             return sent
     runs = runs_in(journal, conversation)
+    # A job holds its run for a moment after it has ended, and a quick message may come sooner.
+    if claim := journal.claim(runs[-1].id, ENDING_SECONDS):
+        claim.release()
     if (question := runs[-1].question) and not question.choices and runs[-1].resumable:
         return project.resume(runs[-1].id, answer=request.text)
     # Questions that were asked meanwhile do not hide the work that waits.

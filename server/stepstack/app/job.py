@@ -8,6 +8,7 @@ from dataclasses import replace
 from filelock import BaseFileLock
 
 from stepstack.app.services import ProjectServices
+from stepstack.app.transcript.items import new_id
 from stepstack.app.transcript.recorder import Recorder
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import (
@@ -20,6 +21,7 @@ from stepstack.core.errors import (
 from stepstack.core.events import Front
 from stepstack.core.runs import RunReport, Status, StopCode
 from stepstack.core.stops import RunPaused, RunStopped
+from stepstack.core.transcript import NoticeItem
 from stepstack.journal.records import RunRecord
 from stepstack.journal.reports import report_of, steps_of
 
@@ -45,9 +47,15 @@ class Job:
         self._task = task
         self._commit_task = commit
         self._cancel = CancelToken()
+        self._cancel_reason = "Cancelled. The work so far is kept."
 
-    def cancel(self) -> None:
+    def cancel(self, reason: str | None = None) -> None:
+        self._cancel_reason = reason or self._cancel_reason
         self._cancel.cancel()
+
+    def recorded(self, front: Front) -> Recorder:
+        """Return a front whose events and questions also go into the run's transcript."""
+        return Recorder(self._transcript, front, steps_of(self._journal, self._record))
 
     def execute_until(self, cancel: CancelToken, front: Front) -> RunReport:
         """Execute the job under the caller's own token, which may be cancelled already."""
@@ -62,7 +70,7 @@ class Job:
         """Do the work and return its report, however it ends."""
         with ExitStack() as ending:
             ending.callback(self._claim.release)
-            recorder = Recorder(self._transcript, front, steps_of(self._journal, self._record))
+            recorder = self.recorded(front)
             try:
                 report = self._work(recorder)
             except BaseException:
@@ -113,7 +121,7 @@ class Job:
                 record.question = ending.question
                 self._end("failed", str(ending), ending.code)
             case Cancelled():
-                self._end("cancelled", "Cancelled. The work so far is kept.")
+                self._end("cancelled", self._cancel_reason)
             case _:
                 self._end("failed", str(ending), _stop_code(ending))
 
@@ -122,9 +130,12 @@ class Job:
         record.status, record.reason, record.stop_code = status, reason, code
         record.resumable = status != "done" and record.kind == "run"
         with self._journal.transaction():
-            for late in () if record.resumable else self._journal.inbox(record.id, remove=True):
-                record.warnings.append(f"This message came too late, so send it again: {late.text}")
+            unread = [] if record.resumable else self._journal.inbox(record.id, remove=True)
+            late = [f"This message came too late, so send it again: {m.text}" for m in unread]
+            record.warnings += late
             self._journal.save_run(record)
+        for text in late:
+            self._transcript.put(NoticeItem(new_id(), record.id, text))
 
 
 class UndoJob(Job):

@@ -37,12 +37,12 @@ class Journal:
     def close(self) -> None:
         self._database.close()
 
-    def claim(self, run: str) -> BaseFileLock | None:
-        """Lock the run, or return None if it is taken. The system frees the lock after a kill."""
+    def claim(self, run: str, seconds: float = 0) -> BaseFileLock | None:
+        """Lock the run, or return None if it stays taken. A kill frees the lock."""
         self._locks.mkdir(exist_ok=True)
         lock = FileLock(self._locks / run, thread_local=False)
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=seconds)
         except Timeout:
             return None
         return lock

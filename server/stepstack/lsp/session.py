@@ -6,10 +6,12 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from stepstack.core.transcript import TranscriptChange
+from stepstack.lsp.chat.messages import change_json
 from stepstack.lsp.connection import Connection
 from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.diagnostics import Diagnostics
-from stepstack.lsp.editor.folders import WorkspaceFolders
+from stepstack.lsp.editor.folders import WorkspaceFolder, WorkspaceFolders
 from stepstack.lsp.editor.generated_documents import GeneratedDocuments
 from stepstack.lsp.editor.open_documents import Documents
 from stepstack.lsp.script_checks import ScriptChecks
@@ -22,7 +24,7 @@ class Session:
         self.connection = connection
         self.editor = Editor(connection)
         self.documents = Documents()
-        self.folders = WorkspaceFolders(self.editor, self.documents)
+        self.folders = WorkspaceFolders(self.editor, self.documents, self._chat_changed)
         self.diagnostics = Diagnostics(self.editor, self.documents)
         self.generated = GeneratedDocuments(self.editor, self.documents)
         self.script_checks = ScriptChecks(self.documents, self.folders, self.diagnostics)
@@ -30,6 +32,10 @@ class Session:
         self.proposals: Marks[ProposedLines] = Marks()
         self.reported: dict[Path, list[types.Diagnostic]] = {}
         """Other tools' diagnostics, which a plugin forwards."""
+
+    def _chat_changed(self, folder: WorkspaceFolder, change: TranscriptChange) -> None:
+        if self.editor.options.plugin:
+            self.editor.notify("stepstack/chatChanged", change_json(folder.editor_root, change))
 
     def close(self) -> None:
         live = self.tasks.live()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from stepstack.app.pasted_images import store_image
 from stepstack.core.errors import UsageError
 from stepstack.core.findings import Finding, Span
 from stepstack.core.runs import Question, Request
@@ -24,6 +25,7 @@ _ABOUT_PROBLEMS = re.compile(
     re.IGNORECASE,
 )
 _MOST_FINDINGS = 50
+_MOST_IMAGES = 10
 
 
 def request_text(session: Session, arguments: CommandArguments) -> str | None:
@@ -54,7 +56,8 @@ def request_for(
         focus = Span(name, selected.start + 1, selected.stop)
     return Request(
         words,
-        files=(name,) if name else (),
+        files=tuple(dict.fromkeys(filter(None, [name, *map(_file, arguments.files)]))),
+        images=_images(folder, arguments),
         focus=focus,
         goals=tuple(arguments.goals),
         findings=_findings(session, folder, arguments, words, path),
@@ -62,6 +65,19 @@ def request_for(
         plan_only=plan_only,
         review=session.editor.options.review if arguments.review is None else arguments.review,
     )
+
+
+def _file(name: str) -> str:
+    path = real_path(name) if name.startswith("file:") else name
+    if not path:
+        raise UsageError(f"{name!r} names no file. Give a URI or a path in the project.")
+    return str(path)
+
+
+def _images(folder: WorkspaceFolder, arguments: CommandArguments) -> tuple[str, ...]:
+    if len(arguments.images) > _MOST_IMAGES:
+        raise UsageError(f"A message can hold {_MOST_IMAGES} images. Leave some out.")
+    return tuple(store_image(folder.project.state_folder, *each) for each in arguments.images)
 
 
 def _findings(

@@ -11,10 +11,12 @@ from stepstack.lsp.connection import Connection
 
 _PLAIN: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("request", "uri", "run", "plan", "ask", "output", "value"), (str, "a string")),
-    **dict.fromkeys(("review", "unverified", "open"), (bool, "true or false")),
-    **dict.fromkeys(("goals", "diagnostics", "paths", "hunks"), (list, "a list")),
+    **dict.fromkeys(
+        ("goals", "diagnostics", "paths", "hunks", "files", "images"), (list, "a list")
+    ),
+    **dict.fromkeys(("review", "unverified", "open", "new"), (bool, "true or false")),
     **dict.fromkeys(("limit", "steps"), (int, "a whole number")),
-    "message": (str, "a string"),
+    **dict.fromkeys(("message", "conversation"), (str, "a string")),
     "range": (dict, "an LSP range"),
 }
 
@@ -40,6 +42,11 @@ class CommandArguments:
     steps: int = 1
     paths: Sequence[str] | None = None
     hunks: Sequence[str] | None = None
+    conversation: str | None = None
+    new: bool = False
+    files: Sequence[str] = ()
+    images: Sequence[tuple[str, str]] = ()
+    """Each image's name and its data in base64."""
 
 
 def parse(connection: Connection, given: Sequence[Any], main_field: str) -> CommandArguments:
@@ -73,11 +80,20 @@ def _value(connection: Connection, name: str, value: Any) -> Any:
         problem = "`diagnostics` must be LSP diagnostics, each with a range and a message."
         parsed = [_structured(connection, each, types.Diagnostic, problem) for each in value]
         return [(raw.get("uri"), each) for raw, each in zip(value, parsed, strict=True)]
+    if name == "images":
+        return [*map(_image, value)]
     if name == "goals" and not all(isinstance(goal, str) for goal in value):
         raise UsageError('`goals` must be test ids, test files or "all".')
-    if name in ("paths", "hunks") and not all(isinstance(each, str) for each in value):
+    if name in ("paths", "hunks", "files") and not all(isinstance(each, str) for each in value):
         raise UsageError(f"`{name}` must be a list of strings.")
     return value
+
+
+def _image(given: object) -> tuple[str, str]:
+    match given:
+        case {"data": str(data), **more} if isinstance(name := more.get("name", ""), str):
+            return name, data
+    raise UsageError("Each of `images` must be an object with `data` in base64, and a `name`.")
 
 
 def _structured(connection: Connection, value: object, kind: type, problem: str) -> Any:

@@ -112,10 +112,9 @@ def execute_job(
 
     def work(front: EditorFront) -> RunReport:
         try:
-            front.require_trust()
+            front.require_trust(job.recorded(front))
         except StepstackError as error:
-            job.cancel()  # It then only records that it was stopped.
-            return replace(job.execute(front), reason=str(error))
+            job.cancel(str(error))  # It then only records that it was stopped.
         report = job.execute(front)
         for _ in range(steps - 1):
             if report.waiting_for != "step":

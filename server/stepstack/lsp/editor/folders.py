@@ -1,6 +1,7 @@
 """Maps each file to its workspace folder and project."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -13,19 +14,29 @@ from stepstack.lsp.editor.open_documents import Document, Documents, real_path
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
+    from stepstack.core.transcript import TranscriptChange
+
+    ChatListener = Callable[["WorkspaceFolder", TranscriptChange], None]
 
 
 class WorkspaceFolder:
     """A workspace folder, or (with `only`) a single file that is outside all of them."""
 
     def __init__(
-        self, uri: str, root: Path, editor: Editor, documents: Documents, only: str | None = None
+        self,
+        uri: str,
+        root: Path,
+        editor: Editor,
+        documents: Documents,
+        on_chat: "ChatListener",
+        only: str | None = None,
     ) -> None:
         self.root = root
         self.only = only
         self._uri = uri.removesuffix("/")
         self._editor = editor
         self._documents = documents
+        self._on_chat = on_chat
         self._loading = threading.Lock()
         self._project: Project | None = None
 
@@ -33,6 +44,10 @@ class WorkspaceFolder:
     def editor_root(self) -> str:
         """Return the root as the editor names it, which may be through a link."""
         return to_fs_path(self._uri) or str(self.root)
+
+    @property
+    def has_plugin(self) -> bool:
+        return self._editor.options.plugin
 
     @property
     def project(self) -> "Project":
@@ -75,6 +90,7 @@ class WorkspaceFolder:
         overrides = self._editor.options.overrides(self.root)
         only = [self.only] if self.only else None
         project = Project(self.root, overrides, watch=only is None, only=only)
+        project.transcripts.subscribe(lambda change: self._on_chat(self, change))
         with self._documents.changed:
             self._project = project
             for document in reversed(self._documents.recent()):
@@ -84,7 +100,8 @@ class WorkspaceFolder:
 
 
 class WorkspaceFolders:
-    def __init__(self, editor: Editor, documents: Documents) -> None:
+    def __init__(self, editor: Editor, documents: Documents, on_chat: "ChatListener") -> None:
+        self._on_chat = on_chat
         self._editor = editor
         self._documents = documents
         self._folders: dict[Path, WorkspaceFolder] = {}  # By root; a lone file by its own path.
@@ -97,7 +114,7 @@ class WorkspaceFolders:
         if root is None or root in self._folders:
             return None
         return self._folders.setdefault(
-            root, WorkspaceFolder(uri, root, self._editor, self._documents)
+            root, WorkspaceFolder(uri, root, self._editor, self._documents, self._on_chat)
         )
 
     def remove(self, uri: str) -> WorkspaceFolder | None:
@@ -118,7 +135,9 @@ class WorkspaceFolders:
         parent = uri.rpartition("/")[0]
         if real_path(parent) != path.parent:
             parent = path.parent.as_uri()
-        lone = WorkspaceFolder(parent, path.parent, self._editor, self._documents, path.name)
+        lone = WorkspaceFolder(
+            parent, path.parent, self._editor, self._documents, self._on_chat, path.name
+        )
         return self._folders.setdefault(path, lone)
 
     def current(self, documents: list[Document]) -> WorkspaceFolder:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import Cancelled
-from stepstack.core.events import Activity, Checked, Event, Notice
+from stepstack.core.events import Activity, Checked, Event, Front, Notice
 from stepstack.core.runs import Question
 from stepstack.lsp.delivery.deliver import deliver
 from stepstack.lsp.editor.diagnostics import PROJECT, PROPOSAL
@@ -44,14 +44,14 @@ class EditorFront:
             findings = [*checked.verdict.findings, *failing]
             session.diagnostics.show(folder, PROJECT, findings, checked.changes)
 
-    def require_trust(self) -> None:
+    def require_trust(self, through: Front | None = None) -> None:
         """Ask for trust if it is missing, and raise Cancelled if the user declines.
 
         Call this before anything runs the project's code.
         """
         project = self._task.folder.project
         while not self._session.editor.options.trusted and (question := project.trust_question()):
-            if self.ask(question, self._task.token) != question.choices[0]:
+            if (through or self).ask(question, self._task.token) != question.choices[0]:
                 raise Cancelled("Nothing was run, because the folder is not trusted.")
             # Commands that changed while the question was open have not been agreed to.
             if project.trust_question() == question:

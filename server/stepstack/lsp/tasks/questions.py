@@ -34,13 +34,22 @@ def answer(asking: OpenQuestion, value: str) -> None:
     A choice may be given in any case, by its beginning or by its number.
     """
     choices, given = asking.question.choices, value.strip().casefold()
-    exact = [
-        each for number, each in enumerate(choices, 1) if given in (each.casefold(), str(number))
-    ]
+    exact = _named_choices(asking.question, given)
     fitting = exact or [each for each in choices if given and each.casefold().startswith(given)]
     if choices and len(fitting) != 1:
         raise UsageError(f"Answer with one of: {', '.join(choices)}.")
     _resolve(asking, fitting[0] if choices else value)
+
+
+def is_answer(question: Question, words: str) -> bool:
+    """Return whether a message in a chat answers the question. A choice must be given in full."""
+    given = words.strip().casefold()
+    return bool(given) and (not question.choices or bool(_named_choices(question, given)))
+
+
+def _named_choices(question: Question, given: str) -> list[str]:
+    numbered = enumerate(question.choices, 1)
+    return [each for number, each in numbered if given in (each.casefold(), str(number))]
 
 
 def ask_plugin(

@@ -9,6 +9,7 @@ from stepstack.core.hunks import hunks_of
 from stepstack.core.runs import RunReport
 from stepstack.core.text import is_binary, readable
 from stepstack.lsp.editor.folders import WorkspaceFolder
+from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.task import Task
 from stepstack.workspace.encodings import declared_encoding
 
@@ -22,7 +23,9 @@ def report_of(task: Task) -> RunReport:
         # The journal knows of a later `accept` in a terminal, but not of an undo that failed.
         return task.report if task.report and stored == task.stored else report
     # The journal may say that it is over while the editor is still being told.
-    report = replace(report, status="running", waiting_for=None, question=None, stop_code=None)
+    report = replace(
+        report, status="running", waiting_for=None, question=None, stop_code=None, fix=None
+    )
     if not stored:
         report = replace(report, seconds=time.time() - task.started)
     if (asking := task.asking) and not asking.answer.done():
@@ -34,8 +37,11 @@ def status_of(
     folder: WorkspaceFolder, report: RunReport, task: Task | None, *, changes: bool = True
 ) -> dict[str, Any]:
     shown = (report.proposed or report.delivered) if changes and report.status != "running" else ()
+    if report.fix and folder.has_plugin:
+        report = replace(report, reason=report.fix.cause)  # The plugin has its own advice.
     return {
         **report.to_json(),
+        "elapsed": _elapsed(report, task),
         "reason": reason_with_evidence(report),
         "evidence_line": report.evidence_line,
         "kind": task.kind if task and task.kind != "run" else report.kind,
@@ -44,6 +50,21 @@ def status_of(
         "activity": task.activity.text if task and report.status == "running" else "",
         "script": task.script if task else None,
     }
+
+
+def current_status(
+    session: Session, folder: WorkspaceFolder, report: RunReport, *, changes: bool = True
+) -> dict[str, Any]:
+    """Return a stored run's status, with what this server knows of it besides."""
+    task = session.tasks.get(report.run)
+    return status_of(folder, report_of(task) if task else report, task, changes=changes)
+
+
+def _elapsed(report: RunReport, task: Task | None) -> float | None:
+    """Return for how many seconds the work has been under way, or None if it is not."""
+    if report.status != "running" and report.waiting_for != "question":
+        return None
+    return time.time() - task.started if task and task.live else report.seconds
 
 
 def reason_with_evidence(report: RunReport) -> str:
