@@ -35,6 +35,7 @@ from stepstack.engine.run import Run, RunOptions
 from stepstack.journal.export import training_examples
 from stepstack.journal.records import RunRecord
 from stepstack.journal.reports import report_of
+from stepstack.tools.mcp.pool import Pool
 from stepstack.workspace.delivery import recover
 from stepstack.workspace.workspace import Workspace
 
@@ -62,10 +63,10 @@ class Project:
             raise UsageError(f"{root} is not a folder. Name the folder of a project.")
         self.root = root.resolve()
         self._overrides = dict(overrides or {})
-        self._mcp_servers = tuple(mcp_servers)
+        self._mcp_pool = Pool(self.root, mcp_servers)
         self._loaded = load_settings(self.root, self._overrides)
         self.workspace = Workspace(self.root, watch=watch, only=only)
-        self.services = ProjectServices(self.workspace, self._loaded, None)
+        self.services = ProjectServices(self.workspace, self._loaded, self._mcp_pool, None)
         self.state_folder = self.services.state_folder
 
     @property
@@ -99,7 +100,7 @@ class Project:
         self._overrides = wanted
         if loaded != self._loaded:
             self.services, self._loaded = (
-                ProjectServices(self.workspace, loaded, self.services),
+                ProjectServices(self.workspace, loaded, self._mcp_pool, self.services),
                 loaded,
             )
 
@@ -112,6 +113,7 @@ class Project:
             self.model.warm()
 
     def close(self) -> None:
+        self._mcp_pool.close()
         self.services.close()
         self.workspace.close()
 

@@ -14,6 +14,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.settings import Settings
 from stepstack.journal.journal import Journal
 from stepstack.journal.records import RunRecord
+from stepstack.tools.mcp.pool import Pool
 from stepstack.workspace.paths import project_key
 from stepstack.workspace.secrets import Redactor
 from stepstack.workspace.workspace import Workspace
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from stepstack.model.model_protocol import Model
     from stepstack.sandbox.sandbox import Sandbox
     from stepstack.strategies.strategy_protocol import Strategy
+    from stepstack.tools.mcp.servers import McpServers
     from stepstack.tools.tool_protocol import ToolRegistry
     from stepstack.workspace.snapshot import Snapshot
 
@@ -33,10 +35,15 @@ Service = TypeVar("Service")
 
 class ProjectServices:
     def __init__(
-        self, workspace: Workspace, settings: Settings, earlier: "ProjectServices | None"
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        mcp_pool: Pool,
+        earlier: "ProjectServices | None",
     ) -> None:
         self.root: Path = workspace.root
         self.workspace = workspace
+        self._mcp_pool = mcp_pool
         self.domain = load_domain(self.root, settings)
         commands = (*settings.check_commands, *self.domain.check_commands)
         self.settings = replace(settings, check_commands=commands)
@@ -86,6 +93,13 @@ class ProjectServices:
         from stepstack.app.implementations import built_in_tools
 
         return self._once("tools", lambda: built_in_tools(self))
+
+    def mcp_servers(self, warn: Callable[[str], None]) -> "McpServers":
+        from stepstack.tools.mcp.consent import Consent
+        from stepstack.tools.mcp.servers import McpServers
+
+        consent = Consent(self.state_folder)
+        return McpServers(self._mcp_pool, self.settings, self.redactor, consent, warn)
 
     def renamed(self, tree: "Snapshot", old: str, new: str, cancel: CancelToken) -> "Snapshot":
         from stepstack.tools.refactoring import rename

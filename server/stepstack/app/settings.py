@@ -27,6 +27,8 @@ USER_ONLY = (
     "price_output",
     "price_cached",
     "pass_env",
+    "mcp_servers",
+    "mcp_allow",
     "sandbox_hide",
 )
 KEY_SETTINGS = ("api_key", "api_key_env")

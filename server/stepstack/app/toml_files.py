@@ -1,9 +1,11 @@
 """Reads a TOML table into a dataclass, with errors that name the file, the key and the fix."""
 
 import difflib
+import json
 import reprlib
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, fields
 from pathlib import Path, PurePath
 from typing import Any, Literal, get_args, get_origin
@@ -75,6 +77,9 @@ def _converted(value: object, field: Field[Any], label: str) -> object:
             value = value.lower()
         elif get_origin(annotation) is tuple:
             value = [value]
+        elif get_origin(annotation) is Mapping:
+            with suppress(ValueError):  # An environment variable holds a table as JSON.
+                value = json.loads(value)
         elif annotation is str or str in get_args(annotation):
             return value
     from pydantic import TypeAdapter, ValidationError  # It is slow, and text does not need it.

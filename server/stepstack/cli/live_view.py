@@ -50,6 +50,7 @@ class LiveView:
         """The pieces of the reply that is arriving."""
         self._said = ""
         self._live: Live | None = None
+        self.notices: set[str] = set()
 
     def show(self, event: Event) -> None:
         if self._live is None and self._console.is_terminal:
@@ -66,6 +67,7 @@ class LiveView:
             case Activity():
                 self._show_activity(event)
             case Notice(text):
+                self.notices.add(text)
                 self._console.print(text, style="yellow", soft_wrap=True)
             case TextDelta() | TextRetracted() | ToolCalled() | ToolReturned():
                 self._show_turn(event)

@@ -1,6 +1,7 @@
 """Prints how a run ended, as text or as JSON."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from rich.console import Console
 from rich.text import Text
@@ -116,7 +117,7 @@ def print_summary(terminal: Terminal, report: RunReport, *, succeeded: bool = Fa
     if report.stop_code == "checks":
         print_findings(terminal, report.findings, FINDINGS_SHOWN)
     if not report.undone:
-        for note in report.notes:
+        for note in filterfalse(terminal.progress.notices.__contains__, report.notes):
             say(note, "yellow")
         if report.still_failing and done:
             say(f"Failed before and still fail: {listed(report.still_failing)}", "yellow")

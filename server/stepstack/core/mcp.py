@@ -18,3 +18,5 @@ class McpServer:
     """The URL speaks the older HTTP+SSE transport, and not streamable HTTP."""
     cwd: str = ""
     """The command's folder, by default the project's root."""
+    tools: tuple[str, ...] = ("*",)
+    """Names or patterns of the tools that the model is offered."""

@@ -1,5 +1,6 @@
 """Settings, once merged and validated. `stepstack.app.settings` loads them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -72,6 +73,13 @@ class Settings:
     """More files and folders that no confined command may read."""
     pass_env: tuple[str, ...] = ()
     """Names or patterns of variables that the checks get, although they look like secrets."""
+
+    mcp_servers: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """Each server's table by its name, as in `.mcp.json`."""
+    mcp_allow: tuple[str, ...] = ()
+    """Names or patterns of the MCP tools whose calls need no approval."""
+    mcp_start_timeout: PositiveFloat = 30
+    mcp_timeout: PositiveFloat = 300
 
     max_calls: PositiveInt | None = None
     max_tokens: PositiveInt | None = None

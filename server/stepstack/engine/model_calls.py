@@ -102,6 +102,8 @@ def _ask(run: Run, step: Step) -> None:
         with run.transaction():
             step.log.append(*entries)
     prompt = strategy.request(context)
+    if not prompt.request.tools:
+        run.mcp.warn_if_unused()
     as_text = not (prompt.request.tools and run.record.used_tools)
     asked = ModelAsked(prompt.aside, may_hold_edits=as_text)
     with model_call(run, step.record.id, prompt.request, asked) as reply:

@@ -8,6 +8,7 @@ from stepstack.core.cancel import CancelToken
 from stepstack.core.events import Event, Front
 from stepstack.core.selection import Selection
 from stepstack.engine.budget import Budget
+from stepstack.engine.mcp_tools import McpTools
 from stepstack.engine.services_protocol import Services
 from stepstack.engine.work import Work
 from stepstack.journal.entries import Pasted
@@ -76,6 +77,7 @@ class Run:
         self.journal = services.journal
         self.budget = Budget(services.settings, record)
         self.work = Work(record, self.journal.changes(record.id), services.workspace.snapshot())
+        self.mcp = McpTools(self)
         self.merges = 0
         self.last_calls: dict[int, CallRecord] = {}
         """Each step's latest call, whole, so that the next one can store only what it adds."""
@@ -90,7 +92,8 @@ class Run:
         return self.services.strategy_for(self.record, pasted=pasted or not self.options.repair)
 
     def context(self, step: Step) -> StepContext:
-        return StepContext(step.record, step.log, self.record, self.work, self.emit, self.cancel)
+        shared = (self.record, self.work, self.emit, self.cancel, self.mcp.tools)
+        return StepContext(step.record, step.log, *shared)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ from stepstack.core.errors import SetupError
 KEPT_BYTES = 1_000_000
 """Of each end of the output."""
 
-_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+_SUPERVISE = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 _GRACE_SECONDS = 1.5
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
@@ -130,12 +130,17 @@ class ServerProcess:
         return self._errors.text()
 
 
+def supervised_server(command: Sequence[str]) -> list[str]:
+    """Return a command that runs this one until its stdin closes, and then ends its descendants."""
+    return [*_SUPERVISE, "--relay-with-grace", *command]
+
+
 def _start(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], stderr: int = subprocess.STDOUT
 ) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
-            [sys.executable, "-I", "-S", _SUPERVISOR, *command],
+            [*_SUPERVISE, *command],
             cwd=cwd,
             env=env,
             bufsize=0,

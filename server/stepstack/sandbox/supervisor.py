@@ -8,21 +8,25 @@ import _thread
 import ctypes
 import os
 import sys
+import time
 
 NOT_FOUND = 127
 SHELL = "--shell"
-RELAY = "--relay"
-"""Passes our stdin on to the command, which otherwise has none."""
+RELAYS = {"--relay": 0, "--relay-with-grace": 0.5}
+"""These pass our stdin on to the command, which otherwise has none. The number is the seconds that
+it has to end by itself once the input is over."""
 
 
-def _relay_stdin(pipe: int) -> None:
-    """Copy our stdin to the pipe, and return when either is closed."""
+def _relay_stdin(pipe: int, grace: float) -> None:
+    """Copy our stdin to the pipe, and return `grace` seconds after either is closed."""
     try:
         while data := os.read(0, 65536):
             while data:
                 data = data[os.write(pipe, data) :]
+        os.close(pipe)
     except OSError:
-        return
+        pass
+    time.sleep(grace)
 
 
 if sys.platform == "win32":
@@ -32,9 +36,9 @@ if sys.platform == "win32":
         import subprocess
 
         _join_job_that_dies_with_us()
-        if command[0] == RELAY:
-            reading, writing = os.pipe()
-            _thread.start_new_thread(lambda: (_relay_stdin(writing), os._exit(1)), ())
+        if command[0] in RELAYS:
+            (reading, writing), grace = os.pipe(), RELAYS[command[0]]
+            _thread.start_new_thread(lambda: (_relay_stdin(writing, grace), os._exit(1)), ())
             program = shutil.which(command[1]) or command[1]
             return subprocess.call([program, *command[2:]], stdin=reading)
         _thread.start_new_thread(lambda: (os.read(0, 1), os._exit(1)), ())
@@ -62,8 +66,8 @@ else:
             ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
         if command[0] == SHELL:
             command = ["/bin/sh", "-c", command[1]]
-        pipe = None
-        if command[0] == RELAY:
+        pipe, grace = None, RELAYS.get(command[0], 0)
+        if command[0] in RELAYS:
             command, (stdin, pipe) = command[1:], os.pipe()
         else:
             stdin = os.open(os.devnull, os.O_RDONLY)
@@ -76,7 +80,7 @@ else:
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT),
         )
         os.close(stdin)
-        _thread.start_new_thread(_kill_when_stdin_closes, (child, pipe))
+        _thread.start_new_thread(_kill_when_stdin_closes, (child, pipe, grace))
         while (ended := os.wait())[0] != child:
             pass
         _kill(-child)
@@ -84,21 +88,22 @@ else:
         status = os.waitstatus_to_exitcode(ended[1])
         return status if status >= 0 else 128 - status
 
-    def _kill_when_stdin_closes(child: int, pipe: int | None) -> None:
+    def _kill_when_stdin_closes(child: int, pipe: int | None, grace: float) -> None:
         if pipe is None:
             os.read(0, 1)
         else:
-            _thread.start_new_thread(_kill_on_hangup, (child,))
-            _relay_stdin(pipe)
+            _thread.start_new_thread(_kill_on_hangup, (child, grace))
+            _relay_stdin(pipe, grace)
         _kill(-child, child)
 
-    def _kill_on_hangup(child: int) -> None:
+    def _kill_on_hangup(child: int, grace: float) -> None:
         """End a command that has stopped reading, which would hold up the relay for ever."""
         import select
 
         hangup = select.poll()
         hangup.register(0, select.POLLHUP)
         hangup.poll()
+        time.sleep(grace)
         _kill(-child, child)
 
     def _end_orphans() -> None:

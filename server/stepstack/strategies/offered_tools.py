@@ -17,5 +17,5 @@ def offered_tools(
         withheld = {"edit", "run", "goal", "end"}
     elif context.step.depth >= settings.max_depth:
         withheld = {"plan"}
-    tools = registry.for_caller("model")
+    tools = registry.for_caller("model") | {tool.spec.name: tool for tool in context.mcp_tools()}
     return {name: tool for name, tool in tools.items() if tool.spec.role not in withheld}

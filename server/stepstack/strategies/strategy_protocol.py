@@ -14,6 +14,7 @@ from stepstack.journal.progress import Progress
 from stepstack.journal.records import RunRecord, StepRecord
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import Plan
+from stepstack.tools.tool_protocol import Tool
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -41,6 +42,8 @@ class StepContext:
     work: WorkView
     emit: Callable[[Event], None]
     cancel: CancelToken
+    mcp_tools: Callable[[], Sequence[Tool]]
+    """Returns the tools of the run's MCP servers. The first call starts the servers."""
 
     @property
     def progress(self) -> Progress:

@@ -21,12 +21,15 @@ def read_arguments(spec: ToolSpec, written: str) -> ToolArguments:
     """Return the arguments by name, without those that are null. Raises InvalidReply."""
     optional = [f"{name}?" for name in spec.parameters if name not in spec.required]
     usage = f"Call it again as {spec.name}({', '.join([*spec.required, *optional])})."
+    usage = "Call it again." if spec.whole_schema else usage
     try:
         given = json.loads(written.strip() or "{}", strict=False)
     except (ValueError, RecursionError) as error:
         raise InvalidReply(f"The arguments are not valid JSON ({error}). {usage}") from None
     if not isinstance(given, dict):
         raise InvalidReply(f"The arguments must be a JSON object. {usage}")
+    if spec.whole_schema:
+        return dict(json.loads(printable(json.dumps(given, ensure_ascii=False))))
     given = {name: value for name, value in given.items() if value is not None}
     problems = [f"`{name}` is missing." for name in spec.required if name not in given]
     problems += [f"There is no argument `{n:.40}`." for n in given if n not in spec.parameters][:5]

@@ -29,16 +29,19 @@ class ToolSpec:
     """A JSON Schema for each argument of a model's call. The plan language checks a plan's."""
     required: tuple[str, ...] = ()
     callers: tuple[Caller, ...] = ("plan", "model")
-    role: Literal["look", "ask", "run", "edit", "goal", "plan", "end"] = "look"
-    """Looks may run side by side. The role also decides which steps are offered the tool."""
+    role: Literal["look", "fetch", "ask", "run", "edit", "goal", "plan", "end"] = "look"
+    """Looks may run side by side, while a fetch looks outside the project and may need consent.
+    The role also decides which steps are offered the tool."""
     repeatable: bool = True
     """It is safe to make the call again when a kill has left its outcome unknown."""
+    whole_schema: Mapping[str, Any] | None = None
+    """Takes the place of `parameters`, for a tool that checks its own arguments."""
 
     @property
     def schema(self) -> ToolSchema:
         required = {"required": list(self.required)} if self.required else {}
         parameters = {"type": "object", "properties": dict(self.parameters), **required}
-        return ToolSchema(self.name, self.description, parameters)
+        return ToolSchema(self.name, self.description, self.whole_schema or parameters)
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,24 @@ class Tool(Protocol):
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
         """Make the call. Raises InvalidReply, with a message that says how to put it right."""
+
+
+class ToolSource(Protocol):
+    """Servers whose tools are known only once they have started."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def tools(
+        self,
+        ask: Callable[[Question], str | None],
+        starting: Callable[[], None],
+        cancel: CancelToken,
+        *,
+        allowed: bool,
+        window: int,
+    ) -> Sequence[Tool]:
+        """Start the servers, asking first unless `allowed`, and return the tools that fit."""
 
 
 @dataclass(frozen=True)

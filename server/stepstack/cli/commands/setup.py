@@ -12,6 +12,7 @@ from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.errors import StepstackError
 from stepstack.core.findings import SetupNote
 from stepstack.core.phrases import counted
+from stepstack.tools.mcp.consent import Consent
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
@@ -27,7 +28,7 @@ def doctor(terminal: Terminal) -> int:
         terminal.print_json({"version": __version__, "notes": lines})
     else:
         for note in notes:
-            topic = (f" {note.topic.capitalize():<12} ", "bold")
+            topic = (f" {note.topic[0].upper() + note.topic[1:]:<12} ", "bold")
             terminal.out.print(Text.assemble(MARKS[note.state], topic, note.found))
             if note.fix:
                 terminal.out.print(f"{'':<15}{note.fix}")
@@ -44,11 +45,17 @@ def _examine(terminal: Terminal) -> Iterator[SetupNote]:
         count = counted(len(project.workspace.snapshot().paths), "file")
         return [SetupNote("project", "ok", f"{project.root}, {count}")]
 
+    def mcp_servers() -> list[SetupNote]:
+        problems: list[str] = []
+        working = [*project.services.mcp_servers(problems.append).describe(terminal.cancel)]
+        return working + [SetupNote("MCP", "warning", problem) for problem in problems]
+
     parts: dict[str, Callable[[], list[SetupNote]]] = {
         "project": files,
         "model": lambda: project.model.describe(),
         "sandbox": lambda: project.sandbox.describe(),
         "checks": lambda: project.checker.describe(project.workspace.snapshot()),
+        "MCP": mcp_servers,
     }
     for topic, describe in parts.items():
         try:
@@ -58,12 +65,13 @@ def _examine(terminal: Terminal) -> Iterator[SetupNote]:
 
 
 @project_command("trust")
-@click.option("--revoke", is_flag=True, help="Forget the trust, so that editors ask again.")
+@click.option("--revoke", is_flag=True, help="Forget the trust, and all consent to MCP servers.")
 def trust(terminal: Terminal, revoke: bool) -> int:
     """Let editors run this folder's tests and tools."""
     project = terminal.project
     if revoke:
         stored_trust.forget(project.state_folder)
+        Consent(project.state_folder).forget()
     else:
         project.trust()
     commands = [] if revoke else project.commands()

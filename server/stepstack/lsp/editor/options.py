@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from stepstack.app.toml_files import setting_name
 from stepstack.core.errors import UsageError
 from stepstack.lsp.editor.open_documents import real_path
 
 _SWITCHES = ("trusted", "review", "plugin")
 _TABLES = ("settings", "folders")
+_NOT_FROM_AN_EDITOR = frozenset(("mcp_servers", "mcp_allow"))
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class EditorOptions:
         for uri, settings in self.folders.items():
             if real_path(uri) == root:
                 overrides.update(settings)
+        for name in _NOT_FROM_AN_EDITOR.intersection(map(setting_name, overrides)):
+            raise UsageError(
+                f"The editor's settings cannot set {name}, because a workspace could supply them. "
+                "Remove it there, and put it in the config.toml that `stepstack doctor` names."
+            )
         return overrides
 
 

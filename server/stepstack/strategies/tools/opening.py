@@ -1,5 +1,6 @@
 """Builds the first request of a step's conversation."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from stepstack.context.render.templates import render_from
 from stepstack.context.skills import skills_text
 from stepstack.core.messages import Message
 from stepstack.core.text import printable
+from stepstack.core.tokens import estimate_tokens
 from stepstack.journal.entries import Opened
 from stepstack.strategies import sections
 from stepstack.strategies.domain import PROMPTS
@@ -69,7 +71,9 @@ def open_conversation(
 
     resources.redactor.learn(tree)
     bare = sections.prompt_tokens(messages(dict.fromkeys([*texts, "code", "nested_guidance"], "")))
-    room = sections.Room(window, window // 4, bare + TOOLS_TOKENS)
+    schemas = tuple(tool.spec.schema for tool in tools.values())
+    tools_tokens = max(TOOLS_TOKENS, estimate_tokens(json.dumps([*map(vars, schemas)])))
+    room = sections.Room(window, window // 4, bare + tools_tokens)
     room.left = max(room.left - window // 4, room.left // 2)
     parts = {name: room.take(text, most) for name, (text, most) in texts.items()}
     overview = room.take(project_map(tree, MAP_TOKENS), MAP_TOKENS)
@@ -84,7 +88,6 @@ def open_conversation(
         *sections.mentioned_images(run.request, tree),
     ]
     user = Message("user", (*user.parts, *images))
-    schemas = tuple(tool.spec.schema for tool in tools.values())
     task = f"# Task\n{step.text}" if len(step.text) <= REPEATED_TASK_CHARACTERS else ""
     whole = {path: tree.users_version(path) for path in sorted(selection.whole)}
     return Opened((system, user), schemas, selection.files, whole, tuple(given), task)

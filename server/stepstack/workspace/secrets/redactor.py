@@ -45,8 +45,12 @@ class Redactor:
         self._stamps: dict[str, str] = {}
         self._listing: DiskListing | None = None
         self._on_disk: list[str] = []
-        # Local servers take any word for a key.
-        self._add(key for key in keys if not (is_wordlike(key) and len(key) < 12))
+        self.add(keys)
+
+    def add(self, keys: Iterable[str]) -> None:
+        """Withhold these from now on, apart from short words, which local servers take as keys."""
+        with self._lock:
+            self._add(key for key in keys if not (is_wordlike(key) and len(key) < 12))
 
     def learn(self, tree: "Snapshot") -> None:
         """Read the secret values from those of the project's secret files that have changed."""
