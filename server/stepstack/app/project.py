@@ -361,7 +361,8 @@ class Project:
         self.recover()
         _require_continuable(self._record(run))
         record, claim = self._claimed(run)
-        record.request = replace(record.request, **request_changes)
+        allowed = {*record.request.allow, *request_changes.pop("allow", ())}
+        record.request = replace(record.request, allow=tuple(sorted(allowed)), **request_changes)
         if follow_up:
             record.follow_up = "\n".join(filter(None, [record.follow_up, follow_up]))
         record.set_status("running")

@@ -122,6 +122,13 @@ def test_without_a_terminal_the_run_stops_and_resumes_with_the_same_tools(scenar
     assert (first == second, len(small.events("call"))) == (True, 1)
 
 
+def test_a_resume_adds_to_what_was_allowed(scenario, small):
+    case = scenario([tool("ask", question="Go on?"), tool("s__echo"), DONE], NOTES)
+    settings = users(s=small.entry())
+    case.run(settings=settings, allow="mcp")
+    assert case.call("resume", settings=settings, answer="yes", allow="network").status == "done"
+
+
 def test_a_projects_servers_need_consent_again_when_the_file_changes(scenario, small):
     file = json.dumps({"mcpServers": {"s": small.entry()}})
     case = scenario(lambda _: DONE, {".mcp.json": file})
