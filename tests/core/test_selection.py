@@ -41,6 +41,11 @@ def test_a_hunk_changes_no_other_byte(newline, mark, encoding):
     assert division.without == (FileChange("a", old, second),)
 
 
+def test_blank_lines_do_not_split_a_hunk():
+    change = FileChange("a", b"a\n\n\nb\nc\n", b"a\n\nimport x\n\n\nb\nd\n")
+    assert [each.after for each in hunks_of(change)] == [range(2, 5), range(6, 7)]
+
+
 def test_hunks_in_any_order_add_up_to_the_change():
     chance = random.Random(7)
     lines = [b"a\n", b"b\r\n", b"\n", b"\xff\n", b"c\x0cd\n", b"e"]

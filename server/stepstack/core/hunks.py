@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from stepstack.core.changes import FileChange
-from stepstack.core.diff import hunks
+from stepstack.core.diff import ChangedLines, hunks
 from stepstack.core.errors import InvalidReply
 from stepstack.core.text import Decoded, decode_versions, is_binary, split_lines
 
@@ -34,7 +34,7 @@ def hunks_of(change: FileChange) -> list[Hunk]:
     pairs = Counter(pairwise(padded))
     whole = _digest(*(side.text for side in sides))
     found = []
-    for removed, added in hunks(old, new):
+    for removed, added in _joined(hunks(old, new), old):
         around = padded[removed.start : removed.stop + 2]
         is_unique = any(pairs[pair] == 1 for pair in pairwise(around))
         place = "" if is_unique else f"{whole}:{removed.start}"
@@ -52,6 +52,20 @@ def with_hunks(change: FileChange, ids: Collection[str]) -> bytes:
         if hunk.id in ids:
             lines[hunk.before.start : hunk.before.stop] = new[hunk.after.start : hunk.after.stop]
     return sides[0].encode("".join(lines))
+
+
+def _joined(changed: list[ChangedLines], old: list[str]) -> list[ChangedLines]:
+    """Join what only blank lines separate, since a diff may match one of those anywhere."""
+    joined = changed[:1]
+    for each in changed[1:]:
+        last = joined[-1]
+        if "".join(old[last.old.stop : each.old.start]).strip():
+            joined.append(each)
+        else:
+            joined[-1] = ChangedLines(
+                range(last.old.start, each.old.stop), range(last.new.start, each.new.stop)
+            )
+    return joined
 
 
 def _texts(change: FileChange) -> list[Decoded] | None:
