@@ -1,4 +1,4 @@
-// Bundles the extension. With --package, also builds the server's wheel and dist/stepstack.vsix.
+// Bundles the extension and its chat page. With --package, also builds the server's wheel and dist/stepstack.vsix.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -24,24 +24,31 @@ function notices(inputs) {
 }
 
 rmSync(dist, { recursive: true, force: true });
-const { metafile } = await build({
-  absWorkingDir: repository,
-  entryPoints: [join(extension, "src", "extension.ts")],
-  outdir: dist,
-  bundle: true,
-  minify: true,
-  metafile: true,
-  platform: "node",
-  target: "node20",
-  external: ["vscode"],
-});
+const common = { absWorkingDir: repository, bundle: true, minify: true, metafile: true };
+const bundles = await Promise.all([
+  build({
+    ...common,
+    entryPoints: [join(extension, "src", "extension.ts")],
+    outdir: dist,
+    platform: "node",
+    target: "node20",
+    external: ["vscode"],
+  }),
+  build({
+    ...common,
+    entryPoints: ["main.ts", "style.css"].map((name) => join(extension, "webview", name)),
+    outdir: join(dist, "webview"),
+    target: "es2022",
+  }),
+]);
 
 if (process.argv.includes("--package")) {
   const python = process.env.PYTHON ?? (process.platform === "win32" ? "python" : "python3");
   const wheel = ["-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", dist, repository];
   execFileSync(python, wheel, { stdio: "inherit" });
   copyFileSync(join(repository, "LICENSE"), join(dist, "LICENSE.txt"));
-  writeFileSync(join(dist, "NOTICES.txt"), notices(Object.keys(metafile.inputs)));
+  const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  writeFileSync(join(dist, "NOTICES.txt"), notices(inputs));
   mkdirSync(join(repository, "dist"), { recursive: true });
   const { createVSIX } = await import("@vscode/vsce");
   await createVSIX({

@@ -171,3 +171,24 @@ class Window:
             expect(self.page.locator(".tab.dirty", has_text=name).first).to_be_visible()
         self.palette("File: Save All Files")
         expect(self.page.locator(".tab.dirty")).to_have_count(0)
+
+
+class Chat:
+    """The chat view, which must be open. It is a page of its own, two frames deep."""
+
+    def __init__(self, window):
+        outer = window.page.frame_locator("iframe.webview.ready")
+        self.frame = outer.frame_locator("#active-frame")
+        self.box = self.frame.get_by_role("textbox", name="Message")
+        self.log = self.frame.get_by_role("log")
+
+    def say(self, text):
+        self.box.fill(text)
+        self.box.press("Enter")
+
+    def button(self, name):
+        return self.frame.get_by_role("button", name=name, exact=True)
+
+    def last(self, kind):
+        """The latest item of this kind in the transcript."""
+        return self.log.locator(f"[data-kind={kind}]").last

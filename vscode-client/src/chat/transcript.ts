@@ -87,5 +87,5 @@ export interface Snapshot extends ConversationId {
 export interface Summary extends ConversationId {
   title: string;
   updated: number;
-  status: Status["status"];
+  status: Status;
 }

@@ -49,6 +49,7 @@ export interface Status {
   run: string;
   kind: "run" | "check" | "script";
   root: string;
+  conversation: string;
   request: string;
   reason: string;
   activity: string;
