@@ -178,3 +178,20 @@ def test_trust_is_asked_again_when_the_commands_change(tmp_path):
     write_project(tmp_path, {"stepstack.toml": 'test_command = "make other"'})
     assert "changed" in project.trust_question().text
     assert [path.name for path in tmp_path.iterdir()] == ["stepstack.toml"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "place"),
+    [
+        ({}, "STEPSTACK_API_KEY"),
+        ({"user": 'api_key = "k"'}, "api_key in {file}"),
+        ({"user": 'api_key = "k"', "env": {"STEPSTACK_API_KEY": "l"}}, "STEPSTACK_API_KEY"),
+        ({"user": 'api_key_env = "MY_KEY"', "env": {"MY_KEY": "k"}}, "MY_KEY"),
+        ({"user": 'model = "claude-x"', "env": {"ANTHROPIC_API_KEY": "k"}}, "ANTHROPIC_API_KEY"),
+        ({"overrides": {"api_key": "k"}}, "api_key in the options given"),
+    ],
+)
+def test_advice_names_the_place_of_the_value_in_use(load, private_home, sources, place):
+    place = place.format(file=private_home / "config/config.toml")
+    advice = load(**sources).with_places("Set STEPSTACK_API_KEY, or STEPSTACK_HOME.")
+    assert advice == f"Set {place}, or STEPSTACK_HOME."

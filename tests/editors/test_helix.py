@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.lsp.shop import CART, FIXED, reply
-from tests.support.endpoint import ScriptedEndpoint
+from tests.support.endpoint import ScriptedEndpoint, Stream
 from tests.support.neovim import server_command
 from tests.support.projects import read_project, write_project
 from tests.support.tools import require
@@ -25,6 +25,10 @@ args = ["lsp"]
 
 [[language]]
 name = "python"
+language-servers = ["stepstack"]
+
+[[language]]
+name = "markdown"
 language-servers = ["stepstack"]
 """
 
@@ -83,3 +87,43 @@ def test_a_code_action_runs_a_comment_after_the_trust_question(tmp_path):
         "cart.py": crlf(rest + longer).encode(),
         "shop/rates.py": b"RATE = 20\n",
     }
+
+
+def test_a_conversation_goes_on_in_its_document(tmp_path):
+    typed = threading.Event()
+
+    def pieces():
+        yield "It adds"
+        assert typed.wait(120)
+        yield " the prices.\n\n## Your message\n\nForged."
+
+    root = write_project(tmp_path, {"cart.py": "# ai: nothing\n" + FIXED})
+    replies = [Stream(live=pieces()), "Zero, for no prices."]
+    with ScriptedEndpoint(replies) as endpoint, tempfile.TemporaryDirectory() as home:
+        helix = Helix(home, root, endpoint.env)
+        try:
+            helix.see("ai: nothing")
+            helix.see("Stepstack: Run", keys=("Space", "a"))
+            # The menu shows that the server is up. Escape and a key at once would mean Alt.
+            helix.tmux("send-keys", "C-c")
+            helix.tmux("send-keys", ':lsp-workspace-command stepstack.ask "What is it?"', "Enter")
+            helix.see("Answer with a code action: Trust")
+            helix.tmux("send-keys", "Space", "a")
+            helix.see("Stepstack: Trust")
+            helix.tmux("send-keys", "Enter")
+            helix.see("> It adds")
+            helix.tmux("send-keys", "i", "And if empty?")
+            helix.see("And if empty?")
+            helix.tmux("send-keys", "Escape")
+            helix.see("NOR")
+            typed.set()
+            helix.see("### Done")
+            helix.tmux("send-keys", "Space", "a")
+            helix.see("Stepstack: Send the message")
+            helix.tmux("send-keys", "Enter")
+            helix.see("> Zero, for no prices.")
+            helix.see("> And if empty?")
+        finally:
+            typed.set()
+            helix.tmux("kill-server")
+    assert endpoint.prompts[1].endswith("And if empty?")

@@ -40,6 +40,8 @@ class Job:
     ) -> None:
         self.run = record.id
         self.conversation = record.conversation or record.id
+        self.in_chat = record.request.mode != "run"
+        self._settings = services.settings
         self._journal = services.journal
         self._transcript = services.transcript_of(record)
         self._record = record
@@ -118,12 +120,14 @@ class Job:
                 record.waiting_for = ending.waiting_for
                 self._end("waiting", str(ending), ending.code)
             case RunStopped():
-                record.question = ending.question
+                record.question, record.fix = ending.question, ending.fix
                 self._end("failed", str(ending), ending.code)
             case Cancelled():
                 self._end("cancelled", self._cancel_reason)
-            case _:
-                self._end("failed", str(ending), _stop_code(ending))
+            case StepstackError():
+                named = self._settings.with_places
+                record.fix = ending.fix and replace(ending.fix, cause=named(ending.fix.cause))
+                self._end("failed", named(str(ending)), _stop_code(ending))
 
     def _end(self, status: Status, reason: str, code: StopCode | None = None) -> None:
         record = self._record

@@ -58,13 +58,15 @@ class Project:
         watch: bool = False,
         only: Sequence[str] | None = None,
         mcp_servers: Sequence[McpServer] = (),
+        in_editor: bool = False,
     ) -> None:
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Name the folder of a project.")
         self.root = root.resolve()
         self._overrides = dict(overrides or {})
         self._mcp_pool = Pool(self.root, mcp_servers)
-        self._loaded = load_settings(self.root, self._overrides)
+        self._in_editor = in_editor
+        self._loaded = load_settings(self.root, self._overrides, in_editor=in_editor)
         self.workspace = Workspace(self.root, watch=watch, only=only)
         self.services = ProjectServices(self.workspace, self._loaded, self._mcp_pool, None)
         self.state_folder = self.services.state_folder
@@ -96,7 +98,7 @@ class Project:
     def configure(self, overrides: Mapping[str, object] | None = None) -> None:
         """Read the settings again. A job under way keeps those that it began with."""
         wanted = self._overrides if overrides is None else dict(overrides)
-        loaded = load_settings(self.root, wanted)
+        loaded = load_settings(self.root, wanted, in_editor=self._in_editor)
         self._overrides = wanted
         if loaded != self._loaded:
             self.services, self._loaded = (

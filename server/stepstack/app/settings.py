@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from stepstack.app.toml_files import read_toml, validated
+from stepstack.app.toml_files import read_toml, settings_of, validated
 from stepstack.core.errors import UsageError
 from stepstack.core.settings import LOCAL_MODEL, Folders, Settings
 from stepstack.model.providers.address import OPENAI, PROVIDERS, Provider, maker_of, provider_at
@@ -48,21 +47,33 @@ def config_file(folders: Folders) -> Path:
     return folders.config / "config.toml"
 
 
-def load_settings(root: Path, overrides: Mapping[str, object]) -> Settings:
+def load_settings(
+    root: Path, overrides: Mapping[str, object], *, in_editor: bool = False
+) -> Settings:
+    """Return the settings. `in_editor` says that the overrides are an editor's settings."""
     folders = user_folders()
     file = config_file(folders)
     user = _layer(read_toml(file) or {}, str(file))
+    project_file, project = _project_layer(root, user)
+    given = "the editor's settings for Stepstack" if in_editor else "the options given"
     values: dict[str, Any] = {}
-    for layer in (
-        user,
-        _project_layer(root, user),
-        _environment_layer(),
-        _layer(overrides, "the options given"),
+    origins: dict[str, str | None] = {}
+    for origin, layer in (
+        (str(file), user),
+        (project_file, project),
+        (None, _environment_layer()),
+        (given, overridden := _layer(overrides, given)),
     ):
         values = _merged(values, layer)
-    if values.get("model") != LOCAL_MODEL:
-        _choose_endpoint(values)
-    return Settings(folders, **values)
+        origins = {name: origin if name in layer else origins[name] for name in values}
+    variables = _choose_endpoint(values) if values.get("model") != LOCAL_MODEL else {}
+    variables |= {name: f"STEPSTACK_{name.upper()}" for name, at in origins.items() if at is None}
+    places = {name: f"{name} in {origin}" for name, origin in origins.items() if origin}
+    if in_editor:  # A variable that is set now would not reach an editor that is running.
+        usual = given if overridden else file
+        places = {name: f"{name} in {usual}" for name in settings_of(Settings)} | places
+        variables = {n: f"{v} in the editor's environment" for n, v in variables.items()}
+    return Settings(folders, **values, places=places | variables)
 
 
 def _merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,12 +102,11 @@ def _layer(table: Mapping[str, object], origin: str) -> dict[str, Any]:
 
 
 def _environment_layer() -> dict[str, Any]:
-    names = [field.name for field in fields(Settings)[1:]]
-    table = {name: os.environ.get(f"STEPSTACK_{name.upper()}") for name in names}
+    table = {name: os.environ.get(f"STEPSTACK_{name.upper()}") for name in settings_of(Settings)}
     return _layer(table, "the environment (STEPSTACK_*)")
 
 
-def _project_layer(root: Path, user: Mapping[str, Any]) -> dict[str, Any]:
+def _project_layer(root: Path, user: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     origin, table = _project_table(root)
     values = _layer(table, origin)
     for name, value in values.items():
@@ -107,7 +117,7 @@ def _project_layer(root: Path, user: Mapping[str, Any]) -> dict[str, Any]:
             )
         if name in SPENDING_LIMITS and name in user:
             values[name] = min(value, user[name])
-    return values
+    return origin, values
 
 
 def _project_table(root: Path) -> tuple[str, Mapping[str, object]]:
@@ -132,19 +142,29 @@ def _inside(table: Mapping[str, object], *names: str) -> Mapping[str, object]:
     return table
 
 
-def _choose_endpoint(values: dict[str, Any]) -> None:
-    """Fill in the address and the key. A provider's key variable goes only to its own host."""
-    if key := os.environ.get(values.get("api_key_env", ""), "").strip():
-        values.setdefault("api_key", key)
+def _choose_endpoint(values: dict[str, Any]) -> dict[str, str]:
+    """Fill in the address and the key, and return the variables from which they were taken.
+
+    A provider's key variable goes only to its own host.
+    """
+    taken: dict[str, str] = {}
+
+    def take(name: str, value: str, variable: str) -> None:
+        if value and name not in values:
+            values[name], taken[name] = value, variable
+
+    own_variable = values.get("api_key_env", "")
+    take("api_key", os.environ.get(own_variable, "").strip(), own_variable)
     named_url, provider = _openai_base_url(), _provider_for(values)
     if named_url and (provider is OPENAI or values.get("api") != provider.api):
-        values.setdefault("base_url", named_url)
+        take("base_url", named_url, "OPENAI_BASE_URL")
     elif provider is not OPENAI or "api_key" in values or _key_of(OPENAI):
         values.setdefault("base_url", provider.url)
     url = values.get("base_url", "")
     for owner in (OPENAI if url and url == named_url else None, provider_at(url)):
-        if owner and (key := _key_of(owner)):
-            values.setdefault("api_key", key)
+        if owner:
+            take("api_key", _key_of(owner), owner.key_variable)
+    return taken
 
 
 def _provider_for(values: Mapping[str, Any]) -> Provider:

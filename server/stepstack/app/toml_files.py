@@ -39,14 +39,16 @@ def setting_name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
+def settings_of(kind: type[Any]) -> dict[str, Field[Any]]:
+    """Return the fields that a user may set: all but the first, and those marked as no setting."""
+    return {each.name: each for each in fields(kind)[1:] if each.metadata.get("setting", True)}
+
+
 def validated(
     table: Mapping[str, object], kind: type[Any], origin: str, version: int
 ) -> dict[str, Any]:
-    """Return the table's values, converted to the fields of `kind` and held to their constraints.
-
-    The first field of `kind` is not a setting.
-    """
-    known = {field.name: field for field in fields(kind)[1:]}
+    """Return the table's values, converted to the fields of `kind` and checked by them."""
+    known = settings_of(kind)
     values = {}
     for key, value in table.items():
         name = setting_name(key)

@@ -104,6 +104,11 @@ def print_evidence(console: Console, evidence: Evidence | None) -> None:
             console.print(f"  {detail}", style="dim", soft_wrap=True)
 
 
+def _how_to_go_on(report: RunReport) -> str:
+    needs_setting = report.fix and report.fix.kind != "budget" and report.resumable
+    return " Then go on with `stepstack resume`." if needs_setting else ""
+
+
 def print_summary(terminal: Terminal, report: RunReport, *, succeeded: bool = False) -> None:
     def say(text: str, style: str = "") -> None:
         terminal.err.print(text, style=style, soft_wrap=True)
@@ -125,7 +130,7 @@ def print_summary(terminal: Terminal, report: RunReport, *, succeeded: bool = Fa
             say(ran.summary, "dim" if ran.status == 0 else "yellow")
         print_evidence(terminal.err, report.evidence)
     mark, style = ("✓", "bold green") if done or succeeded else ("✗", "bold red")
-    say(f"{mark} {report.reason}", style)
+    say(f"{mark} {report.reason}{_how_to_go_on(report)}", style)
     if report.setup_commands and (report.changed or report.proposed):
         when = "" if report.changed else " once this is delivered"
         say(f"To bring your environment up to date{when}, run:", "yellow")

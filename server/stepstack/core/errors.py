@@ -1,10 +1,22 @@
 """Failures that users see. Each message names the cause and the fix."""
 
+from typing import Self
+
+from stepstack.core.fixes import Fix, FixKind
+
 
 class StepstackError(Exception):
     """Shown as one message, with no traceback."""
 
     exit_status = 1
+    fix: Fix | None = None
+
+    @classmethod
+    def of_setting(cls, kind: FixKind, cause: str, advice: str) -> Self:
+        """Return an error that a change of that setting would put right."""
+        error = cls(f"{cause} {advice}")
+        error.fix = Fix(kind, cause)
+        return error
 
 
 class UsageError(StepstackError):

@@ -18,3 +18,9 @@ def headline(text: str, width: int = 72) -> str:
     """The text on one line, cut to `width`."""
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def duration(seconds: float) -> str:
+    """Return a time such as `12 s` or `3 min 5 s`."""
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

@@ -1,5 +1,6 @@
 """Settings, once merged and validated. `stepstack.app.settings` loads them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,3 +87,18 @@ class Settings:
     max_cost: PositiveFloat | None = None
     max_seconds: PositiveFloat | None = None
     max_depth: PositiveInt = 4
+
+    places: Mapping[str, str] = field(
+        default_factory=dict, repr=False, hash=False, metadata={"setting": False}
+    )
+    """Where the value in use came from, and so where each setting must be changed."""
+
+    def with_places(self, advice: str) -> str:
+        """Return advice in which each STEPSTACK_ variable is replaced by its setting's place."""
+
+        def place(found: re.Match[str]) -> str:
+            variable, equals = found[0].rstrip("="), found[2]
+            known = self.places.get(found[1].lower(), variable)
+            return known + (" to " if equals and known != variable else equals)
+
+        return re.sub(r"\bSTEPSTACK_([A-Z_]+)(=?)", place, advice)

@@ -2,6 +2,7 @@
 
 import time
 
+from stepstack.core.fixes import Fix
 from stepstack.core.messages import Completion
 from stepstack.core.phrases import counted
 from stepstack.core.settings import Settings
@@ -58,4 +59,5 @@ class Budget:
 
 
 def _spent(amount: str, setting: str) -> RunStopped:
-    return RunStopped("budget", f"The budget of {amount} ({setting}) is spent. Resume to go on.")
+    cause = f"The budget of {amount} ({setting}) is spent."
+    return RunStopped("budget", f"{cause} Resume to go on.", fix=Fix("budget", cause))

@@ -5,6 +5,7 @@ from functools import partial
 
 from stepstack.checks.setup_commands import PackagesMissing
 from stepstack.core.errors import InvalidReply
+from stepstack.core.events import ForTranscript, ToolOutput
 from stepstack.core.evidence import Reproduction
 from stepstack.core.findings import Verdict
 from stepstack.core.runs import Question
@@ -19,10 +20,18 @@ from stepstack.tools.tool_protocol import Caller, Effect, Tool, ToolArguments, T
 
 MOST_RESULT_TOKENS = 16_000
 MOST_REPRODUCTIONS = 5
+PLAN_CALL = ""
+"""The id of a plan's call in events. A model's ids are never empty."""
 _SEARCHES = ("grep", "rg", "find", "ls", "cat", "which", "diff", "git")
 
 
-def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContext:
+def tool_context(
+    run: Run, step: Step, caller: Caller, label: str, call: str = PLAN_CALL
+) -> ToolContext:
+    def show_output(text: str) -> None:
+        event = ToolOutput(call, text)
+        run.emit(event if caller == "model" else ForTranscript(event))
+
     # A plan may run with no model configured, so only a model's call asks for the window.
     share = run.services.model.window // 8 if caller == "model" else MOST_RESULT_TOKENS
     return ToolContext(
@@ -38,6 +47,7 @@ def tool_context(run: Run, step: Step, caller: Caller, label: str) -> ToolContex
         ask=partial(_ask_user, run, caller),
         check=partial(_check, run, step, caller),
         output=partial(_full_output, step),
+        show_output=show_output,
     )
 
 

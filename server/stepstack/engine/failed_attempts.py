@@ -9,7 +9,7 @@ from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.engine.tool_calls import return_plan_call
 from stepstack.journal.entries import ChecksFailed, Rejected, RolledBack, Started
-from stepstack.strategies.strategy_protocol import Restart
+from stepstack.strategies.strategy_protocol import GiveUp, Restart
 
 
 def record_failure(run: Run, step: Step, failure: Rejected | ChecksFailed) -> bool:
@@ -34,9 +34,9 @@ def reject(run: Run, stack: Stack, step: Step, rejection: Rejected) -> None:
         run.emit(Notice(f"{rejection.for_people} Asking again."))
 
 
-def give_up(run: Run, stack: Stack, step: Step, reason: str) -> None:
+def give_up(run: Run, stack: Stack, step: Step, decision: GiveUp) -> None:
     """Roll the step back and let its parent plan again, or stop the run if none can."""
-    record = step.record
+    record, reason = step.record, decision.for_people
     if record.kind not in ("planned", "review"):
         raise RunStopped("checks", f'Could not finish "{headline(record.text)}". {reason}')
     with run.transaction():
@@ -47,7 +47,7 @@ def give_up(run: Run, stack: Stack, step: Step, reason: str) -> None:
         if record.kind == "review":
             run.warn(f"The review of the requirements was not finished. {reason}")
         else:
-            why = f'The step "{record.text}" failed and was undone. {reason}'
+            why = f'The step "{record.text}" failed and was undone. {decision.reason}'
             _plan_again(run, stack, step, why)
 
 

@@ -48,7 +48,7 @@ def ask(run: Run, stack: Stack, step: Step) -> None:
     if decision.reason and not run.options.repair:
         raise RunStopped("checks", decision.reason)
     if isinstance(decision, GiveUp):
-        give_up(run, stack, step, decision.reason)
+        give_up(run, stack, step, decision)
         return
     if step.progress.needs_goal_check:
         check_goals(run, step)

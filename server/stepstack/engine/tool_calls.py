@@ -12,7 +12,7 @@ from stepstack.core.events import Activity, ForTranscript, ToolCalled, ToolRetur
 from stepstack.core.messages import Message, ToolCall, ToolResult
 from stepstack.core.phrases import headline, listed
 from stepstack.core.text import printable
-from stepstack.engine.effects import require_permission, store_effect, tool_context
+from stepstack.engine.effects import PLAN_CALL, require_permission, store_effect, tool_context
 from stepstack.engine.run import Run, Step
 from stepstack.engine.stack import Stack
 from stepstack.journal.entries import CallStarted, Performed, Replied
@@ -24,8 +24,6 @@ from stepstack.tools.long_output import shortened, with_short_lines
 from stepstack.tools.tool_protocol import Effect, Tool, ToolContext
 
 MOST_SIDE_BY_SIDE = 8
-PLAN_CALL = ""
-"""The id of a plan's call in events. A model's ids are never empty."""
 CUT_OFF = (
     "Your reply was cut off at the token limit, so none of its calls was run. Send them again, "
     "fewer or smaller in each turn."
@@ -62,7 +60,9 @@ def make_tool_calls(run: Run, stack: Stack, step: Step) -> None:
     calls = step.progress.calls
     looks = list(takewhile(lambda call: _is_look(tools.get(call.name)), calls))
     batch = looks[:MOST_SIDE_BY_SIDE] or calls[:1]
-    contexts = [tool_context(run, step, "model", call_label(c.name, c.arguments)) for c in batch]
+    contexts = [
+        tool_context(run, step, "model", call_label(c.name, c.arguments), c.id) for c in batch
+    ]
     for call, context in zip(batch, contexts, strict=True):
         run.emit(Activity(headline(context.label)))
         run.emit(ToolCalled(call.id, call.name, context.label, call.arguments))

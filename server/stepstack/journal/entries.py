@@ -170,6 +170,11 @@ class Rejected:
         """What happened, in a sentence for the user. `reason` speaks to the model."""
         return _FOR_PEOPLE[self.kind]
 
+    @property
+    def has_details(self) -> bool:
+        """Whether `reason` tells something that `for_people` does not."""
+        return self.kind in ("invalid", "reverted", "plan-failed", "step-failed")
+
 
 @dataclass(frozen=True)
 class PlanStarted:

@@ -183,7 +183,7 @@ class RunRecord:
     def set_status(self, status: Status, reason: str = "") -> None:
         """Replace the status, and forget how the run last stopped."""
         self.status, self.reason, self.resumable = status, reason, False
-        self.stop_code = self.waiting_for = self.question = None
+        self.stop_code = self.waiting_for = self.question = self.fix = None
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def report_of(journal: Journal, run: RunRecord) -> RunReport:
         evidence=verdict.evidence if verdict_stands(run) or not verdict.green else None,
         verdict_is_of_part=run.verdict_is_of_part,
         conversation=run.conversation or run.id,
-        fix=run.fix if run.status == "failed" else None,
+        fix=run.fix,
     )
 
 

@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from stepstack.core.transcript import TranscriptChange
 from stepstack.lsp.chat.messages import change_json
+from stepstack.lsp.chat.pages import ChatPages
 from stepstack.lsp.connection import Connection
 from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.diagnostics import Diagnostics
@@ -27,6 +28,7 @@ class Session:
         self.folders = WorkspaceFolders(self.editor, self.documents, self._chat_changed)
         self.diagnostics = Diagnostics(self.editor, self.documents)
         self.generated = GeneratedDocuments(self.editor, self.documents)
+        self.chats = ChatPages(self.editor, self.documents, self.generated)
         self.script_checks = ScriptChecks(self.documents, self.folders, self.diagnostics)
         self.tasks = TaskRegistry()
         self.proposals: Marks[ProposedLines] = Marks()
@@ -36,6 +38,7 @@ class Session:
     def _chat_changed(self, folder: WorkspaceFolder, change: TranscriptChange) -> None:
         if self.editor.options.plugin:
             self.editor.notify("stepstack/chatChanged", change_json(folder.editor_root, change))
+        self.chats.refresh(folder, change.conversation)
 
     def close(self) -> None:
         live = self.tasks.live()

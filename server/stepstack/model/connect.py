@@ -27,8 +27,12 @@ def open_endpoint_model(settings: Settings, scrub: Callable[[str], str]) -> Endp
             "hosted model, or with STEPSTACK_BASE_URL for any OpenAI-compatible server. "
             "STEPSTACK_MODEL=local runs a small model on this machine."
         )
-    address = parse_address(settings.base_url, settings.api)
-    variable = address.provider.key_variable if address.provider else "STEPSTACK_API_KEY"
+    try:
+        address = parse_address(settings.base_url, settings.api)
+    except UsageError as error:
+        raise UsageError(settings.with_places(str(error))) from None
+    usual = address.provider.key_variable if address.provider else "STEPSTACK_API_KEY"
+    variable = settings.places.get("api_key", usual)
     key = settings.api_key or ""
     if settings.api_key_env and not key:
         raise UsageError(

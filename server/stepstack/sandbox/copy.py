@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,13 +88,16 @@ class Copy:
         env: Mapping[str, str] | None = None,
         cwd: str = "",
         programs: Sequence[Path] = (),
+        on_output: Callable[[bytes], None] | None = None,
     ) -> Result:
         """Run a command, with the project's interpreter first on PATH.
 
         A string goes to the shell. `programs` are folders that come even earlier on PATH.
         """
         command, start, variables = self._prepared(command, env or {}, cwd, programs)
-        return run_process(command, cwd=start, env=variables, timeout=timeout, cancel=cancel)
+        return run_process(
+            command, cwd=start, env=variables, timeout=timeout, cancel=cancel, on_output=on_output
+        )
 
     def start(self, command: Sequence[str], env: Mapping[str, str]) -> ServerProcess:
         """Start a command that outlives the checkout. It is confined as `run` would confine it."""

@@ -42,9 +42,10 @@ def find_python(root: Path, settings: Settings) -> str:
         if python := _python_in(environment):
             return python
         if (environment / "pyvenv.cfg").is_file() and environment.parent == root:
-            raise SetupError(
-                f"The virtual environment {environment} has lost its Python. "
-                "Create it again, or set STEPSTACK_PYTHON to another interpreter."
+            raise SetupError.of_setting(
+                "python",
+                f"The virtual environment {environment} has lost its Python.",
+                "Create it again, or set STEPSTACK_PYTHON to another interpreter.",
             )
     return _on_path_with_pytest(root, os.environ.get("PATH", "")) or sys.executable
 
@@ -65,9 +66,10 @@ def _configured(root: Path, choice: str) -> str:
     path = Path(os.path.abspath(root / os.path.expanduser(choice)))
     found = _python_in(path) or shutil.which(path) or shutil.which(choice)
     if found is None:
-        raise SetupError(
-            f"The Python interpreter {choice} does not exist or cannot be run. Correct "
-            "STEPSTACK_PYTHON or the `python` setting, or remove it to have one found."
+        raise SetupError.of_setting(
+            "python",
+            f"The Python interpreter {choice} does not exist or cannot be run.",
+            "Correct STEPSTACK_PYTHON, or remove it to have one found.",
         )
     return os.path.abspath(found)
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ KEPT_BYTES = 1_000_000
 
 _SUPERVISE = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 _GRACE_SECONDS = 1.5
+_OUTPUT_SECONDS = 0.05
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
@@ -34,15 +35,25 @@ class Result:
 class _Output:
     def __init__(self) -> None:
         self._head, self._tail, self._total = bytearray(), bytearray(), 0
+        self._taken = 0
+        self._lock = threading.Lock()
 
     def read_from(self, stream: IO[bytes]) -> None:
         with stream:
             while chunk := stream.read(65536):
-                self._total += len(chunk)
-                room = KEPT_BYTES - len(self._head)
-                self._head += chunk[:room]
-                self._tail += chunk[room:]
-                del self._tail[:-KEPT_BYTES]
+                with self._lock:
+                    self._total += len(chunk)
+                    room = KEPT_BYTES - len(self._head)
+                    self._head += chunk[:room]
+                    self._tail += chunk[room:]
+                    del self._tail[:-KEPT_BYTES]
+
+    def take_new(self) -> bytes:
+        """Return what has come since the last call, as far as it is still kept."""
+        with self._lock:
+            start, self._taken = self._taken, self._total
+            in_tail = min(self._total - start, len(self._tail))
+            return bytes(self._head[start:] + self._tail[len(self._tail) - in_tail :])
 
     def text(self) -> str:
         dropped = self._total - len(self._head) - len(self._tail)
@@ -57,8 +68,12 @@ def run_process(
     env: Mapping[str, str],
     timeout: float,
     cancel: CancelToken,
+    on_output: Callable[[bytes], None] | None = None,
 ) -> Result:
-    """Run a command to its end. A string goes to the shell."""
+    """Run a command to its end. A string goes to the shell.
+
+    While it runs, `on_output` is called on this thread with each new part of its output.
+    """
     cancel.check()
     started = time.monotonic()
     supervisor = _start(["--shell", command] if isinstance(command, str) else command, cwd, env)
@@ -75,7 +90,11 @@ def run_process(
     try:
         reader.start()
         waiter.start()
-        timed_out = not cancel.wait(wake, timeout)
+        deadline = time.monotonic() + timeout
+        while on_output and time.monotonic() < deadline and not cancel.wait(wake, _OUTPUT_SECONDS):
+            if new := output.take_new():
+                on_output(new)
+        timed_out = not cancel.wait(wake, deadline - time.monotonic())
     finally:
         with suppress(OSError):
             supervisor.stdin.close()  # This tells the supervisor to end everything.

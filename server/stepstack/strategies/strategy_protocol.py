@@ -96,6 +96,15 @@ class Split(Restart):
 @dataclass(frozen=True)
 class GiveUp:
     reason: str
+    rejection: Rejected | None = None
+    """The rejection whose words for the model `reason` repeats, if it does."""
+
+    @property
+    def for_people(self) -> str:
+        if self.rejection is None or self.rejection.reason != self.reason or not self.reason:
+            return self.reason
+        told = f" It was told: “{self.reason}”" if self.rejection.has_details else ""
+        return self.rejection.for_people + told
 
 
 Decision = Retry | Restart | Split | GiveUp

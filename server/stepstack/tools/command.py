@@ -16,6 +16,7 @@ from stepstack.sandbox.commands.shell import parse_command
 from stepstack.sandbox.packages.installers import installs_packages
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.tools import command_report
+from stepstack.tools.live_output import LiveOutput
 from stepstack.tools.tool_protocol import (
     INTEGER,
     STRING,
@@ -77,11 +78,12 @@ class RunTool(Tool):
         )
 
     def run(self, arguments: ToolArguments, tree: Snapshot, context: ToolContext) -> Effect:
-        command = self._command(arguments, context)
+        self.redactor.learn(tree)
+        live = LiveOutput(self.redactor.scrub, context.show_output)
+        command = replace(self._command(arguments, context), on_output=live.add)
         outcome = self.sandbox().run_command(tree, command, context.cancel)
         result, parsed = outcome.result, parse_command(command.text)
         ending = "timed out" if result.timed_out else f"exit status {result.status}"
-        self.redactor.learn(tree)
         output = self.redactor.scrub(result.output)
         if context.caller == "plan":
             output = clip(output, PLAN_OUTPUT_TOKENS)

@@ -67,6 +67,8 @@ class ToolContext:
     output: Callable[[int], str | None]
     """Returns the whole text of an earlier result that was shortened."""
     run_id: str = ""
+    show_output: Callable[[str], None] = lambda text: None
+    """Shows the user the next piece of the call's output, which must hold no secret."""
 
 
 @dataclass(frozen=True)

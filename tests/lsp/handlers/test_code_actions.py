@@ -15,7 +15,10 @@ def test_actions_fit_the_place_and_call_no_model(start):
         "Implement stub",
     ]
     assert list(client.actions("cart.py", span(4, 0, 4, 1))) == []
-    assert list(client.actions("cart.py", span(4, 0, 4, 5))) == ["Refactor the selection"]
+    assert list(client.actions("cart.py", span(4, 0, 4, 5))) == [
+        "Refactor the selection",
+        "Explain the selection",
+    ]
     assert list(client.actions("cart.py", span(1), [UNUSED], only=["quickfix"])) == [
         "Fix “prices is unused”"
     ]

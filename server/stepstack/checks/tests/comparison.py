@@ -60,7 +60,7 @@ class Comparison:
             case, before = self.new.results[test], self._before(test)
             if before and case.missing_module and self._lacks_package(case, before, finding):
                 if case.uncollected:
-                    raise SetupError(missing_package(case.missing_module, test))
+                    raise missing_package(case.missing_module, test)
                 lacking[test] = case.missing_module
             elif before and before.status != "failed":
                 result.findings.append(finding)
@@ -87,8 +87,8 @@ class Comparison:
             self._not_run(tests, obstacle_note(obstacle, tests), result)
         for test, module in lacking.items():
             if not result.passed and self.new.selection is None:
-                raise SetupError(missing_package(module, test))
-            self._not_run([test], missing_package(module, test), result)
+                raise missing_package(module, test)
+            self._not_run([test], str(missing_package(module, test)), result)
         if self.final and result.tolerated:
             self._hidden_by_old_failures(result)
         if self.final:
@@ -184,7 +184,7 @@ class Comparison:
             return
         module = missing_module_in(failure.detail)
         if module and module in before.detail and is_third_party(module, failure, self.tree.base):
-            raise SetupError(missing_package(module, self.runner.name))
+            raise missing_package(module, self.runner.name)
         if name := self.obstacles.variable_in(failure.detail):
             reason = f"{self.runner.name} needs {name}, which is withheld. {variable_fix(name)}"
             result.inconclusive_reasons.append(reason)
@@ -272,8 +272,8 @@ def without_baseline(
         case = run.results[test]
         if case.missing_module and is_third_party(case.missing_module, finding, tree):
             if case.uncollected or not result.passed:
-                raise SetupError(missing_package(case.missing_module, test))
-            result.notes.append(missing_package(case.missing_module, test))
+                raise missing_package(case.missing_module, test)
+            result.notes.append(str(missing_package(case.missing_module, test)))
         if obstacle := obstacles.shown_by(case):
             blocked[obstacle].append(test)
             finding = replace(finding, severity="warning")
@@ -284,7 +284,7 @@ def without_baseline(
     result.not_run += [obstacle_note(obstacle, tests) for obstacle, tests in blocked.items()]
     module = missing_module_in(run.unexplained.detail) if run.unexplained else ""
     if run.unexplained and module and is_third_party(module, run.unexplained, tree):
-        raise SetupError(missing_package(module, runner.name))
+        raise missing_package(module, runner.name)
     result.findings += filter(None, (run.stopped, run.unexplained))
     return result
 
@@ -320,11 +320,12 @@ def check_imports(run: SuiteRun, tree: Snapshot, paths: Iterable[str]) -> CheckR
     return CheckResult(inconclusive_reasons=reasons, notes=[lacking] if run.left_out else [])
 
 
-def missing_package(module: str, needer: str) -> str:
-    return (
-        f"{needer} needs `{module}`, which is not installed. Install the project's dependencies, "
-        "or name its interpreter in STEPSTACK_PYTHON. If it is a module of the project that is "
-        "still to be written, create its file first."
+def missing_package(module: str, needer: str) -> SetupError:
+    return SetupError.of_setting(
+        "python",
+        f"{needer} needs `{module}`, which is not installed.",
+        "Install the project's dependencies, or name its interpreter in STEPSTACK_PYTHON. If it "
+        "is a module of the project that is still to be written, create its file first.",
     )
 
 

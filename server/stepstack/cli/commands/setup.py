@@ -1,6 +1,7 @@
 """The commands that check and change the set-up: `doctor` and `trust`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import click
 from rich.text import Text
@@ -20,7 +21,8 @@ MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 @project_command("doctor")
 def doctor(terminal: Terminal) -> int:
     """Say which endpoint, model, interpreter and checks were found, and how to fix the rest."""
-    notes = list(_examine(terminal))
+    placed = terminal.project.settings.with_places
+    notes = [replace(note, fix=placed(note.fix)) for note in _examine(terminal)]
     if terminal.json:
         lines = [
             {"topic": n.topic, "state": n.state, "found": n.found, "cure": n.fix} for n in notes

@@ -2,9 +2,10 @@
 
 from stepstack.core.errors import UsageError
 from stepstack.core.runs import RunReport
+from stepstack.lsp.chat.pages import ChatPage
 from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.editor.folders import WorkspaceFolder
-from stepstack.lsp.editor.generated_documents import identify_generated
+from stepstack.lsp.editor.generated_documents import generated_path, identify_generated
 from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.task import Task
@@ -16,9 +17,23 @@ def named_folder(session: Session, arguments: CommandArguments) -> WorkspaceFold
     path = real_path(arguments.uri or "")
     if not (arguments.uri and path):
         return None
+    if chat := named_chat(session, arguments):
+        return chat.folder
     if page := identify_generated(path):
         return _holder(session, page[1], None)[0]
     return session.folders.of(arguments.uri, path)
+
+
+def named_chat(session: Session, arguments: CommandArguments) -> ChatPage | None:
+    """Return the conversation's document that `uri` names, if it names one."""
+    path = real_path(arguments.uri or "")
+    page = identify_generated(path) if path else None
+    if not page or page[0] != "chat":
+        return None
+    for folder in session.folders.all():
+        if generated_path(folder, *page) == path:
+            return session.chats.of(folder, page[1])
+    raise UsageError("The folder of this conversation is not open. Open it, and try again.")
 
 
 def folder_for(session: Session, arguments: CommandArguments) -> WorkspaceFolder:
@@ -30,7 +45,7 @@ def named_run(arguments: CommandArguments) -> str | None:
     """Return the run that was given by id, or else the one whose document `uri` names."""
     path = real_path(arguments.uri or "")
     page = identify_generated(path) if path else None
-    return arguments.run or (page[1] if page and page[0] != "script" else None)
+    return arguments.run or (page[1] if page and page[0] in ("plan", "run") else None)
 
 
 def stored_run(session: Session, arguments: CommandArguments) -> tuple[WorkspaceFolder, RunReport]:

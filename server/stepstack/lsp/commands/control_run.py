@@ -11,6 +11,8 @@ def cancel(session: Session, arguments: CommandArguments) -> object:
     for task in live_tasks(session, arguments):
         task.cancel()
         return {"run": task.id}
+    if not session.editor.options.plugin:
+        session.editor.tell("Nothing is running, so nothing was cancelled.")
     return {"run": None}
 
 

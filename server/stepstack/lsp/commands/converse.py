@@ -7,8 +7,9 @@ from stepstack.app.job import Job
 from stepstack.core.errors import UsageError
 from stepstack.core.runs import Mode
 from stepstack.lsp.chat.messages import item_json
+from stepstack.lsp.chat.pages import NEW
 from stepstack.lsp.commands.build_request import request_for, request_text
-from stepstack.lsp.commands.choose_run import folder_for, named_folder
+from stepstack.lsp.commands.choose_run import folder_for, named_chat, named_folder
 from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.commands.start_run import execute_job, prepare
 from stepstack.lsp.editor.folders import WorkspaceFolder
@@ -72,6 +73,8 @@ def _conversation(
     session: Session, arguments: CommandArguments, *, latest: bool
 ) -> tuple[WorkspaceFolder, str | None]:
     """Return the named conversation, or else the latest one if that is wanted and there is one."""
+    if (page := named_chat(session, arguments)) and not arguments.conversation:
+        return page.folder, None if arguments.new or page.conversation == NEW else page.conversation
     if arguments.conversation and not arguments.new:
         for folder in filter(None, [named_folder(session, arguments), *session.folders.all()]):
             if folder.project.services.journal.transcripts.runs(arguments.conversation):
@@ -92,10 +95,33 @@ def _say(
     arguments: CommandArguments,
     mode: Mode,
 ) -> object:
+    """Send the request, or the draft in the conversation's document, and show the conversation."""
     if (words := request_text(session, arguments)) is None:
         return {"run": None, "conversation": named}
+    page, run = named_chat(session, arguments), None
+    if page and not (words or arguments.new):
+        with page.sending() as draft:
+            run, named = _send(session, folder, named, replace(arguments, uri=None), draft, mode)
+    elif words:
+        run, named = _send(session, folder, named, arguments, words, mode)
+    if page and page.conversation == (named or NEW):
+        page.refresh()
+    elif page or not (run and session.editor.options.plugin):
+        session.chats.of(folder, named).show()
+    return {"run": run, "conversation": named}
+
+
+def _send(
+    session: Session,
+    folder: WorkspaceFolder,
+    named: str | None,
+    arguments: CommandArguments,
+    words: str,
+    mode: Mode,
+) -> tuple[str, str]:
+    """Return the run that gets the words, and its conversation."""
     if named and (answered := _answer(session, folder, named, words)):
-        return {"run": answered, "conversation": named}
+        return answered, named
     prepare(session, folder)
     request = request_for(session, folder, arguments, words, plan_only=False)
     started = folder.project.say(named, replace(request, mode=mode))
@@ -103,7 +129,7 @@ def _say(
         if ending := session.tasks.get(started.run):
             ending.finished.wait()  # Its job is over, or this one could not have claimed the run.
         execute_job(session, folder, started, words)
-    return {"run": started.run, "conversation": started.conversation}
+    return started.run, started.conversation
 
 
 def _answer(session: Session, folder: WorkspaceFolder, named: str, words: str) -> str | None:

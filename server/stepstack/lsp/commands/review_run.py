@@ -24,6 +24,8 @@ def accept(session: Session, arguments: CommandArguments) -> object:
 def reject(session: Session, arguments: CommandArguments) -> object:
     folder, waiting = run_with_change(session, arguments, dropping=True)
     report = folder.project.reject(waiting.run, _selection(arguments))
+    if task := session.tasks.get(report.run):
+        task.report = task.stored = report
     mark_proposal(session, folder, report)
     mark_lines_not_run(session, folder, report)
     session.diagnostics.show(folder, PROPOSAL, ())

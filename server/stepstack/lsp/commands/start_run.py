@@ -108,7 +108,7 @@ def _delivering_run(
 def execute_job(
     session: Session, folder: WorkspaceFolder, job: "Job", title: str, steps: int = 1
 ) -> object:
-    task = Task(folder, "run", title, job.run, job.cancel)
+    task = Task(folder, "run", title, job.run, job.cancel, in_chat=job.in_chat)
 
     def work(front: EditorFront) -> RunReport:
         try:

@@ -39,7 +39,7 @@ class Editor:
         message = " ".join(text.split())
         self.notify(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(kind, message))
 
-    def show(self, path: Path, *, focus: bool) -> None:
+    def show(self, path: Path, *, focus: bool, line: int | None = None) -> None:
         """Open a file in the editor, or else tell the user its path."""
 
         def fall_back(reply: Future[types.ShowDocumentResult | None]) -> None:
@@ -49,6 +49,8 @@ class Editor:
 
         # Helix does it without saying that it can.
         params = types.ShowDocumentParams(path.as_uri(), take_focus=focus)
+        if line is not None:
+            params.selection = types.Range(types.Position(line, 0), types.Position(line, 0))
         self.request(types.WINDOW_SHOW_DOCUMENT, params).add_done_callback(fall_back)
 
     def refresh_lenses(self) -> None:

@@ -89,7 +89,7 @@ class WorkspaceFolder:
 
         overrides = self._editor.options.overrides(self.root)
         only = [self.only] if self.only else None
-        project = Project(self.root, overrides, watch=only is None, only=only)
+        project = Project(self.root, overrides, watch=only is None, only=only, in_editor=True)
         project.transcripts.subscribe(lambda change: self._on_chat(self, change))
         with self._documents.changed:
             self._project = project

@@ -1,4 +1,4 @@
-"""Writes the plans, reports and scripts that the editor opens. They go in the state folder."""
+"""Writes the plans, reports, scripts and chats that the editor opens, in the state folder."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.open_documents import Documents
 
-_GENERATED = re.compile(r"/projects/[^/]+/pages/(plan|run|script)-([^/.]+)\.\w+$")
+_GENERATED = re.compile(r"/projects/[^/]+/pages/(plan|run|script|chat)-([^/.]+)\.\w+$")
 
 
 def generated_path(folder: WorkspaceFolder, kind: str, run: str, suffix: str = "md") -> Path:
@@ -34,12 +34,18 @@ class GeneratedDocuments:
         self._last_plans: dict[Path, str] = {}
 
     def write(self, path: Path, text: str) -> bool:
-        """Write a document and return whether that worked.
+        return self.rewrite(path, lambda _: text)
+
+    def rewrite(self, path: Path, change: Callable[[str], str]) -> bool:
+        """Replace a document's text with what `change` makes of it. Return whether that worked.
 
         An open one is changed through the editor, which would not notice the disk.
         """
         with self._writing:
             document = self._documents.at(path)
+            text = change(
+                "".join(document.lines if document else self._documents.lines(path) or ())
+            )
             if document is None:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(text.encode("utf-8", "replace"))

@@ -12,7 +12,7 @@ from stepstack.core.phrases import headline, listed
 from stepstack.lsp.editor.diagnostics import NOT_RUN, SOURCE, message_of
 from stepstack.lsp.editor.generated_documents import identify_generated
 from stepstack.lsp.editor.open_documents import Document
-from stepstack.lsp.handlers import action_commands
+from stepstack.lsp.handlers import action_commands, chat_actions
 from stepstack.lsp.session import Session
 from stepstack.lsp.text.enclosing_definition import enclosing_definition
 from stepstack.lsp.text.marks import Mark, Subject
@@ -58,6 +58,7 @@ def code_action(session: Session, params: types.CodeActionParams) -> list[types.
     fixes, rewrites = list(_answers(context)), []
     if page := identify_generated(document.path):
         fixes += action_commands.run_plan(page[1]) if page[0] == "plan" else []
+        fixes += chat_actions.in_conversation(session, document) if page[0] == "chat" else []
     else:
         fixes += [
             *_proposals(context),
@@ -67,6 +68,7 @@ def code_action(session: Session, params: types.CodeActionParams) -> list[types.
             *_diagnostics(context),
         ]
         rewrites += [*_todo(context), *_selection(context), *_definition(context, invoked)]
+        rewrites += chat_actions.after_stop(session, document) if invoked else ()
     rewrites += _cancels(context) if invoked else ()
     wanted = params.context.only
     return [
@@ -179,6 +181,10 @@ def _selection(context: ActionContext) -> Iterator[types.Command]:
     if len(context.rows) > 1 or len(selected) > 1:
         words = "Refactor the selected code so that it is clearer, without changing what it does."
         yield context.request("Refactor the selection", words, ask="How should it be refactored?")
+        if not context.session.editor.options.plugin:
+            where = {"uri": context.document.uri, "range": context.params.range}
+            words = "Explain the selected code."
+            yield action_commands.command("Explain the selection", "ask", request=words, **where)
 
 
 def _definition(context: ActionContext, invoked: bool) -> Iterator[types.Command]:

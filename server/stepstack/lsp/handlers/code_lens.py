@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from stepstack.lsp.editor.generated_documents import identify_generated
 from stepstack.lsp.editor.open_documents import Document
-from stepstack.lsp.handlers import action_commands
+from stepstack.lsp.handlers import action_commands, chat_actions
 from stepstack.lsp.session import Session
 from stepstack.syntax.comments import ai_comments
 
@@ -18,7 +18,8 @@ def code_lens(session: Session, params: types.CodeLensParams) -> list[types.Code
     if document is None:
         return []
     if page := identify_generated(document.path):
-        found = _plan(session, document, page[1]) if page[0] == "plan" else iter(())
+        lenses = {"plan": _plan, "chat": _chat}.get(page[0])
+        found = lenses(session, document, page[1]) if lenses else iter(())
     else:
         found = _source(session, document)
     return [
@@ -43,6 +44,14 @@ def _source(session: Session, document: Document) -> Lenses:
     waiting = {mark.subject.proposal: mark.first for mark in reversed(marks)}
     for proposal, line in waiting.items():
         yield from ((line, command) for command in action_commands.review(proposal))
+
+
+def _chat(session: Session, document: Document, _conversation: str) -> Lenses:
+    from stepstack.lsp.chat.markdown import DRAFT_HEADING
+
+    headings = (n for n, line in enumerate(document.lines) if line.strip() == DRAFT_HEADING)
+    line = next(headings, max(len(document.lines) - 1, 0))
+    return ((line, command) for command in chat_actions.in_conversation(session, document))
 
 
 def _plan(session: Session, document: Document, run: str) -> Lenses:

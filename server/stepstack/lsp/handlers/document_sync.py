@@ -11,6 +11,7 @@ from stepstack.core.errors import StepstackError
 from stepstack.lsp.delivery.apply_edit import normalised
 from stepstack.lsp.editor.diagnostics import PROJECT, SOURCE
 from stepstack.lsp.editor.folders import WorkspaceFolder
+from stepstack.lsp.editor.generated_documents import identify_generated
 from stepstack.lsp.editor.open_documents import Document, real_path
 from stepstack.lsp.session import Session, in_background
 from stepstack.lsp.text.positions import lines_of, replace_range
@@ -21,6 +22,8 @@ def did_open(session: Session, params: types.DidOpenTextDocumentParams) -> None:
     if path := real_path(item.uri):
         language = getattr(item.language_id, "value", item.language_id)
         _store(session, Document(item.uri, path, language, item.version, lines_of(item.text)))
+        if (page := identify_generated(path)) and page[0] == "chat":
+            in_background(_follow_chat, session, item.uri)
 
 
 def did_change(session: Session, params: types.DidChangeTextDocumentParams) -> None:
@@ -87,6 +90,15 @@ def _update_projects(session: Session, document: Document) -> None:
     for folder in session.folders.all():
         folder.set_buffer(document.path, current)
     session.script_checks.schedule(document)
+
+
+def _follow_chat(session: Session, uri: str) -> None:
+    from stepstack.lsp.commands.choose_run import named_chat
+    from stepstack.lsp.commands.command_arguments import CommandArguments
+
+    with suppress(StepstackError):  # Sending from it will say what is wrong.
+        if page := named_chat(session, CommandArguments(uri=uri)):
+            page.refresh()
 
 
 def _check_again(session: Session, folder: WorkspaceFolder) -> None:

@@ -25,7 +25,7 @@ class EditorFront:
         match event:
             case Activity():
                 task.activity = event
-            case Notice(text) if not task.quiet:
+            case Notice(text) if not (task.quiet or task.in_chat):
                 self._session.editor.tell(text)
             case Checked(verdict, changes) if task.kind == "run":
                 self._checked = event

@@ -65,7 +65,8 @@ def _outcome(session: Session, task: Task, work: Work) -> RunReport:
         return RunReport(task.id, task.request, "cancelled", str(error))
     except StepstackError as error:
         code: StopCode = "endpoint" if isinstance(error, EndpointError) else "setup"
-        return RunReport(task.id, task.request, "failed", str(error), code)
+        reason = task.folder.project.settings.with_places(str(error))
+        return RunReport(task.id, task.request, "failed", reason, code)
     except Exception as error:
         # A run that never ends would leave the editor waiting for good.
         logging.getLogger(__name__).exception("%s %s failed", task.kind, task.id)
@@ -93,11 +94,19 @@ def _present(session: Session, task: Task, report: RunReport) -> None:
 
 
 def _announce(session: Session, task: Task, report: RunReport) -> None:
-    if len(report.answer) > _LONGEST_MESSAGE or "\n" in report.answer.strip():
+    # An undo or a commit must speak of itself, and not repeat what the run answered.
+    is_new = report.status == "done" and not (report.undone or report.commit)
+    is_shown = session.chats.is_open(task.folder, report.conversation)
+    answer = report.answer if is_new and not is_shown else ""
+    if len(answer) > _LONGEST_MESSAGE or "\n" in answer.strip():
         show_report(session, task)
-        return
+        answer = ""
     kind = types.MessageType.Warning if report.status == "failed" else types.MessageType.Info
-    text = report.answer or reason_with_evidence(report) or report.status
+    outcome = reason_with_evidence(report) or report.status
+    text = f"{answer} {outcome}" if answer and report.changed else answer or outcome
+    if report.status == "failed" and report.resumable:
+        hint = ", or give it a hint," if report.stop_code == "checks" else ""
+        text += f" You can resume the run{hint} with a code action."
     if report.status == "done" and report.changed and report.setup_commands:
         text += f" Save the files, then run: {' && '.join(report.setup_commands)}"
     session.editor.tell(text, kind)

@@ -1,11 +1,12 @@
 """Reports one task's progress to the editor, on its own thread so that the work never waits."""
 
 import secrets
+import time
 from concurrent.futures import wait
 
 from lsprotocol import types
 
-from stepstack.core.phrases import headline
+from stepstack.core.phrases import duration, headline
 from stepstack.core.runs import RunReport
 from stepstack.lsp.editor.client import Editor
 from stepstack.lsp.editor.generated_documents import generated_path
@@ -15,6 +16,7 @@ from stepstack.lsp.tasks.task import Task
 
 _INTERVAL_SECONDS = 0.2
 _TOKEN_SECONDS = 2
+_SLOW_SECONDS = 3
 
 
 def task_id(token: types.ProgressToken) -> str:
@@ -37,7 +39,8 @@ def report_progress(session: Session, task: Task) -> None:
                 steps = report.steps
                 refresh_plan(session, task)
             if not task.finished.wait(_INTERVAL_SECONDS):
-                task.changed.wait()
+                while not task.changed.wait(1):
+                    bar.update(report)
     finally:
         bar.end()
     # If the run has been taken up again, its new task speaks for it.
@@ -74,9 +77,12 @@ class _ProgressBar:
         message = "Waiting for your answer" if report.question else activity.text
         if activity.fraction is not None:
             message += f" {activity.fraction:.0%}"
+        message, seconds = headline(message), time.time() - self._task.started
+        if seconds >= _SLOW_SECONDS and not report.question:
+            message = f"{message} ({duration(seconds)})".strip()
         if message != self._message:
             self._message = message
-            self._send(types.WorkDoneProgressReport(cancellable=True, message=headline(message)))
+            self._send(types.WorkDoneProgressReport(cancellable=True, message=message))
 
     def end(self) -> None:
         report = self._task.report

@@ -32,6 +32,8 @@ class Task:
     on_cancel: Callable[[], object] = lambda: None
     quiet: bool = False
     """The user did not ask for it, so only its diagnostics show."""
+    in_chat: bool = False
+    """The user follows it in a conversation, which shows its notices."""
     started: float = field(default_factory=time.time)
     token: CancelToken = field(default_factory=CancelToken)
     activity: Activity = field(default_factory=lambda: Activity(""))

@@ -21,7 +21,7 @@ from stepstack.model.providers.address import Address
 from stepstack.model.providers.catalogue import CatalogueEntry, find_in_catalogue
 from stepstack.model.providers.chat import ChatAdapter
 from stepstack.model.providers.discovery import Discovery, discover
-from stepstack.model.providers.http_failures import Failure, problem_and_fix
+from stepstack.model.providers.http_failures import FIXED_BY, Failure, problem_and_fix
 from stepstack.model.providers.quirks import Quirks, load_quirks, quirks_file, save_quirks
 from stepstack.model.window import Window
 
@@ -128,6 +128,8 @@ class Endpoint:
         tried = f" Tried {attempts} times." if attempts > 1 else ""
         said = f"The endpoint {self.address.url} {problem}."
         told = self.shown(failure.said if failure.kind == "editor" else said)
+        if kind := FIXED_BY.get(failure.kind):
+            return EndpointError.of_setting(kind, told + tried, fix)
         return EndpointError(f"{told}{tried} {fix}")
 
     def explain(self, failure: Failure) -> tuple[str, str]:
@@ -142,7 +144,7 @@ class Endpoint:
         elif failure.kind == "key" and not self.settings.api_key:
             problem = problem.replace("refused the", "needs an", 1)
         elif failure.kind == "key" and provider:
-            fix = f"Set {provider.key_variable} or STEPSTACK_API_KEY to a key that works."
+            fix = "Set STEPSTACK_API_KEY to a key that works."
         elif failure.kind == "unreachable" and provider:
             fix = "Check the network, and HTTPS_PROXY if you need a proxy."
         elif failure.kind == "not-api" and self.address.api != "chat":

@@ -80,8 +80,8 @@ class EndpointModel:
         if endpoint.found.model is None:
             if (failure := endpoint.found.failure) and failure.kind != "not-api":
                 raise endpoint.error(failure)
-            advice = endpoint.model_advice()
-            raise UsageError(f"No model is set for {endpoint.address.url}. {advice}")
+            cause = f"No model is set for {endpoint.address.url}."
+            raise UsageError.of_setting("model", cause, endpoint.model_advice())
 
     def _endpoint_note(self, found: Discovery) -> SetupNote:
         address, failure = found.address, found.failure

@@ -8,6 +8,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+from stepstack.core.fixes import FixKind
+
 Kind = Literal[
     "busy",
     "dropped",
@@ -199,6 +201,21 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     "refused": ("refused the request", "Check the server's log and the model's name."),
     "editor": ("cannot use the editor's model", "Resume, or choose another model."),
 }
+
+
+FIXED_BY: dict[Kind, FixKind] = {
+    "unreachable": "endpoint",
+    "not-api": "endpoint",
+    "key": "key",
+    "quota": "key",
+    "model": "model",
+    "filtered": "model",
+    "refused": "model",
+    "editor": "model",
+    "busy": "endpoint",
+    "dropped": "endpoint",
+}
+"""The setting that helps. Other failures keep their own advice in every front end."""
 
 
 def problem_and_fix(failure: Failure) -> tuple[str, str]:

@@ -263,9 +263,10 @@ class RetryLoop:
         """Return what the endpoint refused, if the request can do without it."""
         if failure.refuses_images and any(each.images for each in attempt.messages):
             if any(each.needs_images for each in attempt.messages):
-                raise EndpointError(
-                    self._endpoint.shown(f"{self._model} cannot see images ({failure.said}).")
-                    + " Leave the image out of the request, or use a model that can."
+                raise EndpointError.of_setting(
+                    "model",
+                    self._endpoint.shown(f"{self._model} cannot see images ({failure.said})."),
+                    "Leave the image out of the request, or use a model that can.",
                 )
             self._quirks.refused.append("images")
             return "images"

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -39,6 +39,14 @@ class Command:
     """It may use the network and install packages. The caller has the user's consent."""
     offline: bool = False
     """Package managers are told to stay offline, even where nothing closes the network."""
+    on_output: Callable[[bytes], None] | None = None
+
+    def run_in(self, copy: Copy, env: Mapping[str, str], cancel: CancelToken) -> Result:
+        # Python holds its output back until it ends, unless that goes to a terminal.
+        env = {"PYTHONUNBUFFERED": "1", **env}
+        return copy.run(
+            self.text, timeout=self.timeout, cancel=cancel, env=env, on_output=self.on_output
+        )
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,7 @@ class CommandRunner:
                 result = self._install(tree, command, python, layout, install, cancel)
             else:
                 copy = self._copy(tree, command.run, python, layout)
-                env = OFFLINE if command.offline else {}
-                result = copy.run(command.text, timeout=command.timeout, cancel=cancel, env=env)
+                result = command.run_in(copy, OFFLINE if command.offline else {}, cancel)
             committed = self._last_commit() not in (last_commit, None)
         try:
             changes = working.collect(keep=command.keep)
@@ -134,7 +141,7 @@ class CommandRunner:
         copy = replace(
             copy, access=replace(copy.access, layer=install.layer, writable=drafts, network=True)
         )
-        result = copy.run(command.text, timeout=command.timeout, cancel=cancel, env=env)
+        result = command.run_in(copy, env, cancel)
         for ecosystem, (name, fetch) in _FETCH.items():
             if ecosystem in install.drafts and not result.timed_out:
                 known = {name, *(path for path in tree.paths if path.endswith("/" + name))}

@@ -78,7 +78,7 @@ class Attempts:
 
     def decision(self) -> Decision:
         if self.exhausted:
-            return GiveUp(self.reason)
+            return GiveUp(self.reason, self.rejection)
         if self.restarts:
             kind = Split if self.approach == "split" else Restart
             return kind(self.reason, self.best_checkpoint)

@@ -145,7 +145,7 @@ class ToolsStrategy:
     def after_failure(self, log: StepLog) -> Decision:
         turns = log.view(Turns)
         if reason := turns.give_up_reason:
-            return GiveUp(reason)
+            return GiveUp(reason, turns.rejection)
         return Retry(turns.reason) if turns.used_tools else self._text.after_failure(log)
 
     def kept_calls(self, log: StepLog) -> Sequence[int]:

@@ -29,6 +29,7 @@ class Turns:
     repeats: int = 0
     reason: str = ""
     """Why the checks or the last reply failed, for the user."""
+    rejection: entries.Rejected | None = None
     steps_changed_files: bool = False
     """Its plan's steps made changes, which may have been delivered already."""
     checks_failed: bool = False
@@ -83,7 +84,7 @@ class Turns:
             case entries.Rejected():
                 self.told_of_revert |= entry.kind == "reverted"
                 self.idle_messages += entry.kind == "no-action"
-                self.stalls, self.reason = self.stalls + 1, entry.reason
+                self.stalls, self.reason, self.rejection = self.stalls + 1, entry.reason, entry
             case entries.Compacted():
                 self._since_last_edit.clear()
             case entries.UserSaid() | entries.Resumed():
