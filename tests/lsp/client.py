@@ -17,9 +17,14 @@ from tests.support.neovim import server_command
 
 TIMEOUT = 120
 CODECS = {"utf-8": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+WORKSPACE_EDIT = {"documentChanges": True, "resourceOperations": ["create", "rename", "delete"]}
 CAPABILITIES = {
     "window": {"workDoneProgress": True, "showMessage": {}, "showDocument": {"support": True}},
-    "workspace": {"applyEdit": True, "codeLens": {"refreshSupport": True}},
+    "workspace": {
+        "applyEdit": True,
+        "workspaceEdit": WORKSPACE_EDIT,
+        "codeLens": {"refreshSupport": True},
+    },
 }
 
 
@@ -116,7 +121,9 @@ class Client:
         return self._errors.read().decode(errors="replace")
 
     def send(self, **message):
-        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self.send_bytes(json.dumps({"jsonrpc": "2.0", **message}).encode())
+
+    def send_bytes(self, body):
         with self._writing:
             self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
             self.process.stdin.flush()
@@ -127,10 +134,13 @@ class Client:
     def request(self, method, params=None):
         number = next(self._ids)
         self.send(id=number, method=method, params=params)
-        reply = self.wait(lambda: self._replies.pop(number, None))
+        reply = self.reply_to(number)
         if "error" in reply:
             raise Refused(reply["error"]["message"])
         return reply["result"]
+
+    def reply_to(self, number):
+        return self.wait(lambda: self._replies.pop(number, None))
 
     def wait(self, condition):
         with self._changed:

@@ -334,7 +334,8 @@ class Project:
         self.recover()
         journal = self.services.journal
         for record in [self._record(run)] if run else journal.runs(RUNS_SEARCHED, scripts=True):
-            if not record.undone and journal.changes(record.id).batches("delivered"):
+            log = journal.changes(record.id)
+            if log.batches("delivering") or (not record.undone and log.batches("delivered")):
                 return self._claimed(record.id)
         raise StepstackError(f"There is nothing to {action}: no delivered change still stands.")
 

@@ -53,16 +53,28 @@ class Workspace:
             unsaved.update(self.editor.known_unsaved())
         return Snapshot(BaseFiles(listing, unsaved, self.editor))
 
-    def set_buffer(self, path: str, text: str | None) -> None:
-        """Record the editor's text for a file, or None when it is closed."""
+    def set_buffer(self, path: str, text: str | None, saved_as: int | None = None) -> None:
+        """Record the editor's text for a file, or None when it is closed.
+
+        An unmodified buffer has its file's signature in `saved_as`, and gives way to a newer file.
+        """
         with self._editor_lock:
-            self._unsaved.set_buffer(path, text)
+            self._unsaved.set_buffer(path, text, saved_as)
             self.typed_at = time.monotonic()
 
     def remember(self, changes: Iterable[FileChange]) -> None:
         """Record changes that an editor applied, until the disk or a buffer says otherwise."""
         with self._editor_lock:
             self._unsaved.remember(changes)
+
+    def await_saving(self, paths: Iterable[str]) -> None:
+        """Record that these files have just been changed in the editor, and not on disk."""
+        with self._editor_lock:
+            self._unsaved.await_saving(paths)
+
+    def not_saved(self, paths: Iterable[str]) -> list[str]:
+        with self._editor_lock:
+            return self._unsaved.not_saved(paths)
 
     def close(self) -> None:
         with self._disk_lock:

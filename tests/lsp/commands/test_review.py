@@ -1,6 +1,7 @@
 import pytest
 
 from tests.lsp.client import Refused, span
+from tests.support.git import git, repository
 from tests.support.scenario import edit
 
 FILES = {"a.txt": "one\ntwo\nthree\n", "b.txt": "b\n"}
@@ -46,3 +47,22 @@ def test_a_plain_editor_gets_actions_for_this_hunk_and_this_file(start):
     client.command("reject", *actions["Reject only this file"]["arguments"])
     client.wait_for("window/showMessage", lambda said: "Rejected a.txt." in said["message"])
     assert client.command("status")["proposed"] == ["b.txt", "c.txt"]
+
+
+def test_a_commit_takes_the_accepted_parts_and_leaves_the_rest_waiting(start):
+    text = "one\n-\nmine\n-\ntwo\n"
+    client = start([edit("a.txt", "ONE\n-\nmine\n-\nTWO") + edit("b.txt", "B")], {"a.txt": text})
+    repository(client.root, {}, user_name="Ada", user_email="ada@example.com", commit_gpgSign="0")
+    client.open("a.txt")
+    first, second = client.finish("run", request="Shout", review=True)["changes"][0]["hunks"]
+    client.finish("accept", hunks=first["id"])
+    client.edit("a.txt", span(2), "all ")
+    client.finish("accept", hunks=second["id"])
+    status = client.finish("commit")
+    assert git(client.root, "show", "HEAD:a.txt") == "ONE\n-\nmine\n-\nTWO\n"
+    assert "accepted in parts" in git(client.root, "log", "-1")
+    assert (status["waiting_for"], status["proposed"]) == ("review", ["b.txt"])
+    status = client.finish("undo")
+    assert client.text("a.txt") == text.replace("mine", "all mine")
+    assert (status["status"], status["waiting_for"]) == ("done", None)
+    assert "still waited is dropped" in status["reason"]

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from tests.lsp.client import CAPABILITIES, span
+from tests.lsp.client import CAPABILITIES, WORKSPACE_EDIT, span
 from tests.lsp.shop import CART, FIXED, REQUEST, reply
 from tests.support.git import git, repository
 from tests.support.projects import read_project
@@ -153,7 +153,7 @@ def test_a_moved_file_is_renamed_and_removals_wait_for_the_rest(start):
 
 
 def test_an_editor_that_checks_first_gets_removals_in_the_same_edit(start):
-    workspace = {"workspaceEdit": {"failureHandling": "textOnlyTransactional"}}
+    workspace = {"workspaceEdit": {**WORKSPACE_EDIT, "failureHandling": "textOnlyTransactional"}}
     client = start(
         [reply(FIXED) + '```plan\ndelete("tax.py")\n```'],
         {"cart.py": CART, "tax.py": TAX},

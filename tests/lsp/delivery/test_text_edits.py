@@ -7,8 +7,8 @@ from lsprotocol.types import Position, Range
 from stepstack.core.diff import hunks, line_after_changes
 from stepstack.lsp.delivery.merge_typing import merge_typing
 from stepstack.lsp.delivery.text_edits import edited, text_edits
-from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.text.positions import column_of, lines_of, replace_range
+from stepstack.lsp.uris import real_path
 from tests.lsp.client import CODECS, apply_edits, span
 
 PIECES = ["a", "b", " ", "é", "中", "😀", "e\u0301", "\n", "\r\n", "\r", "\f", "\u2028", "\x85"]

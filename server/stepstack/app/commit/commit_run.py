@@ -9,6 +9,7 @@ from stepstack.app.commit.hook_fixes import recording_hook_fixes, with_hook_fixe
 from stepstack.app.commit.index_entries import CommitSelection, Files, select, update_index
 from stepstack.app.commit.log_style import History
 from stepstack.app.commit.message import commit_message
+from stepstack.app.commit.own_changes import own_changes
 from stepstack.app.commit.repository import Repository
 from stepstack.app.services import ProjectServices
 from stepstack.core.cancel import CancelToken
@@ -41,7 +42,7 @@ def commit_run(
     repository.require_idle()
     log, parent = services.journal.changes(record.id), repository.revision("HEAD")
     done = record.committed_batches if record.commit and repository.contains(record.commit) else 0
-    changes = with_hook_fixes(log, services.root, log.net("delivered", after=done - 1))
+    changes = with_hook_fixes(log, services.root, own_changes(log, done))
     head = repository.committed(parent)
     selection = select(repository, head, changes)
     _require_separable(services, record, repository, selection)

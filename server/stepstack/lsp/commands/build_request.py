@@ -14,10 +14,10 @@ from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.editor.client import result_of
 from stepstack.lsp.editor.diagnostics import SOURCE, finding_from
 from stepstack.lsp.editor.folders import WorkspaceFolder
-from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.questions import ask_plugin
 from stepstack.lsp.text.positions import rows
+from stepstack.lsp.uris import real_path
 
 _ABOUT_PROBLEMS = re.compile(
     r"\b(?:fix|mend|resolve|clear|address|silence|rid of|explain|why)\b.*"

@@ -6,9 +6,9 @@ from stepstack.lsp.chat.pages import ChatPage
 from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.generated_documents import generated_path, identify_generated
-from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.task import Task
+from stepstack.lsp.uris import real_path
 
 _RECENT_RUNS = 20
 

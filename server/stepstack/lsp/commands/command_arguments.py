@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from stepstack.core.errors import UsageError
 from stepstack.lsp.connection import Connection
+from stepstack.lsp.uris import checked_path
 
 _PLAIN: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("request", "uri", "run", "plan", "ask", "output", "value"), (str, "a string")),
@@ -61,9 +62,18 @@ def parse(connection: Connection, given: Sequence[Any], main_field: str) -> Comm
     if len(given) > 1 or not all(isinstance(each, dict) for each in given):
         raise UsageError("A command takes one object, or a string.")
     pairs = given[0].items() if given else ()
-    return CommandArguments(
+    arguments = CommandArguments(
         **{name: _value(connection, name, value) for name, value in pairs if value is not None}
     )
+    _require_valid_uris(arguments)
+    return arguments
+
+
+def _require_valid_uris(arguments: CommandArguments) -> None:
+    names = [arguments.output or "", *arguments.files, *(arguments.paths or ())]
+    uris = [arguments.uri, arguments.plan, *(uri for uri, _ in arguments.diagnostics)]
+    for uri in filter(None, [*uris, *(name for name in names if name.startswith("file:"))]):
+        checked_path(str(uri))
 
 
 def _value(connection: Connection, name: str, value: Any) -> Any:

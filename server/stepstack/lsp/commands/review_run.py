@@ -6,12 +6,12 @@ from stepstack.lsp.commands.choose_run import run_with_change
 from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.commands.start_run import execute_job, prepare
 from stepstack.lsp.editor.diagnostics import PROPOSAL
-from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.lines_not_run import mark_lines_not_run
 from stepstack.lsp.tasks.progress_reports import notify_plugin
 from stepstack.lsp.tasks.proposals import mark_proposal
 from stepstack.lsp.tasks.task import Task
+from stepstack.lsp.uris import real_path
 
 
 def accept(session: Session, arguments: CommandArguments) -> object:

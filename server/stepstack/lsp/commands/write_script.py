@@ -12,12 +12,13 @@ from stepstack.lsp.commands.command_arguments import CommandArguments
 from stepstack.lsp.commands.start_run import prepare
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.generated_documents import generated_path
-from stepstack.lsp.editor.open_documents import real_path
 from stepstack.lsp.session import Session
 from stepstack.lsp.tasks.editor_front import EditorFront
 from stepstack.lsp.tasks.launch import launch
 from stepstack.lsp.tasks.task import Task
+from stepstack.lsp.uris import real_path
 from stepstack.scripts.write.script_request import ScriptRequest
+from stepstack.workspace.paths import inside
 
 
 def script(session: Session, arguments: CommandArguments) -> object:
@@ -33,11 +34,16 @@ def script(session: Session, arguments: CommandArguments) -> object:
 
 
 def _destination(folder: WorkspaceFolder, output: str) -> Destination:
-    path = real_path(output) if output.startswith("file:") else Path(folder.root, output).resolve()
+    path = real_path(output) if output.startswith("file:") else _within(folder, output)
     name = folder.relative(path) if path and not path.is_dir() else None
     if name is None:
         raise UsageError(f"`output` must be a file inside {folder.editor_root}.")
     return destination_of(folder.project, Path(name))
+
+
+def _within(folder: WorkspaceFolder, name: str) -> Path | None:
+    path = inside(folder.root, name)
+    return None if path is None else folder.root / path
 
 
 def _write(

@@ -13,6 +13,7 @@ from typing import Literal
 from lsprotocol import types
 
 from stepstack.core.text import with_lf
+from stepstack.lsp.delivery.edit_support import edit_support
 from stepstack.lsp.delivery.merge_typing import merge_typing
 from stepstack.lsp.delivery.text_edits import edited, text_edits
 from stepstack.lsp.editor.client import Editor, result_of
@@ -81,9 +82,13 @@ def apply_edit(
     for rewrite, own in zip(rewrites, edits, strict=True):
         places.append(len(changes))
         changes += _changes(rewrite, own)
+    support = edit_support(editor)
+    by_uri = {rewrite.uri: own for rewrite, own in zip(rewrites, edits, strict=True)}
     params = types.ApplyWorkspaceEditParams(
-        # Neovim takes `documentChanges` without saying so, and only they carry versions.
-        types.WorkspaceEdit(document_changes=[*changes, *operations]),
+        types.WorkspaceEdit(
+            changes=by_uri if support.plain else None,
+            document_changes=[*changes, *operations] if support.versioned else None,
+        ),
         label,
         types.WorkspaceEditMetadata(is_refactoring=True) if save else None,
     )

@@ -10,6 +10,7 @@ from stepstack.core.changes import FileChange
 from stepstack.core.errors import DeliveryError, StaleDelivery
 from stepstack.core.phrases import headline
 from stepstack.lsp.delivery.apply_edit import EditResult, apply_edit, is_current
+from stepstack.lsp.delivery.edit_support import edit_support
 from stepstack.lsp.delivery.methods import DeliveryMethods, choose_methods
 from stepstack.lsp.delivery.rollback import roll_back
 from stepstack.lsp.editor.client import Editor
@@ -40,7 +41,7 @@ def deliver(
         for change in changes:
             if tree.read(change.path) != change.before:
                 raise _stale(change.path)
-        methods = choose_methods(changes, folder, buffers)
+        methods = choose_methods(changes, folder, buffers, edit_support(editor).operations)
         for change in changes:
             if change.before is None:
                 _make_folders(folder.root / change.path, undoing)
@@ -52,14 +53,15 @@ def deliver(
         for change in changes:
             _set_mode(folder.root / change.path, change, undoing)
         undoing.pop_all()
-        on_disk = {change.path for change in methods.to_disk}
+        on_disk = {change.path for change in methods.to_disk if change.after is not None}
+        in_editor = [change for change in changes if change.path not in on_disk]
         with documents.changed:
             project.workspace.remember(
                 change
-                for change in changes
-                if change.path not in on_disk
-                and (change.after is None or not documents.at(folder.root / change.path))
+                for change in in_editor
+                if change.after is None or not documents.at(folder.root / change.path)
             )
+        project.workspace.await_saving(change.path for change in in_editor)
 
 
 def _edit(

@@ -10,7 +10,8 @@ from pygls.uris import to_fs_path
 
 from stepstack.core.errors import UsageError
 from stepstack.lsp.editor.client import Editor
-from stepstack.lsp.editor.open_documents import Document, Documents, real_path
+from stepstack.lsp.editor.open_documents import Document, Documents
+from stepstack.lsp.uris import real_path
 
 if TYPE_CHECKING:
     from stepstack.app.project import Project
@@ -78,7 +79,8 @@ class WorkspaceFolder:
 
     def set_buffer(self, path: Path, document: Document | None) -> None:
         if self._project and (name := self.relative(path)):
-            self._project.workspace.set_buffer(name, document.text if document else None)
+            text, saved_as = (document.text, document.saved_as) if document else (None, None)
+            self._project.workspace.set_buffer(name, text, saved_as)
 
     def close(self) -> None:
         if self._project:

@@ -7,19 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pygls.uris import to_fs_path
-
 from stepstack.core.text import decode
 from stepstack.lsp.text.positions import Lines, lines_of
+from stepstack.lsp.uris import real_path
 
 _HELD_BACK_SECONDS = 0.2
 """Neovim holds keystrokes back for 150 ms after it has reported one."""
-
-
-def real_path(uri: str) -> Path | None:
-    """Return a URI's path with escapes and links resolved, or None if it names no file."""
-    path = to_fs_path(uri)
-    return Path(path).resolve() if path else None
 
 
 @dataclass(frozen=True)
@@ -30,6 +23,8 @@ class Document:
     version: int
     lines: Lines
     changed_at: float = field(default=0, compare=False)
+    saved_as: int | None = field(default=None, compare=False)
+    """The signature of the file that held this same text. None if the buffer is modified."""
 
     @property
     def text(self) -> str:

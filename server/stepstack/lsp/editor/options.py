@@ -7,7 +7,7 @@ from typing import Any
 
 from stepstack.app.toml_files import setting_name
 from stepstack.core.errors import UsageError
-from stepstack.lsp.editor.open_documents import real_path
+from stepstack.lsp.uris import real_path
 
 _SWITCHES = ("trusted", "review", "plugin")
 _TABLES = ("settings", "folders")

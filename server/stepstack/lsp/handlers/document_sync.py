@@ -12,9 +12,11 @@ from stepstack.lsp.delivery.apply_edit import normalised
 from stepstack.lsp.editor.diagnostics import PROJECT, SOURCE
 from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.generated_documents import identify_generated
-from stepstack.lsp.editor.open_documents import Document, real_path
+from stepstack.lsp.editor.open_documents import Document
 from stepstack.lsp.session import Session, in_background
 from stepstack.lsp.text.positions import lines_of, replace_range
+from stepstack.lsp.uris import real_path
+from stepstack.workspace.unsaved import signature_if_saved
 
 
 def did_open(session: Session, params: types.DidOpenTextDocumentParams) -> None:
@@ -40,7 +42,7 @@ def did_change(session: Session, params: types.DidChangeTextDocumentParams) -> N
                 lines = lines_of(change.text)
             new = replace(new, lines=lines)
             session.documents.put(new)
-        _update_projects(session, new)
+        _store(session, new)
     session.diagnostics.marks.follow(old, new)
     session.proposals.follow(old, new)
 
@@ -58,7 +60,9 @@ def did_save(session: Session, params: types.DidSaveTextDocumentParams) -> None:
     saved = session.documents.at(path)
     if saved and params.text and normalised(params.text) == normalised(saved.text):
         # The saved text corrects any final blank lines that the editor misreported.
-        _store(session, replace(saved, lines=lines_of(params.text)))
+        saved = replace(saved, lines=lines_of(params.text))
+    if saved:
+        _store(session, saved)
     for folder in session.folders.all():
         if folder.relative(path) and session.diagnostics.shown(folder, PROJECT):
             in_background(_check_again, session, folder)
@@ -80,6 +84,7 @@ def did_report(session: Session, params: dict[str, Any]) -> None:
 
 
 def _store(session: Session, document: Document) -> None:
+    document = replace(document, saved_as=signature_if_saved(document.path, document.text))
     with session.documents.changed:
         session.documents.put(document)
         _update_projects(session, document)

@@ -33,6 +33,7 @@ COMMANDS = {
     "stepstack.status": ("show_run", "run"),
     "stepstack.runs": ("show_run", "uri"),
 }
+_ONLY_LOOK_OR_STOP = ("show_run", "control_run")
 
 
 def execute_command(session: Session, params: types.ExecuteCommandParams) -> object:
@@ -41,6 +42,8 @@ def execute_command(session: Session, params: types.ExecuteCommandParams) -> obj
             raise UsageError(f"Unknown command {params.command}. Try {', '.join(COMMANDS)}.")
         module, main_field = COMMANDS[params.command]
         arguments = parse(session.connection, params.arguments or (), main_field)
+        if module not in _ONLY_LOOK_OR_STOP:
+            session.tasks.wait_for_deliveries()
         commands = importlib.import_module(f"stepstack.lsp.commands.{module}")
         return getattr(commands, params.command.removeprefix("stepstack."))(session, arguments)
     except StepstackError as error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stepstack.core.cancel import CancelToken
 from stepstack.core.changes import FileChange
 from stepstack.core.errors import Cancelled
-from stepstack.core.events import Activity, Checked, Event, Front, Notice
+from stepstack.core.events import Activity, Checked, Event, Front, Notice, StepChanged
 from stepstack.core.runs import Question
 from stepstack.lsp.delivery.deliver import deliver
 from stepstack.lsp.editor.diagnostics import PROJECT, PROPOSAL
@@ -22,6 +22,8 @@ class EditorFront:
 
     def emit(self, event: Event) -> None:
         task = self._task
+        if isinstance(event, StepChanged | Checked):
+            task.delivering = False
         match event:
             case Activity():
                 task.activity = event
@@ -37,6 +39,7 @@ class EditorFront:
 
     def deliver(self, changes: Sequence[FileChange], label: str) -> None:
         session, folder = self._session, self._task.folder
+        self._task.delivering = True
         deliver(session.editor, session.documents, folder, changes, label)
         session.diagnostics.show(folder, PROPOSAL, ())
         if checked := self._checked:

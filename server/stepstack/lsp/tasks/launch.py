@@ -8,8 +8,10 @@ from dataclasses import replace
 from lsprotocol import types
 
 from stepstack.core.errors import Cancelled, EndpointError, StepstackError
+from stepstack.core.phrases import listed
 from stepstack.core.runs import RunReport, StopCode
 from stepstack.lsp.editor.diagnostics import PROJECT, PROPOSAL
+from stepstack.lsp.editor.folders import WorkspaceFolder
 from stepstack.lsp.editor.generated_documents import generated_path
 from stepstack.lsp.session import Session, in_background
 from stepstack.lsp.tasks.editor_front import EditorFront
@@ -18,6 +20,7 @@ from stepstack.lsp.tasks.progress_reports import refresh_plan, report_progress
 from stepstack.lsp.tasks.proposals import mark_proposal
 from stepstack.lsp.tasks.status import reason_with_evidence
 from stepstack.lsp.tasks.task import Task
+from stepstack.workspace.disk.reading import read_bytes
 
 Work = Callable[[EditorFront], RunReport]
 
@@ -45,9 +48,12 @@ def _run_task(session: Session, task: Task, work: Work) -> None:
         report = _outcome(session, task, work)
         if task.kind != "run":
             report = replace(report, started=task.started, seconds=time.time() - task.started)
-        task.report = report
         if task.kind != "check":
             task.stored = task.folder.project.report(task.id)
+        if task.stored and task.stored.waiting_for == "review":
+            # A commit of what was accepted, or an undo that failed, leaves the rest waiting.
+            report = replace(report, status="waiting", waiting_for="review")
+        task.report = report
         if task.kind == "run":
             _present(session, task, report)
     finally:
@@ -101,7 +107,8 @@ def _announce(session: Session, task: Task, report: RunReport) -> None:
     if len(answer) > _LONGEST_MESSAGE or "\n" in answer.strip():
         show_report(session, task)
         answer = ""
-    kind = types.MessageType.Warning if report.status == "failed" else types.MessageType.Info
+    is_trouble = report.status == "failed" or report.stop_code
+    kind = types.MessageType.Warning if is_trouble else types.MessageType.Info
     outcome = reason_with_evidence(report) or report.status
     text = f"{answer} {outcome}" if answer and report.changed else answer or outcome
     if report.status == "failed" and report.resumable:
@@ -109,4 +116,15 @@ def _announce(session: Session, task: Task, report: RunReport) -> None:
         text += f" You can resume the run{hint} with a code action."
     if report.status == "done" and report.changed and report.setup_commands:
         text += f" Save the files, then run: {' && '.join(report.setup_commands)}"
-    session.editor.tell(text, kind)
+    session.editor.tell(f"{text} {_unsaved_note(task.folder, report)}", kind)
+
+
+def _unsaved_note(folder: WorkspaceFolder, report: RunReport) -> str:
+    """Name the files that are changed only in the editor, which creates a new one empty."""
+    unsaved = folder.project.workspace.not_saved(report.changed) if report.changed else []
+    empty = [path for path in unsaved if not read_bytes(folder.root / path)]
+    named = {
+        "Not saved yet": [path for path in unsaved if path not in empty],
+        "Empty on disk until you save": empty,
+    }
+    return " ".join(f"{words}: {listed(paths, 3)}." for words, paths in named.items() if paths)

@@ -48,6 +48,7 @@ def status_of(
         "root": folder.editor_root,
         "changes": [_change(folder, change) for change in shown],
         "activity": task.activity.text if task and report.status == "running" else "",
+        "unsaved": folder.project.workspace.not_saved(report.changed) if report.changed else [],
         "script": task.script if task else None,
     }
 

@@ -15,6 +15,8 @@ from stepstack.core.runs import Question, RunReport
 from stepstack.lsp.editor.folders import WorkspaceFolder
 
 _KEPT = 50
+_LONGEST_DELIVERY_SECONDS = 60
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Task:
     token: CancelToken = field(default_factory=CancelToken)
     activity: Activity = field(default_factory=lambda: Activity(""))
     asking: OpenQuestion | None = None
+    delivering: bool = False
+    """Its edit may be in the editor already, and it has not gone on to other work."""
     report: RunReport | None = None
     """How it ended."""
     stored: RunReport | None = None
@@ -77,6 +81,13 @@ class TaskRegistry:
 
     def live(self) -> list[Task]:
         return [task for task in self.newest_first() if task.live]
+
+    def wait_for_deliveries(self) -> None:
+        """Wait for tasks that the user takes to be over, because their edit is on the screen."""
+        deadline = time.monotonic() + _LONGEST_DELIVERY_SECONDS
+        for task in self.live():
+            while task.delivering and task.live and time.monotonic() < deadline:
+                task.finished.wait(_POLL_SECONDS)
 
     def require_idle(self, run: str) -> None:
         if (task := self.get(run)) and task.live:

@@ -59,6 +59,14 @@ def read_file(file: str | Path) -> tuple[bytes, int] | None:
         return None
 
 
+def signature_of(file: Path) -> int | None:
+    """Return a file's signature, or None if there is no file."""
+    try:
+        return signature(file.stat())
+    except (OSError, ValueError):
+        return None
+
+
 def read_bytes(file: str | Path) -> bytes | None:
     found = read_file(file)
     return found[0] if found else None
