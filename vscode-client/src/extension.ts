@@ -9,7 +9,7 @@ import { Decisions } from "./review/decisions";
 import { createEvidence } from "./review/evidence";
 import { createLenses } from "./review/lenses";
 import { Review } from "./review/review";
-import { about, type Action, Runs, takesParts, type Target } from "./runs";
+import { about, type Action, Runs, type Target } from "./runs";
 import { Connection } from "./server/connection";
 import type { Status } from "./server/protocol";
 import { chooseModel } from "./setup/endpoint";
@@ -66,7 +66,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   function tell(run: Status): void {
     // The diff itself shows that a part was accepted or rejected.
-    const isSeen = review.active?.run === run.run && takesParts(run) && !hasFailed(run);
+    const isSeen =
+      review.active?.run === run.run && run.waiting_for === "review" && !hasFailed(run);
     if (!isSeen && !chat.shows(run)) void announce(run, runs);
     void offerSetup(run, runs);
     void offerSave(run);
@@ -80,7 +81,7 @@ export function activate(context: vscode.ExtensionContext): void {
   for (const command of ["run", "plan", "script"] as const) {
     register(command, async () => requests.ask(command, await currentLocation()));
   }
-  const actions = runActions(context, connection, requests, review, decisions);
+  const actions = runActions(context, runs, connection, requests, review, decisions);
   for (const [action, act] of Object.entries(actions)) {
     register(action, async (from, value) => {
       await connection.ready();
@@ -104,8 +105,8 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     review,
-    createLenses(review, decisions),
-    createEvidence(review),
+    createLenses(runs, review, decisions),
+    createEvidence(runs, review),
     createStackView(runs),
     createStatusBar(runs),
     runs.onDidStop(tell),

@@ -9,14 +9,15 @@ export const isActive = (run: Status) => run.status === "running" || run.status 
 export const isVerified = (run: Status) =>
   run.verdict === "passed" || run.verdict === "untested" || run.verdict === "partial";
 
+/** Returns what the tests prove about the run's change, unless only a part of it was measured. */
+export const evidenceLine = (run: Status) =>
+  run.verdict_is_of_part ? "" : (run.evidence_line ?? "");
+
 const hasProposal = (run: Status) => run.status !== "running" && run.proposed.length > 0;
 const isDelivered = (run: Status) =>
   run.status !== "running" && run.changed.length > 0 && !run.undone;
 export const isPaused = (run: Status) => run.waiting_for === "plan" || run.waiting_for === "step";
 const canResume = (run: Status) => isPaused(run) || (run.resumable && !isActive(run));
-
-/** Whether files and hunks of the change can be accepted or rejected on their own. */
-export const takesParts = (run: Status) => run.waiting_for === "review";
 
 /** Returns the argument that names a run to the server. */
 export const about = (run: Status) => ({ run: run.run, uri: vscode.Uri.file(run.root).toString() });
@@ -29,7 +30,7 @@ export const applies = {
   accept: hasProposal,
   answer: (run) => run.question !== null,
   cancel: (run) => run.status === "running" || run.waiting_for === "question",
-  askForTest: (run) => Boolean(run.evidence_line) && run.evidence.not_run.length > 0,
+  askForTest: (run) => evidenceLine(run) !== "" && run.evidence.not_run.length > 0,
   commit: isDelivered,
   fix: (run) => run.status === "failed" && Boolean(run.fix),
   reject: (run) => hasProposal(run) || isPaused(run),
@@ -60,6 +61,7 @@ export class Runs {
   private readonly stopped = new vscode.EventEmitter<Status>();
   private readonly reported = new vscode.EventEmitter<Status>();
   private readonly received = new WeakMap<Status, number>();
+  private readonly wholes = new Map<string, Status>();
   readonly onDidChange = this.changed.event;
   /** The server has sent a status, which may be the same as the last. */
   readonly onDidReport = this.reported.event;
@@ -79,6 +81,18 @@ export class Runs {
   isCurrent(run: Status): boolean {
     const now = this.get(run.run);
     return now !== undefined && phase(now) === phase(run);
+  }
+
+  /**
+   * Returns the status that a waiting change had before parts were taken out of it. Later ones
+   * have lost the evidence and the approvals of the whole.
+   */
+  whole(run: Status): Status {
+    if (run.waiting_for !== "review") return run;
+    const known = this.wholes.get(run.run);
+    if (known?.calls === run.calls && known.changes.length > 0) return known;
+    if (!run.verdict_is_of_part) this.wholes.set(run.run, run);
+    return run;
   }
 
   /** Returns the seconds for which a running run has been at work. */
@@ -109,6 +123,8 @@ export class Runs {
 
   update(run: Status): void {
     this.received.set(run, Date.now());
+    if (run.waiting_for === "review") this.whole(run);
+    else if (!isActive(run)) this.wholes.delete(run.run);
     const before = this.get(run.run);
     const others = this.runs.filter((old) => old !== before);
     const stays = before && (before.status === "running" || run.status !== "running");

@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 
+import { confirmAcceptance, confirmRejection } from "../review/confirmations";
 import type { Decisions } from "../review/decisions";
 import { testRequest } from "../review/evidence";
 import type { Review } from "../review/review";
-import { about, type Action, applies, isPaused, isVerified, type Target } from "../runs";
+import { about, type Action, applies, type Runs, type Target } from "../runs";
 import type { Connection } from "../server/connection";
 import type { Status } from "../server/protocol";
 import { describeFix } from "../setup/fixes";
-import { shorten } from "../ui/format";
 import { prompt } from "../ui/questions";
 import { saveDelivered } from "../ui/unsaved";
 import type { Requests } from "./requests";
@@ -17,6 +17,7 @@ type Handler = (run: Status, target: Target, value?: string) => Promise<unknown>
 /** Returns the handlers of the commands that act on one run. */
 export function runActions(
   context: vscode.ExtensionContext,
+  runs: Runs,
   connection: Connection,
   requests: Requests,
   review: Review,
@@ -32,8 +33,8 @@ export function runActions(
     undo: (run) => send("undo", run),
     save: saveDelivered,
     revise: (run) => requests.ask(run.status === "failed" ? "hint" : "revise", about(run)),
-    askForTest: (run, { path, lines }) =>
-      requests.send("revise", { ...about(run), request: testRequest(run, path, lines) }),
+    askForTest: (run, target) =>
+      requests.send("revise", { ...about(run), request: testRequest(run, target) }),
     async fix(run) {
       const isFixed = (await describeFix(run)?.apply(context, run)) !== false;
       if (isFixed && applies.resume(run)) await send("resume", run);
@@ -41,9 +42,10 @@ export function runActions(
     review: async (run, { path }) => review.open(await send("status", run), path),
     async accept(run, { path, hunk }) {
       if (path) return decisions.decide("accept", run, [{ path, hunk }]);
-      if (applies.accept(run) && !(await confirmAcceptance(run))) return;
+      const how = applies.accept(run) ? await confirmAcceptance(run, runs.whole(run)) : {};
+      if (!how) return;
       await review.close();
-      await send("accept", run, { unverified: !isVerified(run) });
+      await send("accept", run, how);
     },
     async reject(run, { path, hunk }) {
       if (path) return decisions.decide("reject", run, [{ path, hunk }]);
@@ -58,30 +60,4 @@ export function runActions(
       await vscode.window.showTextDocument(vscode.Uri.parse(uri));
     },
   };
-}
-
-/** Asks before a plan's finished steps are dropped, since they were never offered as a change. */
-async function confirmRejection(run: Status): Promise<boolean> {
-  if (!isPaused(run) || run.proposed.length === 0) return true;
-  const pressed = await vscode.window.showWarningMessage(
-    `Drop the finished steps of the plan "${shorten(run.request, 60)}"?`,
-    { modal: true, detail: `Their changes to ${run.proposed.join(", ")} will be lost.` },
-    "Drop the Steps",
-  );
-  return pressed !== undefined;
-}
-
-/** Asks before a change that is unchecked or weakens the checks is accepted. */
-async function confirmAcceptance(run: Status): Promise<boolean> {
-  if (isVerified(run) && run.approvals.length === 0) return true;
-  const message = isVerified(run)
-    ? "This change weakens the project's checks."
-    : "This change has not passed the checks.";
-  const detail = run.approvals.join("\n") || run.reason;
-  const pressed = vscode.window.showWarningMessage(
-    message,
-    { modal: true, detail },
-    "Accept Anyway",
-  );
-  return (await pressed) !== undefined;
 }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 
 import { applies, type Runs } from "../runs";
 import type { Status } from "../server/protocol";
+import { confirmApprovals } from "./confirmations";
 
 export type Verb = "accept" | "reject";
 
@@ -67,6 +68,7 @@ export class Decisions {
     for (let first = queue[0]; first; first = queue[0]) {
       const { verb } = first;
       const batch = queue.filter((each) => each.verb === verb);
+      if (verb === "accept" && !(await confirmApprovals(this.runs.whole(run)))) return;
       const selection = {
         paths: batch.flatMap(({ path, hunk }) => (hunk ? [] : path)),
         hunks: batch.flatMap(({ hunk }) => hunk ?? []),
@@ -74,7 +76,7 @@ export class Decisions {
       const after = await this.runs.nextStop(run.run, () => this.send(verb, run, selection));
       if (!after || !applies.review(after)) return;
       const waits = (part: Part) => isProposed(after, part);
-      if (after.findings.length > 0) this.failed = { run: after, parts: batch.filter(waits) };
+      if (after.stop_code) this.failed = { run: after, parts: batch.filter(waits) };
       queue.splice(0, Infinity, ...queue.filter((each) => !batch.includes(each) && waits(each)));
       this.changed.fire();
     }

@@ -2,11 +2,11 @@
 
 import * as vscode from "vscode";
 
-import { takesParts } from "../runs";
+import { applies, type Runs } from "../runs";
 import type { Change, Hunk, Status } from "../server/protocol";
 import { count } from "../ui/format";
 import type { Decisions, Part } from "./decisions";
-import { linesNotRun } from "./evidence";
+import { holds, linesNotRun } from "./evidence";
 import { CHANGE_SCHEME, type Review } from "./review";
 
 const PENDING = {
@@ -14,19 +14,20 @@ const PENDING = {
   reject: "$(loading~spin) Rejecting…",
 };
 
-export function createLenses(review: Review, decisions: Decisions): vscode.Disposable {
+export function createLenses(runs: Runs, review: Review, decisions: Decisions): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   const provider: vscode.CodeLensProvider = {
     onDidChangeCodeLenses: changed.event,
     provideCodeLenses(document) {
       const found = review.sideAt(document.uri);
-      if (found?.side !== "after" || !takesParts(found.run)) return [];
+      if (found?.side !== "after" || !applies.review(found.run)) return [];
       const { run, change } = found;
+      const notRun = linesNotRun(runs.whole(run), change);
       // A diff of several files folds unchanged lines away, so every lens is on a changed one.
       return (change.hunks.length > 0 ? change.hunks : [undefined]).flatMap((hunk) => {
         const line = Math.min(hunk?.after.start ?? 1, document.lineCount) - 1;
         const range = new vscode.Range(line, 0, line, 0);
-        return buttons(run, change, hunk, decisions).map(
+        return buttons(run, change, hunk, notRun, decisions).map(
           (each) => new vscode.CodeLens(range, each),
         );
       });
@@ -43,6 +44,7 @@ function buttons(
   run: Status,
   change: Change,
   hunk: Hunk | undefined,
+  notRun: number[],
   decisions: Decisions,
 ): vscode.Command[] {
   const file: Part = { path: change.path };
@@ -64,11 +66,14 @@ function buttons(
     offered.push(...pair(change.after === null ? "Deletion" : "File", file));
   }
   if (decisions.hasFailed(run, part)) {
-    const tooltip = run.findings.map(({ message }) => message).join("\n");
-    offered.push({ title: "$(error) Fails on its own", tooltip, command: "stepstack.stack.focus" });
+    const tooltip = run.reason;
+    offered.push({
+      title: "$(error) Failed the checks",
+      tooltip,
+      command: "stepstack.stack.focus",
+    });
   }
-  const { start, count: length } = hunk?.after ?? { start: 1, count: Infinity };
-  const lines = linesNotRun(run, change.path).filter((at) => at >= start && at < start + length);
+  const lines = notRun.filter((line) => !hunk || holds(hunk.after, line));
   if (lines.length > 0) {
     const title = `$(beaker) Ask for a Test of ${count(lines.length, "Line")}`;
     offered.push(button(title, "askForTest", { ...file, lines }));

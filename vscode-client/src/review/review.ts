@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 
-import { applies, type Runs, takesParts } from "../runs";
+import { applies, type Runs } from "../runs";
 import type { Change, Status } from "../server/protocol";
 import { shorten } from "../ui/format";
 import type { Decisions } from "./decisions";
@@ -118,10 +118,8 @@ export class Review {
 
   private announceChange(): void {
     const run = this.active;
-    const contexts = { reviewing: applies.review, reviewingParts: takesParts };
-    for (const [name, holds] of Object.entries(contexts)) {
-      void vscode.commands.executeCommand("setContext", `stepstack.${name}`, run && holds(run));
-    }
+    const reviewing = run !== undefined && applies.review(run);
+    void vscode.commands.executeCommand("setContext", "stepstack.reviewing", reviewing);
     this.changed.fire();
   }
 }

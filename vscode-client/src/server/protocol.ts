@@ -59,6 +59,8 @@ export interface Status {
   question: Question | null;
   stop_code: "checks" | "budget" | "approval" | "conflict" | "endpoint" | "setup" | null;
   verdict: "passed" | "untested" | "partial" | "failed" | "inconclusive" | null;
+  /** The verdict, findings and evidence are those of the part that was last accepted. */
+  verdict_is_of_part?: boolean;
   resumable: boolean;
   undone: boolean;
   steps: Step[];
@@ -79,7 +81,7 @@ export interface Status {
   fix?: { kind: string } | null;
   unsaved?: string[];
   evidence: { not_run: { path: string; line: number }[] };
-  evidence_line: string;
+  evidence_line?: string;
 }
 
 export interface Options {

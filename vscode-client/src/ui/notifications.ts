@@ -28,8 +28,7 @@ export async function announce(run: Status, runs: Runs): Promise<void> {
 
 /** Whether the run, or a part of its change that was accepted, did not pass. */
 export function hasFailed(run: Status): boolean {
-  const isRed = run.findings.some(({ severity }) => severity === "error");
-  return run.status === "failed" || (run.waiting_for === "review" && isRed);
+  return run.status === "failed" || (run.waiting_for === "review" && run.stop_code !== null);
 }
 
 /** VS Code cannot take a notification back, so its buttons have to check that they are current. */

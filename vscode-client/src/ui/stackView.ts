@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 
 import { CHANGE_SCHEME } from "../review/review";
-import { applies, fileUri, type Runs, takesParts } from "../runs";
+import { applies, evidenceLine, fileUri, type Runs } from "../runs";
 import type { Finding, Status, Step } from "../server/protocol";
 import { describeFix } from "../setup/fixes";
 import { count, shorten, describeCost, describeState } from "./format";
@@ -56,7 +56,8 @@ export function createStackView(runs: Runs): vscode.Disposable {
 
 function runRow(run: Status, latest: boolean): Row {
   const [words, icon] = describeState(run);
-  const reason = run.reason.replace(run.evidence_line, "").trim();
+  const evidence = evidenceLine(run);
+  const reason = run.reason.replace(evidence, "").trim();
   const summary = run.status === "running" ? words : run.question?.text || reason || words;
   const fix = describeFix(run);
   const paths = run.proposed.length > 0 ? run.proposed : run.changed;
@@ -64,7 +65,7 @@ function runRow(run: Status, latest: boolean): Row {
   const row = new Row(run.request, icon, [
     ...stepRows(run),
     ...(run.answer ? [new Row(run.answer, "comment")] : []),
-    ...(run.evidence_line ? [new Row(run.evidence_line, "beaker")] : []),
+    ...(evidence ? [new Row(evidence, "beaker")] : []),
     ...run.approvals.map((approval) => new Row(approval, "shield")),
     ...run.findings.map((finding) => findingRow(run, finding)),
     ...(files.length > 0
@@ -135,6 +136,6 @@ function fileRow(run: Status, path: string): Row {
   if (run.status === "running") return row;
   const target = { run: run.run, path };
   row.command = { title: "Review", command: "stepstack.ui.review", arguments: [target] };
-  if (takesParts(run)) Object.assign(row, target, { contextValue: "proposedFile" });
+  if (applies.review(run)) Object.assign(row, target, { contextValue: "proposedFile" });
   return row;
 }
