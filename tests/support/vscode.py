@@ -49,8 +49,8 @@ def packaged_extension():
     return vsix
 
 
-def pack_extension(folder, publisher, name, source):
-    """A tiny extension that starts with the window."""
+def pack_extension(folder, publisher, name, source, **more):
+    """A tiny extension that starts with the window. `more` goes into its manifest."""
     manifest = {
         "publisher": publisher,
         "name": name,
@@ -60,7 +60,7 @@ def pack_extension(folder, publisher, name, source):
         "activationEvents": ["*"],
     }
     with zipfile.ZipFile(folder / f"{name}.vsix", "w") as vsix:
-        vsix.writestr("extension/package.json", json.dumps(manifest))
+        vsix.writestr("extension/package.json", json.dumps(manifest | more))
         vsix.writestr("extension/main.js", source)
     return folder / f"{name}.vsix"
 
