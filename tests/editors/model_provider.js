@@ -25,12 +25,9 @@ function describe({ role, content }) {
   return { role: vscode.LanguageModelChatMessageRole[role], content: lines.join("") };
 }
 
-async function respond(_model, messages, { tools }, progress, token) {
-  const abort = new AbortController();
-  token.onCancellationRequested(() => abort.abort());
+async function respond(_model, messages, { tools }, progress) {
   const body = JSON.stringify({ messages: messages.map(describe), tools });
-  const options = { method: "POST", body, signal: abort.signal };
-  const response = await fetch(`${ENDPOINT}/chat/completions`, options);
+  const response = await fetch(`${ENDPOINT}/chat/completions`, { method: "POST", body });
   if (!response.ok) {
     const { error } = await response.json();
     throw Object.assign(new Error(error.message), { name: error.name ?? "Error" });

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -116,6 +118,11 @@ def test_a_session_from_first_use(tmp_path, monkeypatch):
 TYPED = shop.CART + "# typed during the run"
 
 
+def server_process():
+    [server] = [each for each in psutil.Process().children(True) if each.name() == "stepstack"]
+    return server
+
+
 def crlf(text):
     return text.replace("\n", "\r\n").encode()
 
@@ -179,6 +186,8 @@ def plan_cancel_crash_and_resume(window, endpoint, replies, folder):
     calls = len(endpoint.requests)
     replies += [shop.plan("1. Round the total\n2. Add the tax rate"), shop.ROUND, Silence()]
     window.palette("Stepstack: Focus on Stack View")
+    # A run that the chat shows gets no notifications.
+    window.page.locator(".pane-header", has_text="Chat").click()
     window.palette("Stepstack: Plan a Request")
     window.enter("What should be planned?", "Prepare for tax")
     plan = window.page.locator(".editor-group-container").nth(1)
@@ -200,7 +209,7 @@ def plan_cancel_crash_and_resume(window, endpoint, replies, folder):
     expect(window.notification("Cancelled")).to_be_visible()
     assert endpoint.hung_up.wait(30)
 
-    [server] = [each for each in psutil.Process().children(True) if each.name() == "stepstack"]
+    server = server_process()
     server.kill()
     server.wait(30)
     replies.append(shop.ADD_RATES)
@@ -367,11 +376,11 @@ def accept_by_hunk_and_by_file(window, endpoint, _replies, folder):
     window.row("test_label.py").click()
     expect(window.tab).to_contain_text("review: test_label.py")
     window.group.get_by_role("button", name="Reject This File").click()
-    expect(window.tab).to_contain_text("review: Add VAT")
+    expect(window.tab).to_contain_text("(3 files)")
     window.row(re.compile("^vat.py")).click()
     expect(window.tab).to_contain_text("review: vat.py")
     window.group.get_by_role("button", name="Accept This File").click()
-    expect(window.tab).to_contain_text("review: Add VAT")
+    expect(window.tab).to_contain_text("(2 files)")
     assert (folder / "vat.py").read_text() == ""
     press_in_list(window, "vat.py is empty on disk until you save", "Save")
     expect(window.page.locator(".tab", has_text="vat.py")).not_to_have_class(re.compile("dirty"))
@@ -411,7 +420,6 @@ def set_up_commands_and_commit(window, _endpoint, _replies, folder):
 def a_model_of_the_editor(window, endpoint, replies, _folder):
     configure(evidence=False)
     calls = len(endpoint.requests)
-    endpoint.hung_up.clear()
     edit = tool("edit", path="prices.py", old="str(price)", new="repr(price)")
     replies += [
         tools(tool("read", path="prices.py"), tool("read", path="vat.py"), text="Looking."),
@@ -445,8 +453,14 @@ def a_model_of_the_editor(window, endpoint, replies, _folder):
     window.enter("What should the model know", "Use repr")
     endpoint.wait_for_request(calls + 3)
     assert "Use repr" in endpoint.prompts[-1]
+    [bridge] = {
+        each.raddr for each in server_process().net_connections() if each.status == "ESTABLISHED"
+    }
+    for headers in ({}, {"Authorization": "Bearer " + "0" * 64}):
+        with closing(HTTPConnection(*bridge, timeout=90)) as stranger:
+            stranger.request("GET", "/vscode.lm/v1/models", headers=headers)
+            assert stranger.getresponse().status == 401
     window.palette("Stepstack: Cancel")
-    assert endpoint.hung_up.wait(30)
     expect(window.status).to_have_text("Stepstack")
     window.palette("Stepstack: Resume")
     expect(window.status).to_contain_text("Ready for review")

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 
 import { Chat } from "./chat/chat";
-import { chooseRun } from "./commands/chooseRun";
+import { CHANGE_ACTIONS, chooseRun } from "./commands/chooseRun";
 import { currentLocation, Requests } from "./commands/requests";
 import { runActions } from "./commands/runActions";
 import { commandsAtCursor } from "./review/atCursor";
@@ -85,6 +85,10 @@ export function activate(context: vscode.ExtensionContext): void {
   for (const [action, act] of Object.entries(actions)) {
     register(action, async (from, value) => {
       await connection.ready();
+      // Accept All must not overtake the rejection of a hunk.
+      if (CHANGE_ACTIONS.includes(action as Action) && !(from?.run && from.path)) {
+        await decisions.settled(from?.run ?? review.active?.run ?? runs.all[0]?.run ?? "");
+      }
       const run = from?.run
         ? (runs.get(from.run) ?? (await connection.execute<Status>("status", { run: from.run })))
         : await chooseRun(runs, action as Action, review.active?.run);

@@ -7,7 +7,13 @@ import type { Status } from "../server/protocol";
 import { shorten, describeState } from "../ui/format";
 import { runOfFocusedDocument } from "../ui/generatedDocuments";
 
-const CHANGE_ACTIONS: readonly Action[] = ["accept", "reject", "review", "revise", "askForTest"];
+export const CHANGE_ACTIONS: readonly Action[] = [
+  "accept",
+  "reject",
+  "review",
+  "revise",
+  "askForTest",
+];
 
 const wordsFor = (action: Action) => (action === "askForTest" ? "write a test for" : action);
 

@@ -74,6 +74,8 @@ async function stream(request: ChatRequest, response: ServerResponse): Promise<v
     const model = (await modelsBeside(request.model)).find((m) => nameOf(m) === request.model);
     if (!model) throw missing(request.model);
     for await (const delta of complete(model, request, cancellation.token)) {
+      // VS Code before 1.127 does not pass a cancellation on, so the reply may keep coming.
+      if (response.destroyed) return;
       send({ choices: [{ delta }] });
     }
     // A subscription has no price per token, so the server must not look one up.

@@ -3,9 +3,12 @@
 import * as vscode from "vscode";
 
 import type { Target } from "../runs";
-import type { Lines } from "../server/protocol";
+import type { Hunk } from "../server/protocol";
 import type { Decisions, Verb } from "./decisions";
 import type { Review, Side } from "./review";
+
+/** In lines. VS Code makes its own diff, which may draw a hunk a little above or below ours. */
+const FARTHEST = 2;
 
 export function commandsAtCursor(review: Review, decisions: Decisions) {
   /** A title bar's button passes its own document, which need not be the active one. */
@@ -25,12 +28,12 @@ export function commandsAtCursor(review: Review, decisions: Decisions) {
 
   /** Takes every hunk that a cursor or a selection touches, and moves on to the next. */
   function decideHunks(verb: Verb): PromiseLike<unknown> {
-    const { run, change, side } = sideOf();
+    const found = sideOf();
+    const { run, change, side } = found;
     const editor = vscode.window.activeTextEditor;
     if (!editor || change.hunks.length === 0) return decideFile(verb);
-    const chosen = change.hunks.filter((hunk) =>
-      editor.selections.some((selection) => touches(selection, hunk[side])),
-    );
+    const touched = editor.selections.flatMap((selection) => hunksAt(selection, found));
+    const chosen = change.hunks.filter((hunk) => touched.includes(hunk));
     const last = chosen.at(-1);
     if (!last) throw new Error("Put the cursor on a changed line first.");
     const next = change.hunks[change.hunks.indexOf(last) + 1];
@@ -51,9 +54,15 @@ export function commandsAtCursor(review: Review, decisions: Decisions) {
   };
 }
 
-/** Lines that are missing on this side are touched from the line below them, which has the lens. */
-function touches({ start, end }: vscode.Selection, lines: Lines): boolean {
-  const first = lines.start - 1;
+/** Returns the hunks that a selection touches, or else the one that is nearest to it. */
+function hunksAt(selection: vscode.Selection, { change, side }: Side): Hunk[] {
+  const { start, end } = selection;
   const endLine = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
-  return start.line < first + Math.max(lines.count, 1) && endLine >= first;
+  const distance = ({ [side]: lines }: Hunk) => {
+    const first = lines.start - 1;
+    return Math.max(0, first - endLine, start.line - (first + Math.max(lines.count - 1, 0)));
+  };
+  const least = Math.min(FARTHEST, ...change.hunks.map(distance));
+  const found = change.hunks.filter((hunk) => distance(hunk) === least);
+  return least === 0 || found.length === 1 ? found : [];
 }

@@ -24,6 +24,7 @@ type Send = (verb: Verb, run: Status, selection: object) => Promise<unknown>;
  */
 export class Decisions {
   private readonly queues = new Map<string, Decision[]>();
+  private readonly draining = new Map<string, Promise<void>>();
   private failed: { run: Status; parts: Part[] } | undefined;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
@@ -48,6 +49,13 @@ export class Decisions {
     return this.failed.parts.some((each) => covers(each, part));
   }
 
+  /** Waits until a run's decisions are carried out, and cancels the command if they were not. */
+  async settled(run: string): Promise<void> {
+    await this.draining.get(run)?.catch(() => {
+      throw new vscode.CancellationError();
+    });
+  }
+
   async decide(verb: Verb, run: Status, parts: Part[]): Promise<void> {
     const fresh = parts.filter((part) => !this.pending(run, part));
     const waiting = this.queues.get(run.run);
@@ -57,9 +65,11 @@ export class Decisions {
     this.changed.fire();
     if (waiting) return;
     try {
-      await this.drain(run, queue);
+      this.draining.set(run.run, this.drain(run, queue));
+      await this.draining.get(run.run);
     } finally {
       this.queues.delete(run.run);
+      this.draining.delete(run.run);
       this.changed.fire();
     }
   }
@@ -68,7 +78,9 @@ export class Decisions {
     for (let first = queue[0]; first; first = queue[0]) {
       const { verb } = first;
       const batch = queue.filter((each) => each.verb === verb);
-      if (verb === "accept" && !(await confirmApprovals(this.runs.whole(run)))) return;
+      if (verb === "accept" && !(await confirmApprovals(this.runs.whole(run)))) {
+        throw new vscode.CancellationError();
+      }
       const selection = {
         paths: batch.flatMap(({ path, hunk }) => (hunk ? [] : path)),
         hunks: batch.flatMap(({ hunk }) => hunk ?? []),

@@ -88,9 +88,10 @@ export class Review {
   }
 
   async close(): Promise<void> {
+    const keepFocus = !this.active;
     this.shown = undefined;
     const tabs = ourTabs();
-    if (tabs.length > 0) await vscode.window.tabGroups.close(tabs);
+    if (tabs.length > 0) await vscode.window.tabGroups.close(tabs, keepFocus);
   }
 
   dispose(): void {
