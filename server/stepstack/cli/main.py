@@ -15,6 +15,7 @@ from stepstack.core.errors import UsageError
 COMMANDS = {
     "run": "commands.editing:run",
     "ask": "commands.editing:ask",
+    "chat": "chat.command:chat",
     "plan": "commands.editing:plan",
     "apply": "commands.editing:apply",
     "script": "script_command:command",

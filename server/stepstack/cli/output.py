@@ -81,9 +81,16 @@ def print_diff(terminal: Terminal, changes: Sequence[FileChange]) -> None:
     if not terminal.out.is_terminal:
         terminal.print_document(unified_diff(changes, exact=True))
         return
-    for line in unified_diff(changes).split("\n")[:-1]:
-        style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
-        terminal.out.print(Text(line, style))
+    for line in diff_lines(changes):
+        terminal.out.print(line)
+
+
+def diff_lines(changes: Sequence[FileChange]) -> list[Text]:
+    """Return the lines of the unified diff, in colour."""
+    return [
+        Text(line, next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), ""))
+        for line in unified_diff(changes).split("\n")[:-1]
+    ]
 
 
 def print_findings(

@@ -1,0 +1,1 @@
+"""`stepstack chat`: a conversation in the terminal."""
