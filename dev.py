@@ -31,6 +31,7 @@ TOOLCHAINS = {
 NPM_TOOLS = (
     *("typescript@5", "eslint@9", "@biomejs/biome@2", "prettier@3", "pyright@1"),
     *("jest@29", "mocha@11", "vitest@3", "@vitest/coverage-v8@3", "typescript-language-server@5"),
+    "acpx@0.19",
 )
 FROM_DEBIAN = {"bwrap": "bubblewrap", "chromium": "chromium", "tmux": "tmux"}
 

@@ -86,6 +86,14 @@ def lsp(stdio: bool) -> None:
     serve()
 
 
+@stepstack.command()
+def acp() -> None:
+    """Serve the Agent Client Protocol on standard input and output."""
+    from stepstack.acp.server import serve
+
+    serve()
+
+
 def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
