@@ -1,64 +1,21 @@
 """The Neovim plugin, loaded from the repository's root as a plugin manager would load it."""
 
-import json
 import shutil
-from contextlib import ExitStack
 
 import pytest
 
 from tests.editors import shop
-from tests.support.endpoint import ScriptedEndpoint, Silence
+from tests.editors.neovim_plugin import wait_until, where
+from tests.support.endpoint import Silence
 from tests.support.git import git, repository
-from tests.support.neovim import Neovim
-from tests.support.projects import write_project
 from tests.support.tools import REPOSITORY
 
 pytestmark = pytest.mark.editor
 
-INIT = """
-vim.o.columns = 160
-vim.opt.runtimepath:prepend(%s)
-require("stepstack").setup({ cmd = server_command, %s })
-function latest() return require("stepstack.runs").all[1] or {} end
-function code_action(title, range)
-  local filter = function(action) return action.title:find(title, 1, true) ~= nil end
-  vim.lsp.buf.code_action({ apply = true, filter = filter, range = range })
-end
-function stack()
-  return table.concat(vim.fn.getbufline("stepstack://stack", 1, "$"), "\\n")
-end
-"""
 
-
-@pytest.fixture
-def start(tmp_path):
-    """Opens the shop's cart.py. Returns the editor and the endpoint."""
-    with ExitStack() as stack:
-
-        def start(replies=(), options="trusted = true"):
-            folder = write_project(tmp_path / "my shöp", shop.FILES)
-            endpoint = stack.enter_context(ScriptedEndpoint(replies))
-            init = INIT % (json.dumps(str(REPOSITORY), ensure_ascii=False), options)
-            editor = stack.enter_context(Neovim(folder, init, env=endpoint.env))
-            editor.command("edit cart.py")
-            return editor, endpoint
-
-        yield start
-
-
-def wait_until(editor, **fields):
-    editor.wait_for(" and ".join(f"latest().{k} == {json.dumps(v)}" for k, v in fields.items()))
-
-
-def where(editor):
-    """Blocks, and so fails, if a prompt has taken the keyboard."""
-    assert not editor.nvim.api.get_mode()["blocking"]
-    return editor.lua("return { vim.fn.expand('%:.'), vim.fn.mode() }")
-
-
-def test_typing_during_a_run_then_review_accept_and_one_undo(start):
+def test_typing_during_a_run_then_review_accept_and_one_undo(neovim):
     reply = shop.Held(shop.ROUND + shop.ADD_RATES)
-    editor, endpoint = start([reply])
+    editor, endpoint = neovim([reply])
     editor.command("4,5Stepstack run Round the total")
     editor.wait_for("stack():find('● Round the total')")
     endpoint.wait_for_request()
@@ -79,7 +36,7 @@ def test_typing_during_a_run_then_review_accept_and_one_undo(start):
     assert "round(sum(prices), 2)" in "\n".join(editor.nvim.current.buffer)
     editor.type("]f")
     assert editor.nvim.current.buffer[:] == shop.RATES.splitlines()
-    editor.type("ga")
+    editor.type("gwa")
     wait_until(editor, status="done")
     assert where(editor) == ["cart.py", "n"]
     assert len(editor.nvim.tabpages) == 1
@@ -93,9 +50,9 @@ def test_typing_during_a_run_then_review_accept_and_one_undo(start):
     assert editor.text("cart.py") == typed
 
 
-def test_a_delivery_in_insert_mode_keeps_the_cursor_and_can_be_undone(start):
+def test_a_delivery_in_insert_mode_keeps_the_cursor_and_can_be_undone(neovim):
     reply = shop.Held(shop.ROUND + shop.ADD_RATES)
-    editor, _ = start([reply], "trusted = true, review = false")
+    editor, _ = neovim([reply], "trusted = true, review = false")
     editor.command("Stepstack run Round the total")
     wait_until(editor, status="running")
     editor.nvim.input("GA  # before")
@@ -112,8 +69,8 @@ def test_a_delivery_in_insert_mode_keeps_the_cursor_and_can_be_undone(start):
     assert not (editor.folder / "tax/rates.py").exists()
 
 
-def test_revise_then_reject(start):
-    editor, endpoint = start([shop.ROUND, shop.total_returning("round(sum(prices), 3)")])
+def test_revise_then_reject(neovim):
+    editor, endpoint = neovim([shop.ROUND, shop.total_returning("round(sum(prices), 3)")])
     editor.command("Stepstack run Round the total")
     wait_until(editor, waiting_for="review")
     editor.type("<C-w>l/± cart.py<CR><CR>")
@@ -131,8 +88,8 @@ def test_revise_then_reject(start):
     assert editor.lua("return require('stepstack').statusline()") == ""
 
 
-def test_refactoring_a_selection_asks_for_words(start):
-    editor, endpoint = start([Silence()])
+def test_refactoring_a_selection_asks_for_words(neovim):
+    editor, endpoint = neovim([Silence()])
     editor.wait_for("#vim.lsp.get_clients({ bufnr = 0 }) > 0")
     editor.lua("vim.ui.input = function(_, answer) answer('Use a plain loop') end")
     editor.lua("code_action('Refactor', { start = { 4, 0 }, ['end'] = { 5, 8 } })")
@@ -141,9 +98,9 @@ def test_refactoring_a_selection_asks_for_words(start):
     assert "Use a plain loop" in endpoint.prompts[0]
 
 
-def test_cancel_then_restart_then_resume(start):
+def test_cancel_then_restart_then_resume(neovim):
     steps = shop.plan("1. Round the total\n2. Add the tax rate")
-    editor, endpoint = start(
+    editor, endpoint = neovim(
         [steps, shop.ROUND, Silence(), shop.ADD_RATES], "trusted = true, review = false"
     )
     editor.command("Stepstack run Prepare for tax")
@@ -164,9 +121,9 @@ def test_cancel_then_restart_then_resume(start):
     assert len(endpoint.prompts) == 4
 
 
-def test_an_edited_plan_runs_step_by_step(start):
+def test_an_edited_plan_runs_step_by_step(neovim):
     steps = shop.plan("1. Round the total\n2. Add the tax rate")
-    editor, endpoint = start([steps, shop.ROUND, shop.ADD_RATES])
+    editor, endpoint = neovim([steps, shop.ROUND, shop.ADD_RATES])
     editor.command("Stepstack plan Prepare for tax")
     wait_until(editor, waiting_for="plan")
     window = editor.wait_for(
@@ -184,9 +141,9 @@ def test_an_edited_plan_runs_step_by_step(start):
     editor.wait_for("vim.fn.search([=[\\[x] Add a VAT]=], 'nw') > 0 and not vim.bo.modified")
 
 
-def test_commands_in_a_plan_document_reach_the_run_that_they_fit(start):
+def test_commands_in_a_plan_document_reach_the_run_that_they_fit(neovim):
     steps = shop.plan("1. Add the tax rate\n2. Use it")
-    editor, endpoint = start([steps, shop.ADD_RATES, Silence(), shop.ROUND, shop.ROUND])
+    editor, endpoint = neovim([steps, shop.ADD_RATES, Silence(), shop.ROUND, shop.ROUND])
     editor.command("Stepstack plan Prepare for tax")
     wait_until(editor, waiting_for="plan")
     editor.command("Stepstack step")
@@ -217,9 +174,9 @@ def test_commands_in_a_plan_document_reach_the_run_that_they_fit(start):
     assert (plan["waiting_for"], plan["proposed"]) == ("step", ["tax/rates.py"])
 
 
-def test_questions_wait_for_their_answers_without_taking_the_keyboard(start):
+def test_questions_wait_for_their_answers_without_taking_the_keyboard(neovim):
     asking = shop.plan('places = ask("How many places?")\ndo(f"Round to {places} places")')
-    editor, endpoint = start([asking, shop.ROUND], "autostart = false")
+    editor, endpoint = neovim([asking, shop.ROUND], "autostart = false")
     assert not editor.process.children()
     editor.command("Stepstack run Round the total")
     wait_until(editor, waiting_for="question")
@@ -234,8 +191,8 @@ def test_questions_wait_for_their_answers_without_taking_the_keyboard(start):
     assert "Round to two places" in endpoint.prompts[1]
 
 
-def test_the_stack_opens_for_a_run_that_already_waits_when_it_is_first_heard_of(start):
-    editor, _ = start([], "autostart = false")
+def test_the_stack_opens_for_a_run_that_already_waits_when_it_is_first_heard_of(neovim):
+    editor, _ = neovim([], "autostart = false")
     editor.command("Stepstack run Round the total")
     wait_until(editor, kind="run")
     editor.wait_for("latest().status ~= 'running'")
@@ -249,8 +206,8 @@ def test_the_stack_opens_for_a_run_that_already_waits_when_it_is_first_heard_of(
     assert editor.lua("return vim.fn.bufwinid('stepstack://stack')") != -1
 
 
-def test_findings_reach_the_quickfix_list_and_other_diagnostics_the_model(start):
-    editor, endpoint = start([Silence()])
+def test_findings_reach_the_quickfix_list_and_other_diagnostics_the_model(neovim):
+    editor, endpoint = neovim([Silence()])
     editor.command("%s/sum(prices)/0/")
     editor.command("Stepstack check")
     [item] = editor.wait_for("#vim.fn.getqflist() > 0 and vim.fn.getqflist()")
@@ -268,8 +225,8 @@ def test_findings_reach_the_quickfix_list_and_other_diagnostics_the_model(start)
     assert "count is a vague name" in endpoint.prompts[0]
 
 
-def test_unverified_work_needs_a_bang(start):
-    editor, _ = start(
+def test_unverified_work_needs_a_bang(neovim):
+    editor, _ = neovim(
         lambda _: shop.total_returning("0"), "trusted = true, settings = { max_calls = 1 }"
     )
     editor.command("Stepstack run Round the total")
@@ -283,8 +240,8 @@ def test_unverified_work_needs_a_bang(start):
 
 
 @pytest.mark.parametrize("second", ["stale", "unseen", "missing", "locked", "existing"])
-def test_no_part_of_an_edit_is_applied_if_a_later_file_is_not_as_expected(start, second):
-    editor, _ = start(options="autostart = false")
+def test_no_part_of_an_edit_is_applied_if_a_later_file_is_not_as_expected(neovim, second):
+    editor, _ = neovim(options="autostart = false")
     editor.command("split test_cart.py")
     other = (editor.folder / ("gone.py" if second == "missing" else "test_cart.py")).as_uri()
 
@@ -310,8 +267,8 @@ def test_no_part_of_an_edit_is_applied_if_a_later_file_is_not_as_expected(start,
     assert editor.lua(apply, changes[:1])["applied"] is True
 
 
-def test_completion_help_and_health(start, tmp_path):
-    editor, _ = start(options="autostart = false")
+def test_completion_help_and_health(neovim, tmp_path):
+    editor, _ = neovim(options="autostart = false")
     complete = editor.nvim.funcs.getcompletion
     assert complete("Stepstack rev", "cmdline") == ["review", "revise"]
     assert complete("Stepstack run Look at test_", "cmdline") == ["test_cart.py"]
@@ -331,15 +288,15 @@ def test_completion_help_and_health(start, tmp_path):
     assert "ERROR" not in report
 
 
-def test_a_missing_server_is_explained_only_when_it_is_needed(start):
-    editor, _ = start(options="cmd = { 'no-such-stepstack', 'lsp' }")
+def test_a_missing_server_is_explained_only_when_it_is_needed(neovim):
+    editor, _ = neovim(options="cmd = { 'no-such-stepstack', 'lsp' }")
     assert "Stepstack" not in editor.messages()
     editor.command("Stepstack check")
     assert "`no-such-stepstack` was not found" in editor.messages()
 
 
-def test_commit(start):
-    editor, _ = start([shop.ROUND], "trusted = true, review = false")
+def test_commit(neovim):
+    editor, _ = neovim([shop.ROUND], "trusted = true, review = false")
     repository(editor.folder, {}, user_name="Ada", user_email="a@example.com", commit_gpgSign="0")
     editor.command("Stepstack run Round the total")
     wait_until(editor, status="done")
@@ -348,12 +305,12 @@ def test_commit(start):
     assert git(editor.folder, "show", "HEAD:cart.py").replace("\r", "") == shop.ROUNDED_CART
 
 
-def test_setup_saves_the_files_and_runs_the_install(start, tmp_path):
+def test_setup_saves_the_files_and_runs_the_install(neovim, tmp_path):
     fake = tmp_path / "programs/pip"
     fake.parent.mkdir()
     fake.write_text('#!/bin/sh\ncat "$3" >installed\n')
     fake.chmod(0o755)
-    editor, _ = start(["requirements.txt\n```\ngreeter\n```\n"], "trusted = true, review = false")
+    editor, _ = neovim(["requirements.txt\n```\ngreeter\n```\n"], "trusted = true, review = false")
     editor.command("Stepstack run Require greeter")
     wait_until(editor, status="done")
     editor.command(f"let $PATH = '{fake.parent}:' . $PATH")

@@ -1,4 +1,5 @@
 -- Decides which run a sub-command acts on when the user has not named one.
+local conversation = require("stepstack.chat.conversation")
 local review = require("stepstack.ui.review")
 local runs = require("stepstack.runs")
 
@@ -29,6 +30,9 @@ end
 --- Returns the run for a sub-command, or else nil and a message that says why there is none.
 function M.choose(action)
   local wanted = WANTED[action]
+  if vim.b.stepstack_chat then
+    return conversation.run_for(action), "This conversation has no run yet."
+  end
   local reviewed = review.active()
   local focused = reviewed and (runs.get(reviewed.run) or reviewed) or run_of_document()
   if focused and (not wanted or wanted(focused) or reviewed and wanted == waits_for_review) then

@@ -1,6 +1,7 @@
 -- :Stepstack and its sub-commands.
 local client = require("stepstack.lsp.client")
 local messages = require("stepstack.ui.messages")
+local places = require("stepstack.places")
 local review = require("stepstack.ui.review")
 local runs = require("stepstack.runs")
 local targets = require("stepstack.choose_run")
@@ -16,16 +17,7 @@ local M = {}
 
 --- Returns the file and lines that a request is about, or else the working directory.
 local function place(call)
-  if not client.is_file(0) then
-    return { uri = vim.uri_from_fname(vim.fn.getcwd()) }
-  end
-  local cursor = { line = vim.fn.line(".") - 1, character = vim.fn.col(".") - 1 }
-  local range = { start = cursor, ["end"] = cursor }
-  if call.range > 0 then
-    range.start = { line = call.line1 - 1, character = 0 }
-    range["end"] = { line = call.line2 - 1, character = #vim.fn.getline(call.line2) }
-  end
-  return { uri = vim.uri_from_bufnr(0), range = range }
+  return places.of_window(0, call.range > 0 and { call.line1, call.line2 } or nil)
 end
 
 local function with_words(words, question, use)
@@ -44,13 +36,18 @@ local function send(command, run, more, on_result)
   client.execute(command, vim.tbl_extend("force", argument, more or {}), on_result)
 end
 
---- The sub-commands that act on one run. Each takes the run and `{ words, bang, path }`.
+--- The sub-commands that act on one run. Each takes the run and `{ words, bang, path, part }`,
+--- where a `part` has the `paths` or the `hunks` to accept or reject.
 local actions = {}
 
-for _, command in ipairs({ "reject", "resume", "step", "commit", "undo", "show" }) do
+for _, command in ipairs({ "resume", "step", "commit", "undo", "show" }) do
   actions[command] = function(run)
     send(command, run)
   end
+end
+
+function actions.reject(run, given)
+  send("reject", run, given.part)
 end
 
 function actions.cancel(run)
@@ -63,8 +60,10 @@ end
 
 function actions.accept(run, given)
   local verified = vim.list_contains({ "passed", "untested", "partial" }, run.verdict)
+  -- The server checks a part, and what is left after one, before it delivers them.
+  local is_checked_first = given.part or run.waiting_for == "review"
   if runs.has_proposal(run) and not given.bang then
-    if not verified then
+    if not (verified or is_checked_first) then
       return messages.refuse(
         "This has not passed the checks. `:Stepstack! accept` takes it anyway."
       )
@@ -73,7 +72,8 @@ function actions.accept(run, given)
       return messages.refuse(approvals .. "\n`:Stepstack! accept` approves this.")
     end
   end
-  send("accept", run, { unverified = not verified })
+  local unverified = given.bang == true and not verified
+  send("accept", run, vim.tbl_extend("force", { unverified = unverified }, given.part or {}))
 end
 
 function actions.answer(run, given)
@@ -107,8 +107,8 @@ function actions.review(run, given)
 end
 
 --- Saves the files, and runs the commands that install what a delivered change needs.
-function actions.setup(run)
-  local command = table.concat(run.setup_commands or {}, " && ")
+function actions.install(run)
+  local command = table.concat(run.setup_commands, " && ")
   if command == "" or #run.changed == 0 then
     return messages.refuse("This run has delivered nothing that needs an install.")
   end
@@ -120,6 +120,14 @@ function actions.setup(run)
       vim.fn.jobstart(command, { term = true, cwd = run.root })
     end
   end)
+end
+
+function actions.fix(run)
+  local setup = require("stepstack.setup")
+  if run.fix and not setup.can_fix(run) then
+    return messages.refuse(setup.advice(run))
+  end
+  setup.open(run.fix and run.resumable and run or nil)
 end
 
 function actions.findings(run)
@@ -152,7 +160,33 @@ local starters = {
   check = function(call)
     client.execute("check", { uri = place(call).uri })
   end,
+  history = function(call)
+    require("stepstack.chat").pick_earlier(place(call))
+  end,
 }
+
+for _, mode in ipairs({ "chat", "ask" }) do
+  starters[mode] = function(call, words)
+    local lines = call.range > 0 and { call.line1, call.line2 } or nil
+    require("stepstack.chat").open({ mode = mode, words = words, lines = lines, new = call.bang })
+  end
+end
+
+--- Sets up the model. After a delivery that needs packages, it also offers to install those.
+function starters.setup(call, words)
+  local latest = runs.all[1]
+  if words ~= "" then
+    return M.dispatch(vim.tbl_extend("force", call, { args = "install " .. words }))
+  elseif not (latest and runs.needs_install(latest)) then
+    return require("stepstack.setup").open(latest and latest.fix and latest.resumable and latest)
+  end
+  local choices = { "The packages that the last change needs", "The model" }
+  messages.prompt({ text = "What should be set up?", choices = choices }, function(choice)
+    if choice then
+      M.act(choice == choices[1] and "install" or "fix", latest)
+    end
+  end)
+end
 
 for _, command in ipairs({ "run", "plan", "script" }) do
   starters[command] = function(call, words)
@@ -193,8 +227,11 @@ local function candidates(name, lead)
     return names
   elseif name == "answer" then
     return vim.tbl_get(targets.choose(name) or {}, "question", "choices") or {}
-  elseif PROMPTS[name] then
-    return vim.fn.getcompletion(lead, "file")
+  elseif PROMPTS[name] or name == "chat" or name == "ask" then
+    local sign, start = lead:match("^(@?)(.*)")
+    return vim.tbl_map(function(path)
+      return sign .. path
+    end, vim.fn.getcompletion(start, "file"))
   end
   return actions[name] and runs.ids() or {}
 end

@@ -5,6 +5,7 @@ local defaults = {
   trusted = false,
   open_stack = true,
   stack_width = 44,
+  chat_width = 72,
   code_lens = true,
   root_markers = {
     "stepstack.toml",
@@ -29,6 +30,11 @@ function M.set(options)
     vim.validate(name, value, type(defaults[name]))
   end
   M.options = vim.tbl_extend("force", defaults, options)
+end
+
+--- Returns the command line of another of the program's commands, such as `doctor`.
+function M.program(...)
+  return vim.list_extend(vim.list_slice(M.options.cmd, 1, #M.options.cmd - 1), { ... })
 end
 
 function M.for_server()

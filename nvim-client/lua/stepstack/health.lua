@@ -9,15 +9,21 @@ local M = {}
 --- Returns our settings as environment variables, as `stepstack doctor` reads no editor settings.
 local function doctor_environment()
   local environment = {}
-  for _, name in ipairs({ "base_url", "model", "api_key", "context_tokens", "python" }) do
+  for _, name in ipairs({
+    "base_url",
+    "model",
+    "api_key",
+    "api_key_env",
+    "context_tokens",
+    "python",
+  }) do
     environment["STEPSTACK_" .. name:upper()] = config.options.settings[name]
   end
   return environment
 end
 
 local function run_doctor()
-  local command = vim.list_slice(config.options.cmd, 1, #config.options.cmd - 1)
-  vim.list_extend(command, { "doctor", "--json" })
+  local command = config.program("doctor", "--json")
   local result =
     vim.system(command, { text = true, env = doctor_environment() }):wait(DOCTOR_TIMEOUT_MS)
   local parsed, report = pcall(vim.json.decode, result.stdout or "")
@@ -28,10 +34,25 @@ local function run_doctor()
     )
   end
   for _, note in ipairs(report.notes) do
-    vim.health[REPORTERS[note.state]](
-      note.topic .. ": " .. note.found,
-      note.cure ~= "" and note.cure or nil
-    )
+    local advice = { note.cure ~= "" and note.cure or nil }
+    if note.topic == "model" or note.topic == "endpoint" then
+      table.insert(advice, 1, ":Stepstack setup chooses a provider, a key and a model.")
+    end
+    vim.health[REPORTERS[note.state]](note.topic .. ": " .. note.found, advice)
+  end
+end
+
+local function check_chat()
+  if vim.treesitter.language.add("markdown") and vim.treesitter.language.add("markdown_inline") then
+    vim.health.ok("The Markdown parsers are installed.")
+  else
+    vim.health.warn("Answers are shown as plain text.", "Install Neovim's Markdown parsers.")
+  end
+  if not vim.g.syntax_on then
+    vim.health.info("With :syntax off, code is coloured only in languages that have a parser.")
+  end
+  if vim.fn.executable("git") == 0 then
+    vim.health.info("Without git, `@` also completes files that the project ignores.")
   end
 end
 
@@ -57,6 +78,9 @@ function M.check()
       "Remove vim.lsp.enable('stepstack'): the plugin starts its own."
     )
   end
+
+  vim.health.start("Chat")
+  check_chat()
 
   vim.health.start("Project: " .. vim.fn.getcwd())
   run_doctor()

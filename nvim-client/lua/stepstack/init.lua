@@ -4,7 +4,7 @@ local M = {}
 ---@param options? table See |stepstack-options|.
 function M.setup(options)
   require("stepstack.config").set(options or {})
-  if package.loaded["stepstack.client"] then
+  if package.loaded["stepstack.lsp.client"] then
     require("stepstack.lsp.client").configure()
   end
 end
@@ -18,7 +18,7 @@ function M.statusline()
     return ""
   end
   local format = require("stepstack.ui.format")
-  return "Stepstack: " .. format.shorten(format.describe_state(run), 40)
+  return "Stepstack: " .. format.describe_progress(run, 40)
 end
 
 return M

@@ -77,6 +77,10 @@ local function request(client, command, argument, on_reply)
   end)
 end
 
+local function announce(event)
+  vim.api.nvim_exec_autocmds("User", { pattern = event, modeline = false })
+end
+
 local function on_init(client)
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     attach(client, buffer)
@@ -86,6 +90,7 @@ local function on_init(client)
     runs.add_earlier(history or {})
     local queued = waiting or {}
     waiting = nil
+    announce("StepstackServerStarted")
     for _, work in ipairs(queued) do
       work(client)
     end
@@ -97,6 +102,7 @@ local function on_exit(status, signal, id)
     return
   end
   client_id, waiting, crashed = nil, nil, true
+  announce("StepstackServerStopped")
   runs.reset({})
   if status ~= 0 or signal ~= 0 then
     messages.tell("The server stopped. The next :Stepstack command starts it again.", true)
@@ -129,6 +135,16 @@ function M.is_installed()
   return vim.fn.executable(config.options.cmd[1]) == 1
 end
 
+--- Returns whether the program is installed, and says so if it is not.
+function M.require_program()
+  if not M.is_installed() then
+    messages.refuse(
+      ("`%s` was not found. See :checkhealth stepstack."):format(config.options.cmd[1])
+    )
+  end
+  return M.is_installed()
+end
+
 --- Attaches a buffer. The server starts by itself only for a file of a project.
 function M.attach_buffer(buffer)
   local client = M.get()
@@ -146,9 +162,8 @@ end
 --- Calls `work` with the client once the server runs and its earlier runs are known.
 function M.when_ready(work)
   if not M.get() then
-    if not M.is_installed() then
-      local program = config.options.cmd[1]
-      return messages.refuse(("`%s` was not found. See :checkhealth stepstack."):format(program))
+    if not M.require_program() then
+      return
     end
     start(M.root(M.is_file(0) and vim.api.nvim_buf_get_name(0) or vim.fn.getcwd()))
   end
@@ -159,7 +174,8 @@ function M.when_ready(work)
   end
 end
 
-function M.execute(command, argument, on_result)
+---@param on_failure? fun() Called after the failure has been shown.
+function M.execute(command, argument, on_result, on_failure)
   M.when_ready(function(client)
     local path = vim.uri_to_fname(argument.uri)
     if not argument.run then
@@ -169,8 +185,10 @@ function M.execute(command, argument, on_result)
     request(client, command, argument, function(failure, result)
       if failure then
         messages.refuse(failure.message)
-      elseif on_result then
-        on_result(result)
+      end
+      local callback = failure and on_failure or not failure and on_result
+      if callback then
+        callback(result)
       end
     end)
   end)
@@ -195,6 +213,7 @@ function M.restart()
       return vim.lsp.get_client_by_id(old.id) == nil
     end)
   end
+  announce("StepstackServerStopped")
   runs.reset({})
   M.when_ready(function()
     messages.tell("The server has restarted.")

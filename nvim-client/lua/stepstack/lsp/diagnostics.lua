@@ -7,9 +7,6 @@ local client
 local stale = {}
 
 local function to_lsp(diagnostic)
-  if diagnostic.source == "stepstack" then
-    return nil
-  end
   return {
     range = {
       start = { line = diagnostic.lnum, character = diagnostic.col },
@@ -22,13 +19,22 @@ local function to_lsp(diagnostic)
   }
 end
 
-function M.flush()
+--- Returns a buffer's errors and warnings as LSP diagnostics.
+function M.of_buffer(buffer)
   local serious = { severity = { min = vim.diagnostic.severity.WARN } }
+  return vim.tbl_map(to_lsp, vim.diagnostic.get(buffer, serious))
+end
+
+local function is_from_another_tool(diagnostic)
+  return diagnostic.source ~= "stepstack"
+end
+
+function M.flush()
   for buffer in pairs(stale) do
     if vim.lsp.buf_is_attached(buffer, client.id) then
       client:notify("stepstack/diagnostics", {
         uri = vim.uri_from_bufnr(buffer),
-        diagnostics = vim.iter(vim.diagnostic.get(buffer, serious)):map(to_lsp):totable(),
+        diagnostics = vim.tbl_filter(is_from_another_tool, M.of_buffer(buffer)),
       })
     end
   end

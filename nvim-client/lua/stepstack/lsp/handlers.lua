@@ -1,5 +1,6 @@
 -- Handles the server's messages. No handler moves the cursor or changes the window.
 local config = require("stepstack.config")
+local conversation = require("stepstack.chat.conversation")
 local messages = require("stepstack.ui.messages")
 local runs = require("stepstack.runs")
 
@@ -20,12 +21,21 @@ local function run_changed(_, params)
   -- A quick question, such as the one for trust, can be the first that we hear of a run.
   local new = not runs.get(run.run) and run.status == "waiting"
   local moment = runs.update(run)
-  if (new or moment == "started") and config.options.open_stack and run.kind ~= "check" then
+  local in_chat = conversation.shows(run)
+  local wants_stack = config.options.open_stack and run.kind ~= "check" and not in_chat
+  if
+    (new or moment == "started")
+    and wants_stack
+    and not require("stepstack.ui.review").active()
+  then
     require("stepstack.ui.stack").open()
   end
   if moment == "stopped" then
     require("stepstack.ui.quickfix").update(run)
-    messages.announce(run)
+    local only_words = run.question or run.status == "done" and #run.changed == 0
+    if not (in_chat and only_words) then
+      messages.announce(run)
+    end
   end
 end
 
@@ -68,6 +78,9 @@ end
 function M.create(attach)
   return {
     ["stepstack/runChanged"] = run_changed,
+    ["stepstack/chatChanged"] = function(_, params)
+      conversation.changed(M.without_nulls(params))
+    end,
     ["stepstack/ask"] = ask,
     ["window/showDocument"] = show_document,
     ["window/showMessage"] = show_message,

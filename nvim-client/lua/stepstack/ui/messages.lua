@@ -7,7 +7,7 @@ local M = {}
 
 --- Shows why a command that the user has just given cannot be carried out.
 function M.refuse(text)
-  vim.notify(PREFIX .. text, vim.log.levels.WARN)
+  vim.notify(PREFIX .. format.plain(text), vim.log.levels.WARN)
 end
 
 --- Shows a one-line message that is safe while the user types.
@@ -34,10 +34,16 @@ local function next_command(run)
     return ":Stepstack review"
   elseif runs.is_paused(run) then
     return ":Stepstack step, or resume"
-  elseif run.status == "done" and #run.changed > 0 and #(run.setup_commands or {}) > 0 then
-    return ":Stepstack setup installs its packages"
-  elseif run.status == "done" and #run.changed > 0 then
-    return ":wall saves"
+  elseif runs.needs_install(run) then
+    return ":Stepstack install installs its packages"
+  elseif #runs.unsaved(run) > 0 then
+    return format.count(#runs.unsaved(run), "file") .. " not on disk until :wall"
+  elseif require("stepstack.setup").can_fix(run) then
+    return ":Stepstack setup"
+  elseif run.fix then
+    return "see :Stepstack stack"
+  elseif run.resumable then
+    return run.status == "failed" and ":Stepstack resume, or revise HINT" or ":Stepstack resume"
   end
 end
 
@@ -54,10 +60,11 @@ end
 
 --- Asks a question. This takes the keyboard, so call it only right after a command of the user.
 function M.prompt(question, on_answer)
+  local text = format.plain(question.text)
   if #(question.choices or {}) > 0 then
-    vim.ui.select(question.choices, { prompt = question.text }, on_answer)
+    vim.ui.select(question.choices, { prompt = text, format_item = format.plain }, on_answer)
   else
-    vim.ui.input({ prompt = question.text .. " ", default = question.default }, on_answer)
+    vim.ui.input({ prompt = text .. " ", default = question.default }, on_answer)
   end
 end
 
