@@ -1,212 +1,202 @@
-"""Replays the changes between consecutive releases, and compares the evidence with other tools.
+"""Replays the changes between consecutive releases, for the evidence's accuracy and its cost.
 
-python -m benchmarks.evidence [PROJECT ...]
+python -m benchmarks.evidence agreement [PROJECT ...]
+python -m benchmarks.evidence time [PROJECT ...]
 
-What is expected comes from the project's own runner and coverage tool, run without Stepstack.
+`agreement` compares the evidence with the project's own runner and coverage tool. It also checks
+each change with its fix left out, and with a test that asserts nothing in place of its tests.
+
+`time` checks the first four changes of each project with evidence and without, one straight after
+the other, in alternating order. Each side has a new project folder and an empty cache, and does
+what a run does: the baseline, then the quick checks and the full checks of the change. `wait` is
+the time after the baseline, which a run takes while the model writes; `whole` includes it, as
+`check --since` does. Processor time covers the whole, with all child processes. Stepstack's own
+imports are left out by one discarded round.
 """
 
-import difflib
 import json
 import os
-import re
-import shutil
-import subprocess
+import statistics
 import sys
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
-from benchmarks.sdists import cache_folder, fetch_sdist, unpack
+from benchmarks.own_tools import as_counted, changed_lines, shown
+from benchmarks.releases import PROJECTS, Files, Project, install_node_tools, release, written
 from stepstack.checks.checker import Checker
 from stepstack.core.cancel import CancelToken
-from stepstack.core.findings import Verdict
+from stepstack.core.findings import ALL_TESTS, Verdict
 from stepstack.core.settings import Folders, Settings
 from stepstack.sandbox.sandbox import Sandbox
 from stepstack.scripts.check.script_checker import check_script_file
 from stepstack.workspace.workspace import Workspace
 
-Files = Mapping[str, bytes]
+Row = dict[str, Any]
+
+TIMED_PAIRS = 4
+IDLE_TESTS = {
+    "pytest": ("test_idle.py", "def test_idle():\n    pass\n"),
+    "node": ("test/idle.test.js", "require('node:test')('idle', () => {})\n"),
+    "tape": ("test/idle.js", "require('tape')('idle', (t) => { t.pass('idle'); t.end() })\n"),
+    "mocha": ("test/idle.js", "(global.it || test)('idle', () => {})\n"),
+    "jest": ("src/__tests__/idle.js", "it('idle', () => {})\n"),
+}
 
 
 @dataclass(frozen=True)
-class Project:
+class Change:
+    project: Project
     name: str
-    versions: str
-    source: str
-    """A pattern for the paths of its code."""
-    tests: str
-    is_npm: bool = False
+    old_code: Files
+    old_tests: Files
+    code: Files
+    tests: Files
+
+    @property
+    def old(self) -> Files:
+        return {**self.old_code, **self.old_tests}
+
+    @property
+    def new(self) -> Files:
+        return {**self.code, **self.tests}
 
 
-PROJECTS = (
-    Project("inflection", "0.2.0 0.2.1 0.3.0 0.3.1 0.4.0", r"inflection\.py", r"test_\w+\.py"),
-    Project(
-        "parse",
-        "1.12.0 1.12.1 1.13.0 1.14.0 1.15.0 1.16.0 1.17.0 1.18.0 1.19.0",
-        r"parse\.py",
-        r"test_parse\.py",
-    ),
-    Project(
-        "pathspec",
-        "0.8.1 0.9.0 0.10.0 0.10.1 0.10.2 0.10.3 0.11.0 0.11.1 0.11.2 0.12.0 0.12.1",
-        r"pathspec/(?!tests/).*\.py",
-        r"(pathspec/)?tests/.*\.py",
-    ),
-    Project(
-        "sqlparse",
-        "0.4.0 0.4.1 0.4.2 0.4.3 0.4.4 0.5.0 0.5.1 0.5.2 0.5.3",
-        r"sqlparse/.*\.py",
-        r"tests/(?!test_cli).*",
-    ),
-    Project(
-        "jmespath",
-        "0.9.3 0.9.4 0.9.5 0.10.0",
-        r"jmespath/.*\.py",
-        r"tests/(__init__|test_(parser|lexer|search|functions))\.py",
-    ),
-    Project("@fastify/error", "4.1.0 4.2.0", r"index\.js", r"test/index\.test\.js", True),
-)
-SETUP = {"pytest.ini": b"[pytest]\n", "ruff.toml": b'lint.select = ["E9"]\n'}
-NPM_SETUP = {"package.json": b'{"scripts": {"test": "node --test"}}'}
-IDLE_TEST = {"test_idle.py": b"def test_idle():\n    pass\n"}
-NPM_IDLE_TEST = {"test/idle.test.js": b"require('node:test')('idle', () => {})\n"}
+def changes(names: list[str], most: int | None) -> Iterator[Change]:
+    """Yield one change of each project in turn."""
+    chosen = [project for project in PROJECTS if not names or project.name in names]
+    rounds = zip_longest(*([(p, *pair) for pair in islice(p.pairs(), most)] for p in chosen))
+    for project, before, after in (case for cases in rounds for case in cases if case):
+        name = f"{project.name} {before} to {after}"
+        yield Change(project, name, *release(project, before), *release(project, after))
 
 
-def release(project: Project, version: str) -> tuple[Files, Files]:
-    """Return the code and the tests of a release."""
-    folder = (
-        fetch_npm(f"{project.name}@{version}")
-        if project.is_npm
-        else fetch_sdist(f"{project.name}=={version}")
-    )
-    files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
-    code, tests = (
-        {name: path.read_bytes() for name, path in files.items() if re.fullmatch(pattern, name)}
-        for pattern in (project.source, project.tests)
-    )
-    return code | (NPM_SETUP if project.is_npm else SETUP), tests
-
-
-def fetch_npm(spec: str) -> Path:
-    folder = cache_folder() / "npm" / spec.replace("/", "-")
-    if not folder.is_dir():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            subprocess.run(["npm", "pack", spec], cwd=scratch, check=True, capture_output=True)
-            shutil.move(unpack(next(Path(scratch).glob("*.tgz")), Path(scratch, "out")), folder)
-    return folder
-
-
-def written(files: Files, scratch: Path) -> Path:
-    root = Path(tempfile.mkdtemp(dir=scratch))
-    for name, data in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(data)
-    return root
-
-
-def own_tools(root: Path, is_npm: bool) -> tuple[set[str], set[str], set[tuple[str, int]]]:
-    """Return the passing tests, the failing tests and the missed lines, without Stepstack."""
-
-    def run(*command: str) -> str:
-        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False).stdout
-
-    if is_npm:
-        reporters = ("--test-reporter=tap", "--test-reporter-destination=stdout")
-        reporters += ("--test-reporter=lcov", "--test-reporter-destination=lcov.info")
-        output = run("node", "--test", "--experimental-test-coverage", *reporters)
-        passed, failed = (re.findall(rf"^ *{s} \d+ - (.*)", output, re.M) for s in ("ok", "not ok"))
-    else:
-        (root / "coverage.ini").write_text("[report]\nexclude_lines = if TYPE_CHECKING:\n")
-        coverage = (sys.executable, "-m", "coverage")
-        pytest = ("-m", "pytest", "-v", "--tb=no", "--continue-on-collection-errors")
-        output = run(*coverage, "run", "--source=.", *pytest)
-        run(*coverage, "lcov", "--rcfile=coverage.ini", "-o", "lcov.info")
-        passed, failed = (
-            re.findall(rf"^(\S+::.*) (?:{s}) +\[", output, re.M)
-            for s in ("PASSED|XPASS", "FAILED|ERROR")
-        )
-    missed = {
-        (record.partition("\n")[0], int(line))
-        for record in (root / "lcov.info").read_text().split("SF:")[1:]
-        for line in re.findall(r"^DA:(\d+),0\b", record, re.M)
-    }
-    return set(passed), set(failed), missed
-
-
-def changed_lines(old: Files, new: Files) -> set[tuple[str, int]]:
-    return {
-        (name, index + 1)
-        for name, data in new.items()
-        for tag, _, _, start, stop in difflib.SequenceMatcher(
-            None, old.get(name, b"").splitlines(), data.splitlines(), autojunk=False
-        ).get_opcodes()
-        if tag != "equal"
-        for index in range(start, stop)
-    }
-
-
-def check(
-    old: Files, changes: list[Files], scratch: Path, evidence: bool
-) -> list[tuple[Verdict, float]]:
-    """Return each change's verdict and CPU time. The first one's time includes the baseline."""
+@contextmanager
+def checking(old: Files, scratch: Path, evidence: bool) -> Iterator[Callable[[Files], Verdict]]:
+    """Take the baseline, and give a function that checks other files in its place."""
     root, home = written(old, scratch), Path(tempfile.mkdtemp(dir=scratch))
     settings = Settings(Folders(home, home, home), python=sys.executable, evidence=evidence)
-    workspace = Workspace(root)
-    checker = Checker(settings, Sandbox(root, settings), check_script_file)
-    results, base, cancel = [], workspace.snapshot(), CancelToken()
-    for new in changes:
-        began = sum(os.times()[:4])
-        tree = base.with_changes({**dict.fromkeys(old), **new})
-        results.append((checker.check_change(tree, cancel, full=True), sum(os.times()[:4]) - began))
-    checker.close()
-    workspace.close()
-    return results
+    checker, cancel = Checker(settings, Sandbox(root, settings), check_script_file), CancelToken()
+    with closing(Workspace(root)) as workspace, closing(checker):
+        base = workspace.snapshot()
+        checker.start_baseline(base, cancel)
+        checker.check_change(base, cancel, full=False, goals=[ALL_TESTS])
+
+        def check(new: Files) -> Verdict:
+            tree = base.with_changes({**dict.fromkeys(old), **new})
+            quick = checker.check_change(tree, cancel, full=False, full_follows=True)
+            return quick if quick.errors else checker.check_change(tree, cancel, full=True)
+
+        yield check
 
 
-def replay(project: Project, before: str, after: str, scratch: Path) -> dict[str, object]:
-    (old_code, old_tests), (code, tests) = release(project, before), release(project, after)
-    old, new = {**old_code, **old_tests}, {**code, **tests}
-    passed_before, failed_before, _ = own_tools(
-        written({**old_code, **tests}, scratch), project.is_npm
-    )
-    passed, _, missed = own_tools(written(new, scratch), project.is_npm)
-    idle = NPM_IDLE_TEST if project.is_npm else IDLE_TEST
-    controls: list[Files] = [{**old_code, **tests}, {**code, **old_tests, **idle}]
-    (verdict, seconds), no_fix, no_test = check(old, [new, *controls], scratch, evidence=True)
-    if verdict.evidence is None:
+def compared(change: Change, scratch: Path) -> Row:
+    project, without_fix = change.project, {**change.old_code, **change.tests}
+    before = shown(project, without_fix, scratch, measured=False)
+    after = shown(project, change.new, scratch, measured=True)
+    path, idle_test = IDLE_TESTS[project.runner]
+    idle = {path: idle_test.encode()}
+    with checking(change.old, scratch, evidence=True) as check:
+        verdict = check(change.new)
+        no_fix = check(without_fix).evidence
+        no_test = check({**change.code, **change.old_tests, **idle}).evidence
+    evidence, fixed = verdict.evidence, after.passed & before.failed
+    if evidence is None:
         return {"skipped": verdict.reason}
-    [(_, plain_seconds)] = check(old, [new], scratch, evidence=False)
-    evidence = verdict.evidence
-    unloaded = passed - passed_before - failed_before
-    not_run = {(each.path, each.line) for each in evidence.not_run}
-    idle_proofs = [t for t in (no_test[0].evidence or evidence).fixed if t.endswith("idle")]
+    unloaded = after.passed - before.passed - before.failed
+    not_run = as_counted({(each.path, each.line) for each in evidence.not_run}, change.code)
+    missed = after.missed & as_counted(changed_lines(change.old_code, change.code), change.code)
     return {
+        "runner": project.runner,
         "level": evidence.level,
+        "expected_fixed": len(fixed),
         "fixed": len(evidence.fixed),
         "unloaded": len(unloaded),
         "flaky": evidence.flaky,
-        "fixed_differs": sorted((set(evidence.fixed) - unloaded) ^ (passed & failed_before)),
+        "fixed_differs": sorted((set(evidence.fixed) - unloaded) ^ fixed),
         "not_run": len(not_run),
-        "not_run_differs": sorted(not_run ^ (missed & changed_lines(old_code, code))),
+        "not_run_extra": sorted(not_run - missed),
+        "not_run_lacks": sorted(missed - not_run),
         "unmeasured": evidence.reason,
-        "false_proof": bool(idle_proofs or (no_fix[0].evidence and no_fix[0].evidence.fixed)),
-        "seconds": round(seconds, 2),
-        "plain_seconds": round(plain_seconds, 2),
+        "idle_test_ran": bool(no_test and any("idle" in test for test in no_test.pass_before)),
+        "false_proof": bool(no_fix and no_fix.fixed)
+        or bool(no_test and any("idle" in test for test in no_test.fixed)),
     }
 
 
-def main(names: list[str]) -> None:
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    chosen = [project for project in PROJECTS if not names or project.name in names]
-    rounds = zip_longest(*([(p, *pair) for pair in pairwise(p.versions.split())] for p in chosen))
-    for project, before, after in (case for cases in rounds for case in cases if case):
-        with tempfile.TemporaryDirectory() as scratch:
-            row = replay(project, before, after, Path(scratch))
-        print(json.dumps({"case": f"{project.name} {before} to {after}", **row}), flush=True)
+def timed(change: Change, scratch: Path, evidence_first: bool) -> Row:
+    row: Row = {"runner": change.project.runner}
+    for evidence in (evidence_first, not evidence_first):
+        began, used = time.monotonic(), sum(os.times()[:4])
+        with checking(change.old, scratch, evidence) as check:
+            ready = time.monotonic()
+            verdict = check(change.new)
+            ended = time.monotonic()
+        seconds = {"wait": ended - ready, "whole": ended - began}
+        seconds["processor"] = sum(os.times()[:4]) - used
+        row["with" if evidence else "without"] = {k: round(s, 2) for k, s in seconds.items()}
+        row["confined"] = verdict.confined
+    return row
+
+
+def agreement_summary(rows: list[Row]) -> Row:
+    replayed = [row for row in rows if "skipped" not in row]
+    fixes = [row for row in replayed if row["expected_fixed"]]
+    return {
+        "changes": len(rows),
+        "replayed": len(replayed),
+        "with_a_test_that_failed_before": len(fixes),
+        "of_them_in_javascript": sum(row["runner"] != "pytest" for row in fixes),
+        "fixed_agrees": sum(not row["fixed_differs"] for row in replayed),
+        "not_run_agrees": sum(not (r["not_run_extra"] or r["not_run_lacks"]) for r in replayed),
+        "idle_tests_ran": sum(row["idle_test_ran"] for row in replayed),
+        "false_proofs": sum(row["false_proof"] for row in replayed),
+    }
+
+
+def time_summary(rows: list[Row]) -> Row:
+    python = [row for row in rows if row["runner"] == "pytest"]
+    groups = {"all": rows, "python": python, "javascript": [r for r in rows if r not in python]}
+    return {
+        f"{name} {kind}": _added(group, kind)
+        for name, group in groups.items()
+        for kind in ("wait", "whole", "processor")
+        if group
+    }
+
+
+def _added(rows: list[Row], kind: str) -> str:
+    shares = [row["with"][kind] / row["without"][kind] - 1 for row in rows]
+    total = sum(row["with"][kind] for row in rows) / sum(row["without"][kind] for row in rows) - 1
+    return (
+        f"{statistics.median(shares):+.0%} at the median of {len(rows)}, "
+        f"from {min(shares):+.0%} to {max(shares):+.0%}; {total:+.0%} in all"
+    )
+
+
+def main(mode: str, names: list[str]) -> None:
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Those here are not the projects' own.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    install_node_tools()
+    rows: list[Row] = []
+    for change in changes(names, TIMED_PAIRS if mode == "time" else None):
+        with tempfile.TemporaryDirectory() as folder:
+            if mode == "agreement":
+                rows.append(compared(change, Path(folder)))
+            else:
+                if not rows:
+                    timed(change, Path(folder), evidence_first=True)
+                rows.append(timed(change, Path(folder), evidence_first=len(rows) % 2 == 0))
+        print(json.dumps({"case": change.name, **rows[-1]}), flush=True)
+    print(json.dumps((time_summary if mode == "time" else agreement_summary)(rows), indent=2))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if sys.argv[1:2] not in (["agreement"], ["time"]):
+        sys.exit(__doc__)
+    main(sys.argv[1], sys.argv[2:])

@@ -62,6 +62,8 @@ class CheckRequest:
     """An earlier check found an error, so slow work that cannot change the verdict is skipped."""
     evidence: bool = False
     """Whether to measure what the tests prove about the change."""
+    full_follows: bool = False
+    """The full checks of this tree come next if these pass, so their slow work may begin."""
     announce: Callable[[str], None] = lambda _: None
 
 

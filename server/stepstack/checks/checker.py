@@ -14,7 +14,7 @@ from stepstack.checks.diagnostics.real_parsers import RealParsers
 from stepstack.checks.diagnostics.servers.pool import LanguageServers
 from stepstack.checks.diagnostics.symbols import Symbols
 from stepstack.checks.discovery.describe import setup_notes
-from stepstack.checks.evidence.collector import EvidenceCollector
+from stepstack.checks.evidence.collector import EvidenceCollector, EvidenceCollectors
 from stepstack.checks.evidence.measuring_executor import MeasuringExecutor
 from stepstack.checks.evidence.required import held_to
 from stepstack.checks.formatting.keep_clean import Formatted, Formatting
@@ -64,6 +64,7 @@ class Checker:
         self._script_check = ScriptCheck(find_script_errors)
         self._executor = MeasuringExecutor(settings, sandbox)
         self._cache = ResultCache(self._executor)
+        self._evidence = EvidenceCollectors(self._cache, self._executor)
         self._imports = ImportGraph()
         self._formatting = Formatting(self._cache)
         self._servers = LanguageServers(settings, sandbox)
@@ -106,6 +107,7 @@ class Checker:
         reference: Snapshot | None = None,
         renamed: Mapping[str, str] = MappingProxyType({}),
         require: Required | Literal["none"] | None = None,
+        full_follows: bool = False,
         emit: Emit = None,
     ) -> Verdict:
         """Check a changed tree against its baseline. `CheckRequest` explains the arguments.
@@ -121,6 +123,7 @@ class Checker:
             reported=reported,
             renaming=Renaming(renamed),
             evidence=self._settings.evidence or bool(required),
+            full_follows=full_follows,
             announce=_announcer(emit),
         )
         verdict = self._check(tree, request, cancel)
@@ -202,6 +205,7 @@ class Checker:
     def close(self) -> None:
         self._closed = True
         self._await_start()
+        self._evidence.close()
         self._cache.clear()
         self._servers.close()
 
@@ -226,11 +230,22 @@ class Checker:
         if any(error.source == "syntax" for error in checklist.total.errors):
             return checklist.verdict(confined=self._sandbox.confined)
         self._await_start()
+        with self._evidence.collector(tree, request, cancel) as collector:
+            return self._run_tools(tree, request, checklist, collector, cancel)
+
+    def _run_tools(
+        self,
+        tree: Snapshot,
+        request: CheckRequest,
+        checklist: Checklist,
+        collector: EvidenceCollector,
+        cancel: CancelToken,
+    ) -> Verdict:
         plan = CheckPlan(tree, request, self._cache, self._imports)
         self._await_baseline(tree, request, plan, cancel)
+        collector.run_ahead(plan.suites)
         checklist.run(plan.before_the_tests())
         checklist.total.notes += not_rechecked(request.reported, {g.name for g in plan.gates})
-        collector = EvidenceCollector(tree, request, self._cache, self._executor, cancel)
         with collector.measuring():
             results = checklist.run(plan.suites)
         _require_a_runner(plan.suites, results, request.goals, checklist.total)

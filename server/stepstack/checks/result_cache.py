@@ -74,12 +74,19 @@ class TreeResults:
         self._closing.cancel()
         self._waited(CancelToken(), None)
 
-    def run(self, runner: Runner, options: TestRunOptions, cancel: CancelToken) -> SuiteRun:
+    def run(
+        self,
+        runner: Runner,
+        options: TestRunOptions,
+        cancel: CancelToken,
+        executor: Executor | None = None,
+    ) -> SuiteRun:
+        executor = executor or self._executor
         if options.arguments or options.env:
-            return self._executor.run(self.tree, runner, options, cancel)
+            return executor.run(self.tree, runner, options, cancel)
         known = self._runs.get((runner, None)) or self._runs.get((runner, options.selection))
         if known is None:
-            known = self._executor.run(self.tree, runner, options, cancel)
+            known = executor.run(self.tree, runner, options, cancel)
             self.keep(runner, known)
         return known
 

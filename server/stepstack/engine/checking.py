@@ -8,8 +8,9 @@ from typing import Literal
 
 from stepstack.core.errors import InvalidReply, UsageError
 from stepstack.core.events import Checked
-from stepstack.core.evidence import Required
+from stepstack.core.evidence import Evidence, Required
 from stepstack.core.findings import ALL_TESTS, ONLY_SYNTAX, Finding, Verdict
+from stepstack.core.phrases import listed
 from stepstack.core.stops import RunStopped
 from stepstack.edits.refactor.by_name import refactor
 from stepstack.engine.run import Run, Step
@@ -93,6 +94,8 @@ def check_work(run: Run, step: Step, *, full: bool, goals: bool = False) -> Verd
     if record.request.checks:
         exact, require = record.refactorings, record.request.require
         verdict = run_checks(run, tree, exact, full=full, goals=goals, require=require)
+        if full and goals and verdict.green and delivers_by_step(run):
+            verdict = _with_evidence_for_all_steps(run, verdict)
     with run.transaction():
         record_verdict(record, verdict, tree.digest, final=full and goals)
         run.journal.add_verdict(record.id, step.record.id, replace(verdict, tolerated=()))
@@ -125,6 +128,7 @@ def run_checks(
         reference=_only_refactored(run, tree.base, refactorings) if full else None,
         renamed={each.old: each.new for each in refactorings},
         require=require,
+        full_follows=goals and not full,
         emit=run.emit,
     )
     if tree.unsaved is not unsaved:  # The checks came upon unsaved text, perhaps after the tests.
@@ -150,6 +154,31 @@ def check_tests(run: Run, tests: Sequence[str]) -> Verdict:
     checker, tree = run.services.checker, run.work.tree
     verdict = checker.check_tests(tree, tests, run.cancel, renamed=renamed, emit=run.emit)
     return _without_secrets(run, verdict)
+
+
+def _with_evidence_for_all_steps(run: Run, verdict: Verdict) -> Verdict:
+    """Return the verdict with the evidence for the delivered steps and the rest, as one change."""
+    record, tree, delivered = run.record, run.work.tree, run.work.log.net("delivered")
+    is_wanted = run.settings.evidence or record.request.require or run.settings.require != "none"
+    if not (delivered and is_wanted):
+        return verdict
+    if edited := [each.path for each in delivered if tree.base.read(each.path) != each.after]:
+        reason = f"The steps cannot be judged apart from later edits to {listed(edited, 2)}."
+        return replace(verdict, evidence=Evidence(reason=reason))
+    old = {change.path: change.before for change in delivered}
+    original = tree.with_unsaved({**tree.unsaved, **old})
+    whole = original.with_changes({path: tree.read(path) for path in (*old, *tree.overlay)})
+    found = run.services.checker.check_change(
+        whole.with_layer(tree.layer),
+        run.cancel,
+        full=True,
+        goals=record.request.goals,
+        renamed={each.old: each.new for each in record.refactorings},
+        require=record.request.require,
+        emit=run.emit,
+    )
+    unknown = Evidence(reason="Taken as one change, the steps did not pass the checks.")
+    return replace(verdict, evidence=found.evidence or unknown)
 
 
 def _without_secrets(run: Run, verdict: Verdict) -> Verdict:

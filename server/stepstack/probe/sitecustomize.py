@@ -198,4 +198,4 @@ if __name__ == "sitecustomize":
         __import__("stepstack_unittest").install(os.environ["STEPSTACK_UNITTEST"])
     run_next_sitecustomize()
     if "STEPSTACK_COVERAGE" in os.environ:
-        __import__("stepstack_coverage").install(os.environ["STEPSTACK_COVERAGE"])
+        __import__("stepstack_lines").install(os.environ["STEPSTACK_COVERAGE"])

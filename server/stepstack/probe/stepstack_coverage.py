@@ -1,15 +1,13 @@
-"""Runs coverage.py on the changed files, in every Python process that the tests start.
+"""Runs coverage.py on the changed files, in a process in which one of them runs without marks.
 
-STEPSTACK_COVERAGE names a JSON file with the files to watch. Each process appends JSON lines to a
-file of its own beside it. No coverage setting or data file of the project is used.
-PYTEST_DONT_REWRITE
+No coverage setting or data file of the project is used. PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import importlib.util
-import json
 import os
 import re
 import signal
@@ -17,28 +15,21 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-_TEST = "STEPSTACK_COVERAGE_TEST"
 _WARNINGS = ["no-data-collected", "no-ctracer", "no-sysmon", "trace-changed", "already-imported"]
-# Kept here, where a test that replaces them does not reach.
-_open, _write, _close, _getpid, _dumps = os.open, os.write, os.close, os.getpid, json.dumps
-_recorder: Recorder | None = None
+_getpid = os.getpid  # Kept here, where a test that replaces it does not reach.
 
 
-class Recorder:
-    def __init__(self, job_file: str) -> None:
-        with open(job_file, encoding="utf-8") as file:
-            self._job = json.load(file)
-        self._folder = os.path.dirname(job_file)
-        root = os.path.realpath(self._job["copy"])
-        self._paths = {_canonical(os.path.join(root, path)): path for path in self._job["paths"]}
-        self._test = os.environ.get(_TEST, "")
+class Tracer:
+    def __init__(self, recorder: Any) -> None:
+        self._recorder, self._job, self._record = recorder, recorder.job, recorder.record
         self._coverage: Any = None
         self._data: Any = None
         self._tracer: object = None
-        self._running = self._finishing = self._terminated = False
+        self._missed_threads = _thread._count() > 0
+        self._running = True
+        self._finishing = self._terminated = False
 
     def start(self) -> None:
-        self._begin()
         coverage = _import_coverage(self._job["coverage"])
         if coverage is None:
             self._record("unavailable")
@@ -51,19 +42,17 @@ class Recorder:
         atexit.register(self._finish)
         self._finish_on_other_exits()
 
-    def switch_to(self, test: str) -> None:
-        """Count the lines from now on, also those of child processes, as this test's."""
-        if self._coverage and self._job["by_test"]:
+    def save(self) -> None:
+        """Record the lines that have run since the last call."""
+        if self._coverage:
             self._coverage.get_data()
-            self._test = os.environ[_TEST] = test
 
-    def _begin(self) -> None:
+    def _begin_in_child(self) -> None:
         self._running = True
-        self._log = os.path.join(self._folder, f"{_getpid()}-{os.urandom(4).hex()}.jsonl")
-        self._record("start")
+        self._record("tracing")
 
     def _measure(self, coverage: Any) -> None:
-        names = {re.sub(r"[^\w.-]", "?", os.path.basename(path)) for path in self._paths}
+        names = {re.sub(r"[^\w.-]", "?", os.path.basename(path)) for path in self._job["lines"]}
         ours = coverage.Coverage(
             data_file=None, config_file=False, include=[f"*/{name}" for name in names]
         )
@@ -83,9 +72,9 @@ class Recorder:
         def observed(add: Any, lines_of: Any) -> Any:
             def call(store: Any, by_file: Any) -> Any:
                 for file, items in by_file.items():
-                    if items and (path := self._paths.get(_canonical(file))):
+                    if items and (path := self._recorder.path_of(file)):
                         own = store is self._data
-                        test = self._test if own else ""
+                        test = self._recorder.test if own else ""
                         self._record("lines", path=path, lines=lines_of(items), own=own, test=test)
                 return add(store, by_file)
 
@@ -122,7 +111,7 @@ class Recorder:
 
         os._exit = exit_now  # type: ignore[assignment]
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._begin)
+            os.register_at_fork(after_in_child=self._begin_in_child)
             if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
                 signal.signal(signal.SIGTERM, terminated)
 
@@ -130,28 +119,17 @@ class Recorder:
         if not self._running:
             return
         self._running, self._finishing = False, True
-        # A debugger may remove the trace function, and greenlets confuse it.
-        lost = self._tracer is not None and (sys.gettrace() is None or "greenlet" in sys.modules)
+        # A debugger may remove the trace function, greenlets confuse it, and older threads lack it.
+        lost = sys.gettrace() is None or "greenlet" in sys.modules or self._missed_threads
         with suppress(Exception):  # Without the last record, the process counts as unmeasured.
-            if self._coverage:
-                self._coverage.get_data()
-            self._record("end", lost=lost)
+            self.save()
+            self._record("traced", lost=lost and self._tracer is not None)
         self._finishing = False
         if self._terminated:  # The signal came while the lines were being saved.
             os.kill(_getpid(), signal.SIGTERM)
 
     def _record_sharing(self) -> None:
         self._record("shared", by_pytest="pytest_cov.plugin" in sys.modules)
-
-    def _record(self, event: str, **fields: object) -> None:
-        with suppress(OSError):
-            log = _open(self._log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-            _write(log, (_dumps({"event": event, **fields}) + "\n").encode())
-            _close(log)
-
-
-def _canonical(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path))
 
 
 def _import_coverage(ours: str) -> Any:
@@ -170,20 +148,3 @@ def _import_coverage(ours: str) -> Any:
             del sys.modules[name]
         return None
     return module
-
-
-def install(job_file: str) -> None:
-    global _recorder
-    with suppress(Exception):  # The tests must run, whatever keeps them from being measured.
-        _recorder = Recorder(job_file)
-        _recorder.start()
-
-
-def pytest_runtest_logstart(nodeid: str) -> None:
-    if _recorder:
-        _recorder.switch_to(nodeid)
-
-
-def pytest_runtest_logfinish() -> None:
-    if _recorder:
-        _recorder.switch_to("")

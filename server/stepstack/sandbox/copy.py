@@ -99,9 +99,15 @@ class Copy:
             command, cwd=start, env=variables, timeout=timeout, cancel=cancel, on_output=on_output
         )
 
-    def start(self, command: Sequence[str], env: Mapping[str, str]) -> ServerProcess:
+    def start(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str = "",
+        programs: Sequence[Path] = (),
+    ) -> ServerProcess:
         """Start a command that outlives the checkout. It is confined as `run` would confine it."""
-        return ServerProcess(*self._prepared(command, env, ""))
+        return ServerProcess(*self._prepared(command, env, cwd, programs))
 
     @property
     def surroundings(self) -> object:

@@ -85,7 +85,7 @@ class CopyPaths:
         """Remove the copies of projects that are gone or have not been used lately."""
         from filelock import FileLock, Timeout
 
-        for kind in ("sandbox", "commands", "servers"):
+        for kind in ("sandbox", "proof", "commands", "servers"):
             used = {}
             for note in self.folder.parents[1].glob(f"*/{kind}/{_OWNER}"):
                 with suppress(OSError):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import SetupError
@@ -24,6 +25,7 @@ from stepstack.workspace.paths import project_key
 from stepstack.workspace.snapshot import Snapshot
 
 PLATFORM: str = sys.platform
+CopyName = Literal["sandbox", "proof", "servers"]
 
 
 class Sandbox:
@@ -31,6 +33,7 @@ class Sandbox:
         self.root = root.resolve()
         self._settings = settings
         self._has_tidied = False
+        self._trackers: dict[Path, CleanFolderTracker] = {}
 
     @cached_property
     def confined(self) -> bool:
@@ -56,30 +59,27 @@ class Sandbox:
 
     @contextmanager
     def checkout(
-        self, tree: Snapshot, cancel: CancelToken, *, for_model: bool = False
+        self,
+        tree: Snapshot,
+        cancel: CancelToken,
+        *,
+        for_model: bool = False,
+        name: CopyName = "sandbox",
     ) -> Iterator[Copy]:
         """Make a copy hold exactly `tree`, and lock it for this caller. It is not re-entrant.
 
         `for_model` gives the copy for a model's commands, which lacks what a model may not see.
+        Otherwise `name` chooses the copy: the checks' own, the one in which a proof runs beside
+        them, or one that no test changes under a running language server.
         """
-        paths, python = self._paths("commands" if for_model else "sandbox"), self._python()
+        paths, python = self._paths("commands" if for_model else name), self._python()
         with ExitStack() as stack:
             with _disk_errors(paths):
                 stack.enter_context(self._locked(paths, cancel))
                 if for_model:
                     copy = self._commands.check_out(tree, "", python, cancel)
                 else:
-                    copy = self._synced(tree, paths, self._tracker, python, cancel)
-            yield copy
-
-    @contextmanager
-    def checkout_for_servers(self, tree: Snapshot, cancel: CancelToken) -> Iterator[Copy]:
-        """Like `checkout`, but for a copy that no test changes under a running language server."""
-        paths = self._paths("servers")
-        with ExitStack() as stack:
-            with _disk_errors(paths):
-                stack.enter_context(self._locked(paths, cancel))
-                copy = self._synced(tree, paths, self._servers_tracker, self._python(), cancel)
+                    copy = self._synced(tree, paths, python, cancel)
             yield copy
 
     def run_command(self, tree: Snapshot, command: Command, cancel: CancelToken) -> CommandOutcome:
@@ -95,24 +95,17 @@ class Sandbox:
         """Return the packages that were installed for this tree."""
         return Layer.load(self._paths("commands").packages, tree.layer)
 
-    @cached_property
-    def _tracker(self) -> CleanFolderTracker:
-        return CleanFolderTracker(self._paths("sandbox").copy)
-
-    @cached_property
-    def _servers_tracker(self) -> CleanFolderTracker:
-        return CleanFolderTracker(self._paths("servers").copy)
-
     def _synced(
         self,
         tree: Snapshot,
         paths: CopyPaths,
-        tracker: CleanFolderTracker,
         python: str | None,
         cancel: CancelToken,
     ) -> Copy:
         layout = plan_layout(tree, paths, python)
-        sync(tree, layout, paths, tracker, cancel)
+        if paths.copy not in self._trackers:
+            self._trackers[paths.copy] = CleanFolderTracker(paths.copy)
+        sync(tree, layout, paths, self._trackers[paths.copy], cancel)
         access, whole = Access(self.layer_of(tree)), tree.listing.whole
         return Copy(paths, layout, self._settings, python, whole, self.confined, access)
 

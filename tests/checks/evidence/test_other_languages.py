@@ -1,9 +1,10 @@
-"""Evidence from Node's runner, Jest, Vitest, Go and a project's own LCOV."""
+"""Evidence from Node's runner, Mocha, Jest, Vitest, Go and a project's own LCOV."""
 
 import json
 
 import pytest
 
+from stepstack.checks.tests.report_formats import read_output
 from stepstack.core.evidence import SourceLine
 
 OLD = "function size(a) {\n  return a.length;\n}\n"
@@ -17,6 +18,7 @@ ES_HEAD = "import assert from 'node:assert';\nimport { size } from './size.js';\
 RUNNERS = {
     "node --test": ("import test from 'node:test';\n" + ES_HEAD, "export { size };\n"),
     "vitest run": ("import { test } from 'vitest';\n" + ES_HEAD, "export { size };\n"),
+    "mocha *.test.js": ("import { it as test } from 'mocha';\n" + ES_HEAD, "export { size };\n"),
     "jest": (
         "const assert = require('assert');\nconst { size } = require('./size.js');\n",
         "module.exports = { size };\n",
@@ -30,7 +32,7 @@ def project(command):
     return {"package.json": json.dumps(manifest), "size.js": OLD + export, "a.test.js": head + SIZE}
 
 
-@pytest.mark.parametrize("command", RUNNERS)
+@pytest.mark.parametrize("command", ["mocha *.test.js", "vitest run", "jest"])
 def test_javascript(evidence_of, npm_tools, command):
     files = project(command)
     changes = {"size.js": NEW + RUNNERS[command][1], "a.test.js": files["a.test.js"] + EMPTY}
@@ -39,14 +41,21 @@ def test_javascript(evidence_of, npm_tools, command):
     assert found.not_run == (SourceLine("size.js", 7),)
 
 
-def test_loading_a_module_is_not_running_its_changed_lines(evidence_of, on_path):
-    on_path("node")
-    files = project("node --test")
+@pytest.mark.parametrize(
+    ("command", "file"), [("node --test", ""), ("mocha *.test.js", "a.test.js::")]
+)
+def test_loading_a_module_is_not_running_its_changed_lines(evidence_of, npm_tools, command, file):
+    files = project(command)
     tests = files["a.test.js"].replace("{ size }", "{ size, one }")
     tests += "test('one', () => assert.equal(one(), 1));\ntest('idle', () => one);\n"
     source = files["size.js"] + "export const one = () => {\n  return 1;\n};\n"
     found = evidence_of(files, {"size.js": source, "a.test.js": tests})
-    assert (found.fixed, found.not_loaded) == (("one",), ("idle",))
+    assert (found.fixed, found.not_loaded) == ((f"{file}one",), (f"{file}idle",))
+
+
+def test_an_assertion_of_tape_is_named_after_its_test():
+    output = "TAP version 13\n# empty\nok 1 is equal\n# full\nok 2 is equal\n1..2\n# pass 2\n"
+    assert [each.test for each in read_output(output)] == ["empty: is equal", "full: is equal"]
 
 
 def test_go(evidence_of, on_path):

@@ -13,17 +13,43 @@ GUARDED = CALC.replace(
 TEST_NONE = "\n\ndef test_none():\n    assert double(None) == 0\n"
 
 
-def test_a_new_test_that_fails_on_the_old_code_proves_the_change(evidence_of):
-    idle = "\n\ndef test_idle():\n    double(1)\n"
-    found = evidence_of(PROJECT, {"calc.py": GUARDED, TEST_FILE: TESTS + TEST_NONE + idle})
-    assert (found.level, found.fixed) == ("proved", (f"{TEST_FILE}::test_none",))
+NO_PROOF = """
+
+def test_idle():
+    double(1)
+
+
+def test_needs_an_earlier_test():
+    assert seen and double(None) == 0
+"""
+CRASHES = """
+
+def test_crashes():
+    os.mkdir(os.path.join(tempfile.gettempdir(), "left-behind"))
+    try:
+        double(None)
+    except TypeError:
+        os._exit(3)
+"""
+
+
+def test_a_new_test_that_fails_on_the_old_code_proves_the_change(evidence_of, bubblewrap):
+    """Also after a crash on the old code, and whatever one run leaves for the next to find."""
+    old = f"import os\nimport tempfile\n\n{TESTS}    seen.append(1)\n\n\nseen = []\n"
+    changes = {"calc.py": GUARDED, TEST_FILE: old + CRASHES + TEST_NONE + NO_PROOF}
+    found = evidence_of({**PROJECT, TEST_FILE: old}, changes)
+    assert found.fixed == (f"{TEST_FILE}::test_crashes", f"{TEST_FILE}::test_none")
     assert found.not_run == (SourceLine("calc.py", 9),)
     assert found.pass_before == (f"{TEST_FILE}::test_idle",)
-    assert found.summary == "Proved by test_none. 3 of 4 changed lines ran."
+    assert found.flaky == (f"{TEST_FILE}::test_needs_an_earlier_test",)
+    assert found.summary == "Proved by test_crashes, test_none. 3 of 4 changed lines ran."
 
 
 def test_an_old_failure_that_now_passes_proves_the_change(evidence_of):
-    found = evidence_of({**PROJECT, "calc.py": BROKEN}, {"calc.py": CALC})
+    """pytest itself imports this module, so a fork would keep one version of it for both runs."""
+    usual = "IniConfig = ParseError = SectionWrapper = None\n"
+    files = {"iniconfig.py": usual + BROKEN, TEST_FILE: TESTS.replace("calc", "iniconfig")}
+    found = evidence_of(files, {"iniconfig.py": usual + CALC})
     assert (found.fixed, found.lines_run) == ((f"{TEST_FILE}::test_add",), 1)
 
 
@@ -62,22 +88,27 @@ def test_elsewhere():
     thread = threading.Thread(target=work.a)
     thread.start()
     thread.join()
-    subprocess.run([sys.executable, "-c", "import work; work.b()"], check=True)
+    subprocess.run([sys.executable, "-c", "import os, work; work.b(); os._exit(0)"], check=True)
+    subprocess.run([sys.executable, "script.py"], check=True)
     with multiprocessing.Pool(1) as pool:
         pool.apply(work.c)
     work.d()
 """
 
 
-def test_lines_count_in_threads_processes_and_xdist(evidence_of):
+def test_lines_count_in_threads_processes_scripts_and_xdist(evidence_of):
     files = {
         "work.py": WORKERS,
+        "script.py": "",
         "test_work.py": ELSEWHERE,
         "pytest.ini": "[pytest]\naddopts = -p xdist.plugin -n 1\n",
         ".coveragerc": "[run]\nomit = work.py\n",
     }
-    found = evidence_of(files, {"work.py": WORKERS.replace("1", "2")})
-    assert (found.lines_run, found.not_run) == (4, (SourceLine("work.py", 18),)), found
+    found = evidence_of(
+        files, {"work.py": WORKERS.replace("1", "2"), "script.py": "def f():\n    f()\n"}
+    )
+    assert found.not_run == (SourceLine("script.py", 2), SourceLine("work.py", 18)), found
+    assert found.lines_run == 5
 
 
 def test_the_projects_own_coverage_goes_on_working(evidence_of):
@@ -86,10 +117,10 @@ def test_the_projects_own_coverage_goes_on_working(evidence_of):
     assert (found.level, found.not_run) == ("unexercised", (SourceLine("calc.py", 10),))
 
 
-def test_a_killed_process_makes_the_lines_unknown(evidence_of):
+def test_a_killed_process_without_marks_makes_the_lines_unknown(evidence_of):
     killed = (
         "import subprocess, sys\n\n\ndef test_killed():\n"
-        "    code = 'import calc, os; os.abort()'\n"
+        "    code = 'import os, runpy; runpy.run_path(\"calc.py\"); os.abort()'\n"
         "    subprocess.run([sys.executable, '-c', code])\n"
     )
     found = evidence_of({**PROJECT, "test_killed.py": killed}, {"calc.py": HARMLESS})
@@ -97,8 +128,8 @@ def test_a_killed_process_makes_the_lines_unknown(evidence_of):
 
 
 def test_a_test_that_fails_only_under_coverage_leaves_the_verdict_green(evidence_of):
-    strict = "import sys\n\n\ndef test_bare():\n    assert 'coverage' not in sys.modules\n"
-    found = evidence_of({**PROJECT, "test_bare.py": strict}, {"calc.py": HARMLESS})
+    strict = "import calc\n\n\ndef test_bare():\n    assert not calc.double.__code__.co_names\n"
+    found = evidence_of({**PROJECT, "test_bare.py": strict}, {"calc.py": GUARDED})
     assert found.level == "unknown"
 
 

@@ -45,6 +45,12 @@ def test_a_text_reply_costs_no_further_call(scenario):
     assert evidence["not_run"] == ({"path": "calc.py", "line": 10},)
 
 
+def test_steps_that_were_delivered_one_by_one_have_evidence_as_a_whole(scenario):
+    s = scenario([edit("calc.py", HALVE), FIX])
+    report = s.run(plan="1. Add halve\n2. Fix add", settings={"deliver": "step"})
+    assert report.evidence.summary == "Proved by test_add. 2 of 3 changed lines ran."
+
+
 def test_less_than_required_is_a_finding_for_the_model(scenario):
     s = scenario([edit("calc.py", HALVE), edit("test_halve.py", TEST_HALVE)], WORKING)
     report = s.run(require="exercised")

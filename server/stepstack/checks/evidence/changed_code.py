@@ -25,11 +25,13 @@ _NEVER_RUNS = (
 )
 _STATEMENT = re.compile(r".*(statement|declaration|definition|_case|_clause|_item)")
 
+Statements = Mapping[str, Mapping[int, tuple[int, ...]]]
+"""By file and changed line, the lines whose coverage tells whether it ran, best first."""
+
 
 @dataclass(frozen=True)
 class ChangedCode:
-    statements: Mapping[str, Mapping[int, tuple[int, ...]]] = field(default_factory=dict)
-    """By file and changed line, the lines whose coverage tells whether it ran, best first."""
+    statements: Statements = field(default_factory=dict)
     unparsed: tuple[str, ...] = ()
     """Changed source files in which code cannot be told from comments."""
     other: tuple[str, ...] = ()

@@ -1,12 +1,12 @@
 """Turns the test runs of a change that passed into its evidence."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
-from stepstack.checks.evidence.changed_code import ChangedCode, changed_code
+from stepstack.checks.evidence.changed_code import ChangedCode
+from stepstack.checks.evidence.groundwork import Groundwork
 from stepstack.checks.evidence.line_counts import LineCounts, count_lines
 from stepstack.checks.evidence.line_coverage import FileCoverage, LineCoverage, Meter
 from stepstack.checks.evidence.measuring_executor import MeasuringExecutor
@@ -26,8 +26,39 @@ from stepstack.workspace.snapshot import Snapshot
 _NOTHING_TO_RUN = "The change adds no line of code, so only a test that it fixes can be evidence."
 
 
+class EvidenceCollectors:
+    """Gives each check its collector, and hands the groundwork from one check to the next."""
+
+    def __init__(self, cache: ResultCache, executor: MeasuringExecutor) -> None:
+        self._cache, self._executor = cache, executor
+        self._kept: list[Groundwork] = []
+
+    @contextmanager
+    def collector(
+        self, tree: Snapshot, request: CheckRequest, cancel: CancelToken
+    ) -> Iterator["EvidenceCollector"]:
+        kept, self._kept, work = self._kept, [], None
+        if request.evidence and request.has_baseline and tree.overlay:
+            work = next((each for each in kept if each.is_for(tree, cancel)), None)
+            work = work or Groundwork(tree, self._cache, cancel)
+        for stale in (each for each in kept if each is not work):
+            stale.close()
+        collector = EvidenceCollector(tree, request, self._cache, self._executor, work, cancel)
+        try:
+            yield collector
+        finally:
+            if work and request.full_follows and collector.passed:
+                self._kept.append(work)
+            elif work:
+                work.close()
+
+    def close(self) -> None:
+        while self._kept:
+            self._kept.pop().close()
+
+
 class EvidenceCollector:
-    """Collects the evidence for one check of one changed tree."""
+    """Collects the evidence for one check of one tree. Without `work`, none is wanted."""
 
     def __init__(
         self,
@@ -35,15 +66,24 @@ class EvidenceCollector:
         request: CheckRequest,
         cache: ResultCache,
         executor: MeasuringExecutor,
+        work: Groundwork | None,
         cancel: CancelToken,
     ) -> None:
         self._tree, self._request, self._cancel = tree, request, cancel
-        self._cache, self._executor = cache, executor
-        self._is_wanted = request.evidence and request.has_baseline and bool(tree.overlay)
+        self._cache, self._executor, self._work = cache, executor, work
+        self.passed = False
+
+    def run_ahead(self, suites: Sequence[SuiteCheck]) -> None:
+        """Start the runs that a proof is likely to need, beside the checks."""
+        request = self._request
+        is_known = (self._tree.base.digest, *request.goals) in self._cache.of(self._tree).evidence
+        if self._work and (request.full or request.full_follows) and not is_known:
+            for suite in suites:
+                self._prover(suite).run_ahead()
 
     def measuring(self) -> AbstractContextManager[None]:
         """Return a context in which the tree's test runs also record the changed lines."""
-        if not self._is_wanted or not self._cache.project(self._tree).runners:
+        if not self._work or not self._cache.project(self._tree).runners:
             return nullcontext()
         baseline = self._cache.of(self._tree.base)
         return self._executor.watching(self._tree, self._code.statements, baseline.known)
@@ -52,11 +92,11 @@ class EvidenceCollector:
         self, verdict: Verdict, suites: Sequence[SuiteCheck], results: Sequence[CheckResult]
     ) -> Verdict:
         """Return the verdict with its evidence. A check of some tests gets only their proof."""
-        request = self._request
-        if not (self._is_wanted and verdict.green and (request.full or request.tests)):
+        request, self.passed = self._request, verdict.green
+        if not (self._work and verdict.green and (request.full or request.tests)):
             return verdict
         runs = {
-            index: result.runs[-1] if result.runs else None
+            index: self._for_this_change(result.runs[-1]) if result.runs else None
             for index, result in enumerate(results)
             if suites[index].runner.kind != "check_command"
         }
@@ -70,9 +110,19 @@ class EvidenceCollector:
             known[key] = evidence
         return replace(verdict, evidence=evidence)
 
-    @cached_property
+    @property
     def _code(self) -> ChangedCode:
-        return changed_code(self._tree)
+        assert self._work
+        return self._work.code
+
+    def _for_this_change(self, run: SuiteRun) -> SuiteRun:
+        """Return the run, without coverage that it has from a check against another baseline."""
+        return run if run.watched == self._code.statements else replace(run, coverage=())
+
+    def _prover(self, suite: SuiteCheck) -> Prover:
+        assert self._work
+        runs = self._work.runs(suite.runner)
+        return Prover(suite, self._tree, self._request, runs, self._cancel)
 
     def _evidence(
         self, suites: Sequence[SuiteCheck], runs: Mapping[int, SuiteRun | None], has_tests: bool
@@ -107,8 +157,7 @@ class EvidenceCollector:
         if not run.results:
             return Proof()
         self._request.announce("Looking for tests that prove the change")
-        tree, request = self._tree, self._request
-        return Prover(suite, run, tree, self._code, request, self._executor, self._cancel).prove()
+        return self._prover(suite).prove(run, self._code)
 
     def _count(self, runs: Sequence[tuple[SuiteCheck, SuiteRun | None]]) -> LineCounts:
         """Count the lines, with runs of their own for the files that the checks left unmeasured."""
@@ -138,7 +187,7 @@ class EvidenceCollector:
         return counted()
 
     def _further_meters(self, suite: SuiteCheck, run: SuiteRun) -> list[Meter]:
-        meters = meters_for(suite.runner, self._tree, list(self._code.statements))
+        meters = meters_for(suite.runner, self._tree, self._code.statements)
         if not run.coverage:
             return meters
         further = [meter for meter in meters if not meter.is_passive]

@@ -1,12 +1,13 @@
 """Records coverage during the test runs that the checks make anyway."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from stepstack.checks.discovery.runners import Runner, lacks_modules
+from stepstack.checks.evidence.changed_code import Statements
 from stepstack.checks.evidence.line_coverage import Meter, MeterPaths
 from stepstack.checks.evidence.meters import meters_for
 from stepstack.checks.tests.execution import Executor, TestRunOptions
@@ -22,12 +23,12 @@ OldRun = Callable[[Runner], SuiteRun | None]
 class MeasuringExecutor(Executor):
     def __init__(self, settings: Settings, sandbox: Sandbox) -> None:
         super().__init__(settings, sandbox)
-        self._watched: dict[str, tuple[Sequence[str], OldRun]] = {}
+        self._watched: dict[str, tuple[Statements, OldRun]] = {}
 
     @contextmanager
-    def watching(self, tree: Snapshot, files: Collection[str], old_run: OldRun) -> Iterator[None]:
+    def watching(self, tree: Snapshot, files: Statements, old_run: OldRun) -> Iterator[None]:
         """Measure these files in the runs of this tree. `old_run` gives the baseline's results."""
-        self._watched[tree.digest] = (sorted(files), old_run)
+        self._watched[tree.digest] = (files, old_run)
         try:
             yield
         finally:
@@ -37,11 +38,11 @@ class MeasuringExecutor(Executor):
         self, tree: Snapshot, runner: Runner, options: TestRunOptions, cancel: CancelToken
     ) -> SuiteRun:
         """Run the tests. If measuring may have made them fail, run them again without it."""
-        files, old_run = self._watched.get(tree.digest, ((), None))
+        files, old_run = self._watched.get(tree.digest, ({}, None))
         meters = [meter for meter in meters_for(runner, tree, files) if meter.is_passive]
         if not meters or old_run is None or runner.kind == "check_command":
             return super().run(tree, runner, options, cancel)
-        run = self.measure(tree, runner, options, meters, cancel)
+        run = replace(self.measure(tree, runner, options, meters, cancel), watched=files)
         old = old_run(runner) or SuiteRun()
         fresh = run.failures.keys() - old.failures.keys()
         if not (run.stopped or run.unexplained or run.not_set_up):
@@ -53,7 +54,7 @@ class MeasuringExecutor(Executor):
                     return run
         gap = "The tests fail while their coverage is measured."
         coverage = tuple(replace(each, gap=gap, under_pytest_cov=False) for each in run.coverage)
-        return replace(super().run(tree, runner, options, cancel), coverage=coverage)
+        return replace(super().run(tree, runner, options, cancel), coverage=coverage, watched=files)
 
     def measure(
         self,
@@ -67,7 +68,7 @@ class MeasuringExecutor(Executor):
         if lacks_modules(runner, tree):
             return super().run(tree, runner, options, cancel)
         with (
-            self.sandbox.checkout(tree, cancel) as copy,
+            self.checkout(tree, cancel) as copy,
             tempfile.TemporaryDirectory(dir=copy.scratch, ignore_cleanup_errors=True) as folder,
         ):
             places = [

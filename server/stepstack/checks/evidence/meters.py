@@ -1,12 +1,13 @@
 """Chooses the coverage tools for a runner."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from stepstack.checks.discovery.languages import family_of
 from stepstack.checks.discovery.packages import folders_above
 from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.discovery.shell_commands import GATE_TOOLS, ShellCommand
+from stepstack.checks.evidence.changed_code import Statements
 from stepstack.checks.evidence.go_meter import GoMeter
 from stepstack.checks.evidence.lcov import JestMeter, ProjectLcovMeter
 from stepstack.checks.evidence.line_coverage import Meter
@@ -19,14 +20,16 @@ _COMPILES = re.compile(r"--(import|require|loader|experimental-loader)|\s-r\s|\b
 _VITEST_PROVIDERS = ("coverage-v8", "coverage-istanbul")
 
 
-def meters_for(runner: Runner, tree: Snapshot, changed: Sequence[str]) -> list[Meter]:
+def meters_for(runner: Runner, tree: Snapshot, changed: Statements) -> list[Meter]:
     """Return the meters that can see some of the changed files while this runner runs."""
 
     def of(family: str) -> list[str]:
         return [path for path in changed if family_of(path) == family and family in runner.families]
 
     steps = [step for step in runner.steps if not step.builds and step.tool not in GATE_TOOLS]
-    meters: list[Meter] = [PythonMeter(of("python"))] if of("python") else []
+    meters: list[Meter] = (
+        [PythonMeter({p: changed[p] for p in of("python")})] if of("python") else []
+    )
     if of("javascript"):
         meters += _javascript(runner, steps, tree, of("javascript"))
     if of("go") and [step.tool for step in steps] == ["go test"]:

@@ -1,12 +1,13 @@
-"""Measures Python with coverage.py, which the probe starts in each process."""
+"""Measures Python, with the marks or the coverage.py that the probe uses in each process."""
 
 import importlib.util
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from stepstack.checks.evidence.changed_code import Statements
 from stepstack.checks.evidence.line_coverage import (
     FileCoverage,
     LineCoverage,
@@ -14,11 +15,12 @@ from stepstack.checks.evidence.line_coverage import (
     MeterPaths,
 )
 from stepstack.checks.tests.pytest_report import read_events
+from stepstack.syntax.test_files import is_test_file
 
 
 @dataclass(frozen=True)
 class PythonMeter:
-    files: Sequence[str]
+    files: Statements
     by_test: bool = False
     without_pytest_cov: bool = False
     is_passive = True
@@ -27,12 +29,17 @@ class PythonMeter:
         ours = importlib.util.find_spec("coverage")
         job = {
             "copy": str(paths.inside),
-            "paths": list(self.files),
+            "lines": {
+                path: [line for telling in statements.values() for line in telling]
+                for path, statements in self.files.items()
+            },
+            # pytest compiles these itself, so they cannot have marks.
+            "traced": [path for path in self.files if is_test_file(path)],
             "coverage": ours and ours.origin,
             "by_test": self.by_test,
         }
         (paths.output / "job.json").write_text(json.dumps(job), "utf-8")
-        arguments = ["-p", "stepstack_coverage"] if self.by_test else []
+        arguments = ["-p", "stepstack_lines"] if self.by_test else []
         arguments += ["--no-cov"] if self.without_pytest_cov else []
         env = {"STEPSTACK_COVERAGE": str(paths.output / "job.json")}
         return MeterOptions({"pytest": arguments}, env)
@@ -46,18 +53,19 @@ class PythonMeter:
         for event in events["lines"]:
             tests[event["test"]].append(event)
         seen_by_theirs = {event["path"] for event in events["lines"] if not event["own"]}
-        displaced = bool(events["shared"]) and not seen_by_theirs.issuperset(self.files)
+        unmarked = {event["path"] for event in events["unmarked"]}
+        displaced = bool(events["shared"] and unmarked - seen_by_theirs)
         gap = ""
         if not events["start"]:
             gap = "The test command starts no Python that Stepstack can measure."
         elif events["unavailable"]:
             gap = "Stepstack's coverage.py cannot run in this Python. Install `coverage` there."
-        elif len(events["end"]) < len(events["start"]):
+        elif len(events["traced"]) < len(events["tracing"]):
             gap = "A process of the tests ended before it could report its lines."
         elif displaced:
             gap = "The project's own coverage run leaves a changed file out."
-        elif any(event["lost"] for event in events["end"]):
-            gap = "The tests use greenlets or a trace function, which hide lines from coverage.py."
+        elif any(event["lost"] for event in events["traced"]):
+            gap = "Greenlets, threads or a trace function of the tests hide lines from coverage.py."
         return LineCoverage(
             self._files(events["lines"]),
             gap,

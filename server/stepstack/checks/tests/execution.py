@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -73,6 +73,16 @@ class TestRunOptions:
     """More variables, for the steps that run tests."""
 
 
+@dataclass(frozen=True)
+class Launch:
+    """A command, with what it needs besides the copy's own environment."""
+
+    command: Sequence[str] | str
+    env: Mapping[str, str]
+    folder: str
+    programs: Sequence[Path]
+
+
 class Executor:
     """Starts the commands of the checks, each with its package's environment."""
 
@@ -119,8 +129,11 @@ class Executor:
             if str(PurePosixPath(runner.folder, "package.json")) not in tree.base.paths:
                 fix = f"Its package.json is new, so first take it with `accept --unverified`. {fix}"
             return SuiteRun(not_set_up=f"{runner.name} has no node_modules. {fix}"), []
-        with self.sandbox.checkout(tree, cancel) as copy:
+        with self.checkout(tree, cancel) as copy:
             return self.run_in(copy, tree, runner, options, cancel)
+
+    def checkout(self, tree: Snapshot, cancel: CancelToken) -> AbstractContextManager[Copy]:
+        return self.sandbox.checkout(tree, cancel)
 
     def run_in(
         self,
@@ -152,8 +165,16 @@ class Executor:
             env["VIRTUAL_ENV"] = str(Path(python).parent.parent)
         if not (copy.path / folder).is_dir():
             return Result(1, f"The folder {folder} no longer exists.", False, 0)
+        return self.launch(copy, Launch(command, env, folder, programs), timeout, cancel)
+
+    def launch(self, copy: Copy, launch: Launch, timeout: float, cancel: CancelToken) -> Result:
         return copy.run(
-            command, timeout=timeout, cancel=cancel, env=env, cwd=folder, programs=programs
+            launch.command,
+            timeout=timeout,
+            cancel=cancel,
+            env=launch.env,
+            cwd=launch.folder,
+            programs=launch.programs,
         )
 
     def _passed_on(self) -> dict[str, str]:
@@ -346,6 +367,7 @@ class _Invocation:
                 "stacks": str(folder / "stacks"),
                 "files": selection and sorted(selection.files),
                 "tests": sorted(selection.tests) if selection and selection.tests else None,
+                "without": sorted(selection.without) if selection else [],
                 "excluded": self.runner.excluded,
                 "collect_only": self.options.collect_only,
                 "trace": self.options.trace,

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from functools import lru_cache
 
 from stepstack.core.changes import Contents
 from stepstack.syntax.test_files import is_python_test, is_test_file
@@ -31,6 +32,7 @@ def restorations(before: Snapshot, tree: Snapshot) -> Contents:
     return {path: data for path, data in contents.items() if data != tree.read(path)}
 
 
+@lru_cache(maxsize=16)  # The checks and the evidence both ask.
 def _only_adds_tests(old: str, new: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,6 +29,7 @@ _TAP_LINE = re.compile(
     r"^( *)(not )?ok \d+(?: -)? ?(.*?)( # (?:SKIP|TODO).*)?$(?:\n\1  ---$(?s:(.*?))^\1  \.\.\.$)?",
     re.MULTILINE | re.IGNORECASE,
 )
+_TAP_TITLE = re.compile(r"^# (.+)\n(?=(?:not )?ok \d)", re.MULTILINE)
 _SUMMARIES = (
     r"^Ran (\d+) tests?",
     r"^(?:Tests:|\s+Tests )[^\n]*?(\d+) passed",
@@ -144,8 +146,12 @@ def _cargo(text: str) -> Iterator[Reported]:
 def _tap(text: str) -> Iterator[Reported]:
     if not re.search(r"^(TAP version|1\.\.\d)", text, re.MULTILINE):
         return
+    # tape reports each assertion, with a name such as "should be equal", under its test's title.
+    titles = [] if "# Subtest" in text else list(_TAP_TITLE.finditer(text))
     for found in _TAP_LINE.finditer(text):
         _, failed, name, directive, details = found.groups("")
+        if before := bisect(titles, found.start(), key=re.Match.start):
+            name = f"{titles[before - 1][1]}: {name}"
         if "subtestsFailed" in details or "type: 'suite'" in details:
             if failed and "subtestsFailed" not in details:
                 yield Reported(name, "failed", details)

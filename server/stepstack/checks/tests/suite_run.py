@@ -35,13 +35,16 @@ class TestSelection:
     files: frozenset[str]
     tests: frozenset[str] | None = None
     """None is every test in `files`."""
+    without: frozenset[str] = frozenset()
+    """Tests that need not run."""
 
     @staticmethod
     def of(tests: set[str]) -> "TestSelection":
         return TestSelection(frozenset(map(file_of, tests)), frozenset(tests))
 
     def covers(self, test: str) -> bool:
-        return file_of(test) in self.files and (self.tests is None or test in self.tests)
+        is_named = self.tests is None or test in self.tests
+        return file_of(test) in self.files and is_named and test not in self.without
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class SuiteRun:
     memory: int = 0
     coverage: tuple[LineCoverage, ...] = ()
     """What each coverage tool read, if the run was measured."""
+    watched: object = None
+    """The changed statements for which it was measured. Of other lines it may know nothing."""
 
     @property
     def tests(self) -> set[str]:

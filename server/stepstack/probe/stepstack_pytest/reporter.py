@@ -132,6 +132,8 @@ class Reporter:
         if self._job["tests"] is not None:
             wanted = set(self._job["tests"])
             items[:] = [item for item in items if self._id(item.nodeid) in wanted]
+        if unwanted := set(self._job["without"]):
+            items[:] = [item for item in items if self._id(item.nodeid) not in unwanted]
 
     def pytest_collection_finish(self, session: Any) -> None:
         self._write("collected", ids=[self._id(item.nodeid) for item in session.items])

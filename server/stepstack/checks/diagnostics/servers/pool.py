@@ -67,7 +67,7 @@ class LanguageServers:
     @contextmanager
     def checkout(self, tree: Snapshot, cancel: CancelToken) -> Iterator[Copy]:
         """Make the servers' copy hold `tree`, and lock it."""
-        with self._sandbox.checkout_for_servers(tree, cancel) as copy:
+        with self._sandbox.checkout(tree, cancel, name="servers") as copy:
             mark, python = copy.scratch / "owner", self._python()
             installed = installation_stamp(tree.root, [""], [python] if python else [])
             # Another Stepstack has used the copy, so our servers may have read any version.
