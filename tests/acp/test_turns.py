@@ -83,7 +83,9 @@ def test_automatic_changes_can_be_undone_and_committed(session):
 
 
 def test_weakened_tests_need_approval_in_every_mode(session):
-    editor = session([tools(tool("delete", path="test_calc.py"), tool("answer")), "It is not needed."])
+    editor = session(
+        [tools(tool("delete", path="test_calc.py"), tool("answer")), "It is not needed."]
+    )
     editor.set_mode("auto")
     editor.prompt("Tidy up", choose=["Reject"])
     assert [option["name"] for option in editor.asked[0]["options"]][:2] == ["Accept", "Reject"]

@@ -22,6 +22,19 @@ FILES = {
 
 ROUNDED_CART = CART.replace("sum(prices)", "round(sum(prices), 2)")
 RATES = "VAT = 0.2\n"
+PNG = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
+    "AAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+# A command that prints, and then runs until the test makes the file that it is given.
+WAITING = {
+    "wait.py": """\
+import pathlib, sys, time
+print("Counting" + " the stock", flush=True)
+while not pathlib.Path(sys.argv[1]).exists():
+    time.sleep(0.02)
+"""
+}
 
 
 def total_returning(expression):

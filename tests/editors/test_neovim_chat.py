@@ -14,26 +14,18 @@ from tests.support.endpoint import Silence, Stream, error, tool, tools
 pytestmark = pytest.mark.editor
 
 TOOLS = "trusted = true, settings = { protocol = 'tools', sandbox = false }"
-PNG = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-)
 PICK = "vim.ui.select = function(items, _, choose) choose(items[%s]) end"
-WAIT_FOR_FILE = """\
-import pathlib, sys, time
-print("Counting" + " the stock", flush=True)
-while not pathlib.Path(sys.argv[1]).exists():
-    time.sleep(0.02)
-"""
 
 
 def test_a_question_with_attachments_its_follow_up_and_the_history(neovim, tmp_path):
     pieces = queue.Queue()
     answer = Stream(live=iter(pieces.get, None), text=" is in `cart.py:5`.")
     editor, endpoint = neovim([answer, "It has no test.", "Hello."], TOOLS)
-    (tmp_path / "a shot.png").write_bytes(PNG)
+    (tmp_path / "a shot.png").write_bytes(base64.b64decode(shop.PNG))
     editor.lua(
         "vim.diagnostic.set(vim.api.nvim_create_namespace('other'), 0,"
-        "  { { lnum = 3, col = 4, message = 'total is vague' }, { lnum = 7, col = 4, message = 'far away' } })"
+        "  { { lnum = 3, col = 4, message = 'total is vague' },"
+        "    { lnum = 7, col = 4, message = 'far away' } })"
     )
     editor.nvim.input("4GVj:Stepstack ask<CR>See @problems and @tstc")
     assert [each["word"] for each in editor.nvim.funcs.complete_info()["items"]] == [
@@ -69,7 +61,7 @@ def test_a_streamed_change_with_an_approval_and_a_message_during_the_run(neovim,
     command = tool("run", command=f'"{sys.executable}" wait.py "{go}"')
     edit = tool("edit", path="cart.py", old="sum(prices)", new="round(sum(prices), 2)")
     replies = [tools(command, text="I will look first.", reasoning="Hmm."), edit, "Rounded."]
-    editor, endpoint = neovim(replies, TOOLS, files=shop.FILES | {"wait.py": WAIT_FOR_FILE})
+    editor, endpoint = neovim(replies, TOOLS, files=shop.FILES | shop.WAITING)
     editor.command("Stepstack chat Round the total")
     wait_until(editor, waiting_for="question")
     wait_for_text(editor, "1. Run")

@@ -1,0 +1,1 @@
+"""Measures the chat in each front."""
