@@ -83,14 +83,13 @@ def test_automatic_changes_can_be_undone_and_committed(session):
 
 
 def test_weakened_tests_need_approval_in_every_mode(session):
-    editor = session(
-        [tools(tool("delete", path="test_calc.py"), tool("answer")), "It is not needed."]
-    )
+    drop = tool("edit", path="test_calc.py", old="def test_add", new="def old_add")
+    editor = session([tools(drop, tool("answer"))])
     editor.set_mode("auto")
     editor.prompt("Tidy up", choose=["Reject"])
     assert [option["name"] for option in editor.asked[0]["options"]][:2] == ["Accept", "Reject"]
     assert "weakens the checks" in json.dumps(editor.asked)
-    assert (editor.root / "test_calc.py").exists()
+    assert "def test_add" in (editor.root / "test_calc.py").read_text()
 
 
 def test_ask_only_offers_no_tool_that_edits_and_says_only_the_answer(session, agent):
@@ -123,11 +122,12 @@ def test_a_command_asks_first_and_shows_its_output_while_it_runs(session, tmp_pa
 
 def test_the_stack_is_a_plan_and_the_next_prompt_answers_a_question(session, agent):
     steps = tool("plan", code='do("First")\ndo("Second")')
-    editor = session([steps, "Fine.", tool("ask", question="Which colour?"), "Ok.", "Done."], NOTES)
+    done = tool("answer")
+    editor = session([steps, done, tool("ask", question="Which colour?"), done, done], NOTES)
     assert editor.prompt("Do two things") == "end_turn"
     assert editor.said().endswith("Which colour?")
     entries = [(each["content"], each["status"]) for each in editor.of("plan")[-1]["entries"]]
-    assert entries == [("First", "completed"), ("Second", "in_progress")], editor.of("plan")
+    assert entries == [("First", "completed"), ("Second", "pending")]
     editor.prompt("Blue")
     assert agent.endpoint.results(3) == ["Blue"]
     assert {each["status"] for each in editor.of("plan")[-1]["entries"]} == {"completed"}

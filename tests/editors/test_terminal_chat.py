@@ -98,7 +98,7 @@ def test_an_approval_a_message_during_the_run_and_a_partial_accept(chat, folder,
     terminal.see("Rejected the rest")
     assert (folder / "cart.py").read_bytes() == shop.ROUNDED_CART.replace("\n", "\r\n").encode()
     terminal.enter("/undo")
-    terminal.see("Undid")
+    terminal.see("Undone")
     assert read_project(folder) == before
 
 
