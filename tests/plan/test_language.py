@@ -102,12 +102,6 @@ def test_a_thousand_steps(source):
     assert [call.text for call in calls_of(source)] == [f"Step {n}" for n in range(1000)]
 
 
-def test_only_reads():
-    assert parse_plan("print([read(p) for p in files('*.py')])").only_reads
-    assert not parse_plan("answer(read('a'))").only_reads
-    assert not parse_plan("1. Read it").only_reads
-
-
 @pytest.mark.parametrize(
     ("source", "message"),
     [

@@ -10,11 +10,11 @@ from typing import Any
 import tomlkit
 
 from stepstack.app.settings import KEY_SETTINGS, config_file, user_folders
-from stepstack.app.toml_files import read_toml, setting_name
+from stepstack.app.toml_files import read_toml
 from stepstack.core.cancel import CancelToken
 from stepstack.core.errors import UsageError
 from stepstack.core.messages import Message, ModelRequest
-from stepstack.core.settings import Api, Settings
+from stepstack.core.settings import Api, Settings, setting_name
 from stepstack.core.text import readable
 from stepstack.model.connect import open_endpoint_model
 from stepstack.model.model_protocol import Emit

@@ -13,6 +13,7 @@ from filelock import BaseFileLock
 from stepstack.app import conversations, documents, trust
 from stepstack.app.follow_ups import asked_since, continue_conversation, takes_hint
 from stepstack.app.job import CommitJob, Job, Task, UndoJob
+from stepstack.app.recovery import recover_project
 from stepstack.app.requests import check_plan, checked_request
 from stepstack.app.review import acceptance, reject_work
 from stepstack.app.services import ProjectServices
@@ -30,13 +31,12 @@ from stepstack.core.selection import Selection
 from stepstack.core.settings import Settings
 from stepstack.core.text import printable
 from stepstack.core.transcript import ConversationSummary, Item
-from stepstack.engine.delivery import confirm_delivery, undo
+from stepstack.engine.delivery import undo
 from stepstack.engine.run import Run, RunOptions
 from stepstack.journal.export import training_examples
 from stepstack.journal.records import RunRecord
 from stepstack.journal.reports import report_of
 from stepstack.tools.mcp.pool import Pool
-from stepstack.workspace.delivery import recover
 from stepstack.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -121,15 +121,7 @@ class Project:
 
     def recover(self) -> str | None:
         """Clean up after killed processes, and say what that did to the files, if anything."""
-        recovered = recover(self.root, self.state_folder)
-        journal = self.services.journal
-        for run in journal.running():
-            if claim := journal.claim(run):
-                try:
-                    self._settle_killed(run)
-                finally:
-                    claim.release()
-        return recovered
+        return recover_project(self.services)
 
     def start(self, request: Request) -> Job:
         self.configure()
@@ -403,23 +395,6 @@ class Project:
         log.drop("work")  # It was built on what is now gone.
         record.set_status("done")
         return f"Undone: {said} restored.{dropped}"
-
-    def _settle_killed(self, run: str) -> None:
-        journal, record = self.services.journal, self._record(run)
-        if record.status != "running":
-            return
-        log = journal.changes(run)
-        in_flight = log.net("delivering")
-        tree = self.workspace.snapshot() if in_flight else None
-        arrived = tree is not None and all(tree.read(c.path) == c.after for c in in_flight)
-        with journal.transaction():
-            if arrived:
-                confirm_delivery(record, log)
-            log.abandon_delivery()
-            record.status, record.resumable = "cancelled", record.kind == "run"
-            record.reason = "Interrupted." + " The work so far is kept." * record.resumable
-            journal.save_run(record)
-        self.services.transcript_of(record).add_outcome(self._report(record))
 
 
 def _is_answered_question(record: RunRecord) -> bool:

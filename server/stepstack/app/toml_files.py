@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any, Literal, get_args, get_origin
 
 from stepstack.core.errors import UsageError
+from stepstack.core.settings import setting_name
 from stepstack.core.text import readable
 
 _PLAINER = {
@@ -32,11 +33,6 @@ def read_toml(file: Path) -> dict[str, Any] | None:
     except RecursionError:
         problem = "its arrays or tables are nested too deeply"
     raise UsageError(f"{file} cannot be read as TOML: {problem}. Fix the file.")
-
-
-def setting_name(key: str) -> str:
-    """Return the setting that a key names, however it is spelt: `API-Key` is `api_key`."""
-    return key.strip().lower().replace("-", "_")
 
 
 def settings_of(kind: type[Any]) -> dict[str, Field[Any]]:

@@ -73,7 +73,8 @@ def required_words(pattern: str) -> Required:
 def _required(items: Iterable[tuple[Any, Any]]) -> Required:
     required: Required = []
     run = [""]
-    for operation, value in [*items, (None, None)]:
+    end: tuple[Any, Any] = None, None
+    for operation, value in [*items, end]:
         if longer := _joined(run, _texts_of(operation, value)):
             run = longer
             continue

@@ -102,3 +102,8 @@ class Settings:
             return known + (" to " if equals and known != variable else equals)
 
         return re.sub(r"\bSTEPSTACK_([A-Z_]+)(=?)", place, advice)
+
+
+def setting_name(key: str) -> str:
+    """Return the setting that a key names, however it is spelt: `API-Key` is `api_key`."""
+    return key.strip().lower().replace("-", "_")

@@ -101,9 +101,8 @@ class _Accept:
                     return False
                 late = f"Your latest edits to {listed(moved, 3)} came after the checks."
                 tree, verdict = self._merged(latest), _lowered(verdict, late)
-        write_to_user(
-            run, tree.changes(), verdict and Arriving(verdict, tree.digest, bool(rest)), rest
-        )
+        arriving = Arriving(verdict, tree.digest, bool(rest)) if verdict else None
+        write_to_user(run, tree.changes(), arriving, rest)
         return True
 
     def _sum_up(self, tree: Snapshot) -> None:

@@ -50,10 +50,6 @@ class Plan:
         return min(_count(self.statements, {}), MAX_STEPS)
 
     @cached_property
-    def only_reads(self) -> bool:
-        return bool(self.keys) and all(called(site) in READ_ONLY for site in self.keys)
-
-    @cached_property
     def keys(self) -> dict[ast.AST | ListStep, int]:
         """A number for each place that calls the engine."""
         sites = (

@@ -87,7 +87,7 @@ class Recorder(dict):  # type: ignore[type-arg]
                     # This is never cached as bytecode, where a later run would find the marks.
                     marks = {line: f"{path}:{line}" for line in self.job["lines"][path]}
                     source = loader.get_data(loader.path)
-                    code = compile_with_marks(source, loader.path, _TABLE, marks)
+                    code: CodeType = compile_with_marks(source, loader.path, _TABLE, marks)
                     self._marked.append(code)
                     return code
             return usual(loader, name)

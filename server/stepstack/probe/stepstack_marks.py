@@ -34,7 +34,8 @@ class _Marker:
             node.cases = [each for case in node.cases for each in self._cases(case)]
 
     def _statements(self, statements: list[Any]) -> list[ast.stmt]:
-        marked, waiting = [], []
+        marked: list[ast.stmt] = []
+        waiting: list[ast.stmt] = []
         for statement in statements:
             self.mark(statement)
             places = [*getattr(statement, "decorator_list", ()), statement]
@@ -62,7 +63,8 @@ class _Marker:
         place = case.pattern
         if place.lineno not in self._keys:
             return [case]
-        anything, nothing = (ast.copy_location(n, place) for n in (ast.MatchAs(), ast.Pass()))
+        anything = ast.copy_location(ast.MatchAs(), place)
+        nothing = ast.copy_location(ast.Pass(), place)
         return [ast.match_case(anything, self._line(place).value, [nothing]), case]
 
     def _line(self, place: Any) -> ast.Expr:

@@ -145,7 +145,7 @@ def test_a_hang_is_stopped_and_placed(bench, statement):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="memory is not watched on Windows")
 def test_runaway_memory_is_stopped(bench, monkeypatch):
-    monkeypatch.setattr("stepstack.checks.tests.execution.SPARE_MEMORY", 50_000_000)
+    monkeypatch.setattr("stepstack.checks.tests.invocation.SPARE_MEMORY", 50_000_000)
     hoard = "kept = []\n    while True:\n        kept.append(str(len(kept)))"
     [runaway] = bench(PROJECT).judge({"calc.py": CALC.replace("return a + b", hoard)}).errors
     assert "kept taking memory" in runaway.detail

@@ -97,7 +97,7 @@ class Chat:
     def latest_work(self) -> RunReport | None:
         """Return the latest run that was not only a question."""
         work = next((each for each in self._records() if each.request.mode != "ask"), None)
-        return work and self.project.known_report(work.id)
+        return self.project.known_report(work.id) if work else None
 
     def put_off(self, line: str) -> None:
         """Have the next `read` return this line."""

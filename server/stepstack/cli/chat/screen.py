@@ -13,6 +13,7 @@ from prompt_toolkit.formatted_text import ANSI
 from prompt_toolkit.history import History
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import (
+    AnyContainer,
     BufferControl,
     CompletionsMenu,
     ConditionalContainer,
@@ -193,7 +194,7 @@ class Screen:
         )
         above = Window(FormattedTextControl(lambda: self._above), dont_extend_height=True)
         below = Window(FormattedTextControl(lambda: self._below), height=1)
-        parts = [
+        parts: list[AnyContainer] = [
             above,
             line,
             search,

@@ -113,8 +113,8 @@ def _conversations(chat: Chat, _: str) -> None:
         lines.append(one_line(f"{number:>2}  {when}  {each.latest.status:<9}  {each.title}", ""))
     chat.print(*lines)
     line = chat.read("Ctrl-C goes back", Choices("Type a number to open it.", {}))
-    if line in map(str, range(1, len(found) + 1)):
-        chat.open(found[int(line or 0) - 1].conversation)
+    if line and line in map(str, range(1, len(found) + 1)):
+        chat.open(found[int(line) - 1].conversation)
     elif line and line.isdigit():
         raise UsageError(f"The list has no conversation {line}.")
     elif line:

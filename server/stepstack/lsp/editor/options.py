@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from stepstack.app.toml_files import setting_name
 from stepstack.core.errors import UsageError
+from stepstack.core.settings import setting_name
 from stepstack.lsp.uris import real_path
 
 _SWITCHES = ("trusted", "review", "plugin")
