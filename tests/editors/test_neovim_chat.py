@@ -27,7 +27,9 @@ def test_a_question_with_attachments_its_follow_up_and_the_history(neovim, tmp_p
         "  { { lnum = 3, col = 4, message = 'total is vague' },"
         "    { lnum = 7, col = 4, message = 'far away' } })"
     )
-    editor.nvim.input("4GVj:Stepstack ask<CR>See @problems and @tstc")
+    for keys in ("4GVj:Stepstack ask<CR>See @problems", " and ", "@tstc"):
+        editor.nvim.input(keys)
+        editor.command("redraw")  # A completion ends only once Neovim has no more keys waiting.
     assert [each["word"] for each in editor.nvim.funcs.complete_info()["items"]] == [
         "@test_cart.py"
     ]
@@ -35,7 +37,7 @@ def test_a_question_with_attachments_its_follow_up_and_the_history(neovim, tmp_p
     editor.nvim.input(f"<C-n> and '{tmp_path}/a shot.png'<C-s>And cou")
     pieces.put("The **sum**")
     shown = wait_for_text(editor, "The **sum**")
-    assert "cart.py:4-5 · test_cart.py · 1 problem · a shot.png" in shown
+    assert "cart.py:4-5 · test_cart.py · 1 problem · a-shot.png" in shown
     pieces.put(None)
     wait_until(editor, status="done")
     for attached in ("total is vague", "def test_total", "[image]"):

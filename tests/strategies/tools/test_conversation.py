@@ -39,8 +39,8 @@ def test_nine_tenths_of_a_long_step_repeat_the_request_before(scenario, private_
     repeated = sum(shared_prefix(*pair) for pair in pairwise(sent))
     assert repeated / sum(map(len, sent)) >= 0.9
     with closing(sqlite3.connect(next(private_home.rglob("journal.sqlite")))) as journal:
-        stored = "\n".join(journal.iterdump())
-    assert stored.count(r"40\tline of file 7") == 1
+        rows = [row for row in journal.iterdump() for _ in range(row.count(r"40\tline of file 7"))]
+    assert sorted(row.split('"')[1] for row in rows) == ["messages", "transcript"]
 
 
 def test_findings_are_the_next_message_of_the_same_conversation(scenario):

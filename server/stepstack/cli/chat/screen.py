@@ -41,6 +41,7 @@ _PADDING = re.compile(r" +((?:\x1b\[0m)?)$", re.MULTILINE)
 _STYLE = Style.from_dict(
     {
         "prompt": "bold ansicyan",
+        "nbsp": "nounderline fg:default",
         "completion-menu": "bg:default fg:default",
         "completion-menu.completion.current": "bg:default fg:default reverse",
         "completion-menu.meta.completion": "bg:default fg:ansibrightblack",
