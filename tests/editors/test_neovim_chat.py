@@ -27,9 +27,7 @@ def test_a_question_with_attachments_its_follow_up_and_the_history(neovim, tmp_p
         "  { { lnum = 3, col = 4, message = 'total is vague' },"
         "    { lnum = 7, col = 4, message = 'far away' } })"
     )
-    for keys in ("4GVj:Stepstack ask<CR>See @problems", " and ", "@tstc"):
-        editor.nvim.input(keys)
-        editor.command("redraw")  # A completion ends only once Neovim has no more keys waiting.
+    editor.nvim.input("4GVj:Stepstack ask<CR>See me@host, @problems and @tstc")
     assert [each["word"] for each in editor.nvim.funcs.complete_info()["items"]] == [
         "@test_cart.py"
     ]
@@ -147,7 +145,9 @@ def test_a_restart_in_mid_run_keeps_the_conversation_and_resumes(neovim):
     endpoint.wait_for_request(3)
     wait_for_text(editor, "gc cancel")
 
-    editor.nvim.input("q:Stepstack restart<CR>:Stepstack chat<CR><Esc>")
+    editor.nvim.input("q")
+    editor.command("Stepstack restart")
+    editor.nvim.input(":Stepstack chat<CR><Esc>")
     assert "Let me look." in wait_for_text(editor, "gR resume")
     editor.nvim.input("gR")
     shown = wait_for_text(editor, "It adds them up.")
@@ -166,7 +166,7 @@ def test_the_set_up_fixes_a_missing_model_and_then_a_wrong_key(neovim):
     server = [("Where does", 7), ("Address", endpoint.url)]
     editor.nvim.input(":Stepstack! chat<CR>What does total do?<C-s><Esc>")
     editor.wait_for("vim.fn.execute('messages'):find(':Stepstack setup')")
-    editor.nvim.input("gS")
+    editor.nvim.input(":Stepstack setup<CR>")
     set_up(*server, ("Which API key", 1), ("Which model", ""))
     editor.wait_for("vim.fn.bufname() == 'stepstack://message'")
     editor.nvim.input("<CR>")

@@ -225,7 +225,7 @@ def plan_cancel_crash_and_resume(window, endpoint, replies, folder):
     assert saved["tax/rates.py"] == shop.RATES.encode()
 
     window.palette("Stepstack: Undo the Run")
-    expect(window.notification("Undid")).to_be_visible()
+    expect(window.notification("Undone")).to_be_visible()
     expect(window.row("Undone")).to_be_visible()
     window.save_all("cart.py")
     assert (folder / "cart.py").read_bytes() == crlf(TYPED)

@@ -41,6 +41,15 @@ function M.advice(run)
   return SETTINGS[kind] and overridden(kind) .. ", and resume." or OTHER_ADVICE[kind]
 end
 
+--- Returns the words for a command's error. One that a setting would fix names Neovim's way to it.
+function M.explain(failure)
+  local fix = vim.tbl_get(failure, "data", "fix")
+  if not (fix and SETTINGS[fix.kind]) then
+    return failure.message
+  end
+  return ("%s %s."):format(fix.cause, overridden(fix.kind) or "Run :Stepstack setup")
+end
+
 local function finished(stopped)
   local messages = require("stepstack.ui.messages")
   local warning = vim.iter(vim.spairs(SETTINGS)):map(overridden):next()

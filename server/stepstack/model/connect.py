@@ -21,11 +21,13 @@ def open_model(settings: Settings, scrub: Callable[[str], str]) -> Model:
 def open_endpoint_model(settings: Settings, scrub: Callable[[str], str]) -> EndpointModel:
     """Return the model at `base_url`. Raises UsageError if its address or key is missing."""
     if not settings.base_url:
-        raise UsageError(
-            "No model endpoint is configured. Run `stepstack setup` to choose one. Or set "
+        raise UsageError.of_setting(
+            "endpoint",
+            "No model endpoint is configured.",
+            "Run `stepstack setup` to choose one. Or set "
             "STEPSTACK_MODEL, with ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY for a "
             "hosted model, or with STEPSTACK_BASE_URL for any OpenAI-compatible server. "
-            "STEPSTACK_MODEL=local runs a small model on this machine."
+            "STEPSTACK_MODEL=local runs a small model on this machine.",
         )
     try:
         address = parse_address(settings.base_url, settings.api)

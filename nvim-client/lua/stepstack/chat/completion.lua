@@ -60,10 +60,8 @@ end
 function M.attach(buffer)
   vim.bo[buffer].omnifunc = "v:lua.require'stepstack.chat.completion'.complete"
   vim.bo[buffer].completeopt = "menuone,noselect"
-  vim.keymap.set("i", "@", function()
-    local before = vim.api.nvim_get_current_line():sub(1, vim.fn.col(".") - 1)
-    return before:find("%S$") and "@" or "@<C-x><C-o>"
-  end, { buffer = buffer, expr = true, desc = "Stepstack: Complete a file's name" })
+  local options = { buffer = buffer, desc = "Stepstack: Complete a file's name" }
+  vim.keymap.set("i", "@", "@<C-x><C-o>", options)
 end
 
 return M

@@ -77,6 +77,9 @@ end
 
 function M.set_draft(text)
   vim.api.nvim_buf_set_lines(input_buffer, 0, -1, false, vim.split(text, "\n"))
+  if M.is_open() then
+    vim.api.nvim_win_set_cursor(M.input, { vim.api.nvim_buf_line_count(input_buffer), #text })
+  end
   fit_input()
 end
 

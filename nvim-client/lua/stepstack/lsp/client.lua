@@ -184,7 +184,7 @@ function M.execute(command, argument, on_result, on_failure)
     diagnostics.flush()
     request(client, command, argument, function(failure, result)
       if failure then
-        messages.refuse(failure.message)
+        messages.refuse(require("stepstack.setup").explain(failure))
       end
       local callback = failure and on_failure or not failure and on_result
       if callback then

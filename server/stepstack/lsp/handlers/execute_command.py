@@ -49,7 +49,8 @@ def execute_command(session: Session, params: types.ExecuteCommandParams) -> obj
     except StepstackError as error:
         if not session.editor.capability("window.show_message"):
             session.editor.tell(str(error), types.MessageType.Error)  # Helix only logs the reply.
-        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+        data = {"fix": vars(error.fix)} if error.fix else None
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed, data) from None
 
 
 def cancel_progress(session: Session, params: types.WorkDoneProgressCancelParams) -> None:

@@ -1,14 +1,19 @@
-"""Scenes in VS Code's chat view. They run in the window of `test_vscode.py`."""
+"""The chat view in a real VS Code. Starting one is dear, so the scenes share a window."""
 
 import queue
 import re
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.editors import shop
-from tests.support.endpoint import Silence, Stream, tool, tools
-from tests.support.vscode import Chat
+from tests.support.endpoint import MODEL, ScriptedEndpoint, Silence, Stream, tool, tools
+from tests.support.neovim import server_command
+from tests.support.projects import write_project
+from tests.support.vscode import Chat, vscode
+
+pytestmark = [pytest.mark.editor, pytest.mark.timeout(600)]
 
 PASTE_IMAGE = """(box, data) => {
   const clipboardData = new DataTransfer();
@@ -20,6 +25,27 @@ HOSTILE = """
 
 <img src=x onerror="document.title='run'"> ![a picture](%s/picture.png) [a link](command:stepstack)
 """
+
+
+def test_a_conversation(tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPSTACK_PROTOCOL", "tools")
+    monkeypatch.setenv("STEPSTACK_SANDBOX", "false")  # So that a command needs approval.
+    folder, replies = write_project(tmp_path / "my shöp", shop.FILES | shop.WAITING), []
+    with ScriptedEndpoint(lambda _: replies.pop(0)) as endpoint:
+        settings = {
+            "stepstack.serverPath": server_command()[0],
+            "stepstack.python": sys.executable,
+            "stepstack.baseUrl": endpoint.url,
+            "stepstack.model": MODEL,
+        }
+        with vscode(tmp_path, folder, settings=settings) as window:
+            expect(window.status).to_be_visible()
+            for scene in (
+                a_question_and_its_follow_up,
+                an_approval_a_message_and_a_partial_accept,
+                stop_and_a_reload_in_mid_run,
+            ):
+                scene(window, endpoint, replies, folder)
 
 
 def a_question_and_its_follow_up(window, endpoint, replies, _folder):
@@ -92,10 +118,3 @@ def stop_and_a_reload_in_mid_run(window, endpoint, replies, _folder):
     expect(chat.last("text")).to_contain_text("The duty is 1.")
     expect(chat.log.get_by_text("Let me look.")).to_have_count(1)
     expect(chat.log).to_contain_text("It has no test.")
-
-
-SCENES = (
-    a_question_and_its_follow_up,
-    an_approval_a_message_and_a_partial_accept,
-    stop_and_a_reload_in_mid_run,
-)
