@@ -58,7 +58,7 @@ PROJECTS = (
     ),
     Project(
         "jmespath",
-        "0.9.3 0.9.4 0.9.5 0.10.0",
+        "0.9.3 0.9.4 0.9.5",
         r"jmespath/.*\.py",
         r"tests/(__init__|test_(parser|lexer|search|functions))\.py",
     ),

@@ -15,7 +15,7 @@ from benchmarks.scripts.cases import REPORTED, TUNING, load_suites
 from benchmarks.sdists import fetch_sdist
 from stepstack.scripts.check.script_checker import ScriptChecker, check_script
 from stepstack.scripts.entrypoints.project_docs import documented_commands
-from stepstack.scripts.entrypoints.project_sources import Sources, parse_python
+from stepstack.scripts.entrypoints.project_sources import Sources, parsed_module
 from stepstack.workspace.snapshot import Snapshot
 from stepstack.workspace.workspace import Workspace
 
@@ -77,7 +77,7 @@ def measure(tree: Snapshot) -> Tally:
             if original & own:
                 plants.append((path, wrong, text))
     for path, wrong, text in rng.sample(plants, min(len(plants), _MOST_PLANTED)):
-        parse_python.cache_clear()
+        parsed_module.cache_clear()
         started = time.process_time()
         findings = check_script(tree, path, text)
         tally.seconds.append(time.process_time() - started)

@@ -93,7 +93,8 @@ def check(run: Run, stack: Stack, step: Step) -> None:
     is_request = step.record.kind == "request"
     if is_request and run.work.tree.changes():
         with run.transaction():
-            run.work.add(without_request_comment(run.work.tree, run.record.request.focus))
+            focus, words = run.record.request.focus, run.record.all_requests
+            run.work.add(without_request_comment(run.work.tree, focus, words))
     not_formatted = format_step(run, step)
     if findings := check_step(run, step):
         _handle_findings(run, stack, step, findings)

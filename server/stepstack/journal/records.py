@@ -180,6 +180,10 @@ class RunRecord:
     cost: float = 0
     seconds: float = 0
 
+    @property
+    def all_requests(self) -> list[str]:
+        return [*self.earlier_requests, self.request.text]
+
     def set_status(self, status: Status, reason: str = "") -> None:
         """Replace the status, and forget how the run last stopped."""
         self.status, self.reason, self.resumable = status, reason, False

@@ -10,6 +10,7 @@ from stepstack.core.errors import InvalidReply
 from stepstack.plan.operations import BINARY, FUNCTIONS, METHODS, UNARY
 from stepstack.plan.primitives import PRIMITIVES, READ_ONLY
 from stepstack.plan.tree import COMPREHENSIONS, arguments_of, called
+from stepstack.syntax.python_ast import parse_python
 
 _DEEPEST = 60
 _ALLOWED = (
@@ -70,7 +71,7 @@ def plan_error(place: str, problem: object) -> InvalidReply:
 def _parse_python(source: str) -> list[ast.stmt]:
     source = textwrap.dedent(source)
     try:
-        return ast.parse(source).body
+        return parse_python(source).body
     except SyntaxError as error:
         lines = source.split("\n")
         line = lines[min(error.lineno or 1, len(lines)) - 1]

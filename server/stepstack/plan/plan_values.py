@@ -6,6 +6,7 @@ import math
 from typing import Any, TypeAlias
 
 from stepstack.core.errors import InvalidReply
+from stepstack.syntax.python_ast import parse_python
 
 Value: TypeAlias = "bool | int | float | str | list[Value] | dict[str, Value] | None"
 """Survives JSON, so a run can store it."""
@@ -55,7 +56,9 @@ def plain(value: Any, *, text_keys: bool = False) -> Any:
 
 
 def literal(value: object) -> ast.expr:
-    return ast.parse(repr(value), mode="eval").body
+    [statement] = parse_python(repr(value)).body
+    assert isinstance(statement, ast.Expr)
+    return statement.value
 
 
 def as_text(value: Value) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from stepstack.plan.plan_values import literal
 from stepstack.plan.tree import Statement, nodes, variables_read, variables_written
+from stepstack.syntax.python_ast import parse_python
 
 
 @dataclass
@@ -49,7 +50,7 @@ def _copied(statement: Statement, finished_calls: Mapping[ast.AST, Any]) -> Stat
 
 def _bindings(names: Sequence[str], variables: Mapping[str, Any]) -> list[ast.stmt]:
     lines = (f"{name} = {variables[name]!r}" for name in names if name in variables)
-    return ast.parse("\n".join(lines)).body
+    return parse_python("\n".join(lines)).body
 
 
 def _rest_of_loop(

@@ -1,11 +1,11 @@
 """Splits Python functions into statements and the heads of `if`, `while`, `for` and `with`."""
 
 import ast
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stepstack.core.text import split_lines
+from stepstack.syntax.python_ast import parse_python
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -25,8 +25,7 @@ class Clause:
 def clauses(text: str) -> list[Clause]:
     """Return the clauses in order. There are none in text that does not parse."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return list(_within(ast.parse(text), 0, split_lines(text)))
+        return list(_within(parse_python(text), 0, split_lines(text)))
     except (SyntaxError, ValueError, RecursionError):
         return []
 

@@ -2,18 +2,14 @@
 
 import ast
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from stepstack.core.findings import Finding
+from stepstack.syntax.python_ast import FILENAME, PARSING
 from stepstack.syntax.statements import Statement, statements
-
-_FILENAME = "stepstack-syntax-check"
-# Warnings about the user's code (a bad escape) are the linter's business.
-warnings.filterwarnings("ignore", module=_FILENAME)
 
 _MAY_BE_NEWER = re.compile(
     r"\b(?:def|class)\s+\w+\s*\[|\btype\s+\w+\s*[\[=]|\b(?:[ft]r?|r[ft])[\"']"
@@ -107,7 +103,8 @@ def _pieces(text: str) -> Iterator[_Piece]:
 
 def _error(source: str, flags: int = 0) -> Finding | None:
     try:
-        compile(source, _FILENAME, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+        with PARSING:
+            compile(source, FILENAME, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
     except SyntaxError as error:
         column = max(error.offset or 0, 0)
         return Finding("", error.lineno or 0, "syntax-error", error.msg, column=column)

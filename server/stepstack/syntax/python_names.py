@@ -2,12 +2,10 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_FILENAME = "stepstack-names"
-warnings.filterwarnings("ignore", module=_FILENAME)
+from stepstack.syntax.python_ast import parse_python
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -46,7 +44,7 @@ class Use:
 def parse_module(text: str) -> ast.Module | None:
     """Return the syntax tree, or None if this Python cannot parse the text."""
     try:
-        return ast.parse(text, _FILENAME)
+        return parse_python(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -1,6 +1,12 @@
+from contextlib import closing
+
 import pytest
 
+from stepstack.core.findings import Span
+from stepstack.edits.request_comment import without_request_comment
 from stepstack.syntax.comments import ai_comments, without
+from stepstack.workspace.workspace import Workspace
+from tests.support.projects import write_project
 
 
 @pytest.mark.parametrize(
@@ -52,3 +58,11 @@ def test_look_alikes_are_no_requests(path, text):
 def test_neighbouring_requests_stay_apart():
     found = ai_comments("a.py", "x = 1\n# ai: one\n# ai: two\n")
     assert [(each.first, each.last, each.text) for each in found] == [(2, 2, "one"), (3, 3, "two")]
+
+
+@pytest.mark.parametrize(
+    ("words", "left"), [(["go on", "Shorter"], {"a.py": b"x = 1\n"}), (["Add a tax"], {})]
+)
+def test_a_comment_at_the_cursor_goes_only_if_it_was_the_request(words, left, tmp_path):
+    with closing(Workspace(write_project(tmp_path, {"a.py": "# ai: go on\nx = 1\n"}))) as workspace:
+        assert without_request_comment(workspace.snapshot(), Span("a.py", 1, 1), words) == left

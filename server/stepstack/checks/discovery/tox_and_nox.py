@@ -9,6 +9,7 @@ from typing import Any
 
 from stepstack.checks.discovery.config_files import manifest, table
 from stepstack.checks.discovery.shell_commands import ShellCommand, commands_in, folder_at
+from stepstack.syntax.python_ast import parse_python
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -58,7 +59,7 @@ def _nox(tree: Snapshot, folder: str) -> Iterator[ShellCommand]:
     if folder + "noxfile.py" not in tree.paths:
         return
     try:
-        module = ast.parse(tree.peek_text(folder + "noxfile.py"))
+        module = parse_python(tree.peek_text(folder + "noxfile.py"))
     except (SyntaxError, ValueError, RecursionError):
         return
     for session in module.body:

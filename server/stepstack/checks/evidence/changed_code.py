@@ -11,6 +11,7 @@ from stepstack.checks.discovery.languages import family_of, is_prose
 from stepstack.core.diff import hunks
 from stepstack.core.text import printable, with_lf
 from stepstack.syntax.grammars import language_of, last_line, parse, suffix_of
+from stepstack.syntax.python_ast import PARSING
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
@@ -135,7 +136,7 @@ def _python_statements(text: str, lines: list[int]) -> dict[int, tuple[int, ...]
 
     parser = PythonParser(text=text, exclude=_NEVER_RUNS)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with PARSING, warnings.catch_warnings(action="ignore"):
             parser.parse_source()
     except (CoverageException, SyntaxError, ValueError, RecursionError):
         return None  # It may be written for a newer Python than ours.

@@ -1,10 +1,10 @@
 """Builds the tree on which a proof must fail: the old code with the new tests."""
 
 import ast
-import warnings
 
 from stepstack.checks.evidence.changed_code import is_document
 from stepstack.checks.tests.suite_run import file_of, without_parameters
+from stepstack.syntax.python_ast import parse_python
 from stepstack.syntax.test_files import is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
@@ -35,8 +35,7 @@ def is_edited(test: str, tree: Snapshot) -> bool:
 
 def _definition(text: str, names: list[str]) -> str:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes: list[ast.stmt] = ast.parse(text).body
+        nodes: list[ast.stmt] = parse_python(text).body
     except (SyntaxError, ValueError, RecursionError):
         return ""
     found: list[ast.stmt] = []

@@ -8,6 +8,7 @@ from typing import Any
 from stepstack.checks.command_output import clipped, first_lines
 from stepstack.checks.tests.suite_run import file_of
 from stepstack.core.findings import Finding, Span
+from stepstack.syntax.python_ast import parse_python
 from stepstack.syntax.test_files import is_test_file
 
 Failure = Mapping[str, Any]
@@ -89,7 +90,7 @@ def _sides(failure: Failure, source: str) -> tuple[str, str] | None:
     if source.startswith(">>>"):
         return left, right
     try:
-        statement = ast.parse(source).body[0]
+        statement = parse_python(source).body[0]
     except (SyntaxError, ValueError, IndexError):
         return left, right
     match statement:

@@ -2,10 +2,10 @@
 
 import ast
 import re
-import warnings
 from functools import lru_cache
 
 from stepstack.core.changes import Contents
+from stepstack.syntax.python_ast import parse_python
 from stepstack.syntax.test_files import is_python_test, is_test_file
 from stepstack.workspace.snapshot import Snapshot
 
@@ -35,8 +35,7 @@ def restorations(before: Snapshot, tree: Snapshot) -> Contents:
 @lru_cache(maxsize=16)  # The checks and the evidence both ask.
 def _only_adds_tests(old: str, new: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _only_adds(ast.parse(old).body, ast.parse(new).body)
+        return _only_adds(parse_python(old).body, parse_python(new).body)
     except (SyntaxError, ValueError, RecursionError):
         return False
 

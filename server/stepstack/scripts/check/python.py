@@ -11,6 +11,7 @@ from stepstack.scripts.entrypoints.catalog import module_name
 from stepstack.scripts.entrypoints.expressions import parameters
 from stepstack.scripts.entrypoints.project_sources import Sources, origin_of
 from stepstack.scripts.entrypoints.symbols import OPAQUE, ProjectSymbol, Symbols
+from stepstack.syntax.python_ast import parse_python
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class PythonCheck(ast.NodeVisitor):
 
     def check(self, text: str) -> list[Finding]:
         try:
-            syntax = ast.parse(text)
+            syntax = parse_python(text)
         except (SyntaxError, ValueError) as error:
             message = f"This is not valid Python: {getattr(error, 'msg', error)}."
             return [Finding("", getattr(error, "lineno", 0) or 0, "syntax-error", message)]

@@ -5,9 +5,9 @@ import functools
 import posixpath
 import re
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 
+from stepstack.syntax.python_ast import parse_python
 from stepstack.workspace.snapshot import Snapshot
 
 _LARGEST_FILE = 1_000_000
@@ -42,7 +42,7 @@ class Sources:
         return self._texts[path]
 
     def syntax(self, path: str) -> ast.Module | None:
-        return parse_python(self.text(path))
+        return parsed_module(self.text(path))
 
     def exists(self, path: str) -> bool:
         """Tell whether a path exists. Ignored files count: scripts use build output and data."""
@@ -114,10 +114,9 @@ class Sources:
 
 
 @functools.lru_cache(maxsize=48)
-def parse_python(text: str) -> ast.Module | None:
+def parsed_module(text: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+        return parse_python(text)
     except (SyntaxError, ValueError, RecursionError):
         return None
 

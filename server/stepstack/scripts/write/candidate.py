@@ -8,7 +8,7 @@ from stepstack.core.findings import Finding
 from stepstack.core.messages import WITHHELD
 from stepstack.core.text import with_lf
 from stepstack.scripts.check.script_checker import Inspection, ScriptChecker
-from stepstack.scripts.entrypoints.project_sources import Sources, parse_python
+from stepstack.scripts.entrypoints.project_sources import Sources, parsed_module
 from stepstack.scripts.write.named_values import has_shell_syntax, missing_values
 from stepstack.scripts.write.report import Language
 
@@ -75,7 +75,7 @@ def script_in(reply: str) -> tuple[str, Language] | None:
         commands = re.findall(r"^\$ ((?:.*\\\n)*.*)", body, re.MULTILINE)
         body = "\n".join(commands)
     imports = re.search(r"^(import|from) \w", body, re.MULTILINE) is not None
-    is_python = parse_python(body) is not None and (imports or tag.startswith("py"))
+    is_python = parsed_module(body) is not None and (imports or tag.startswith("py"))
     language: Language = "python" if is_python or (imports and tag.startswith("py")) else "bash"
     return (body if body.startswith("#!") else f"{_SHEBANGS[language]}\n{body}") + "\n", language
 

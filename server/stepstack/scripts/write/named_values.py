@@ -10,7 +10,7 @@ from typing import Literal
 from stepstack.core.findings import Finding
 from stepstack.scripts.check.script_checker import Inspection
 from stepstack.scripts.entrypoints.interface import Interface
-from stepstack.scripts.entrypoints.project_sources import parse_python
+from stepstack.scripts.entrypoints.project_sources import parsed_module
 from stepstack.scripts.write.report import Language
 
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|'([^']+)'|“([^”]+)”|`([^`]+)`)(?!\w)""")
@@ -145,7 +145,7 @@ def _shell_words(seen: Inspection) -> Iterator[str]:
 
 
 def _python_literals(script: str) -> Iterator[str]:
-    syntax = parse_python(script)
+    syntax = parsed_module(script)
     for node in ast.walk(syntax) if syntax else ():
         if isinstance(node, ast.Constant):
             yield str(node.value)

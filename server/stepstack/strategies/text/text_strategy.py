@@ -93,7 +93,7 @@ class TextStrategy:
         if self.is_answer(context, reply):
             return Actions(Accepted(answer=reply.message.text.strip()))
         run, kind = context.run, context.step.kind
-        asked = " ".join([*run.earlier_requests, run.request.text])
+        asked = " ".join(run.all_requests)
         text = without_copied_examples(reply.message.text, asked, context.work.tree.paths)
         parsed = parse_reply(text)
         plan = self._plan_in(context, parsed)
@@ -220,7 +220,7 @@ class TextStrategy:
 
 def is_undone(context: StepContext) -> bool:
     """Whether nothing is left of the step's change, or of the change that it was to fix."""
-    work, start = context.work, context.progress.start_checkpoint
+    run, work, start = context.run, context.work, context.progress.start_checkpoint
     changes = work.tree.changes() if context.step.kind == "mend" else work.since(start)
-    removal = without_request_comment(work.tree.base, context.run.request.focus)
+    removal = without_request_comment(work.tree.base, run.request.focus, run.all_requests)
     return all(c.path in removal and c.after == removal[c.path] for c in changes)

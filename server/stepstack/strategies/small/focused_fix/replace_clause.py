@@ -1,9 +1,7 @@
 """Puts a model's version of one statement, or of one condition, in the place of the old one."""
 
-import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 
 from stepstack.core.changes import Contents
@@ -13,6 +11,7 @@ from stepstack.core.text import with_lf
 from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.parse.elision import refuse_elisions
 from stepstack.syntax.new_errors import new_syntax_errors
+from stepstack.syntax.python_ast import parse_python
 from stepstack.syntax.statements import Statement, bare_lines, statements, without_comments
 from stepstack.workspace.snapshot import Snapshot
 
@@ -83,8 +82,7 @@ def holds_a_clause(reply: str) -> bool:
     code = without_comments("".join(code_blocks(reply)[:1])).strip()
     code = re.sub(r"^elif\b", "if", code) + " pass" * code.endswith(":")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            found = ast.parse(code).body
+        found = parse_python(code).body
     except (SyntaxError, ValueError, RecursionError):
         return False
     # A path or a single word parses too, and may be the start of prose.
