@@ -45,7 +45,8 @@ def shown(project: Project, files: Files, scratch: Path, *, measured: bool) -> S
     if project.runner == "pytest" and measured:
         coverage = f"{_PYTHON} -m coverage"
         command = f"{coverage} run --source=. -m {command}; {coverage} json -q -o measured.json"
-        files = {**files, ".coveragerc": b"[report]\nexclude_lines = if TYPE_CHECKING:\n"}
+        # A project's exclusions do not apply to evidence, and coverage.py's own defaults do.
+        files = {name: data.replace(b"no cover", b"counts") for name, data in files.items()}
     elif project.runner == "pytest":
         command = f"{_PYTHON} -m {command}"
     elif measured and project.runner == "jest":

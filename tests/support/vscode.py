@@ -11,11 +11,13 @@ from urllib.parse import quote
 
 import psutil
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.tools import REPOSITORY, require
 
 PATIENCE_MS = 90_000
+_ONE_TRY_MS = 5000
 _SERVER_FLAGS = [
     *("--auth", "none", "--bind-addr", "127.0.0.1:0"),
     *("--disable-telemetry", "--disable-update-check", "--disable-proxy"),
@@ -35,6 +37,7 @@ _SETTINGS = {
     "git.enabled": False,
     "remote.autoForwardPorts": False,
     "telemetry.telemetryLevel": "off",
+    "terminal.integrated.gpuAcceleration": "off",  # Its text is then in the page.
     "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
@@ -126,20 +129,28 @@ class Window:
         self._box = page.locator(".quick-input-widget")
 
     def palette(self, command):
-        self.keyboard.press("F1")
-        self.pick(command, ">" + command)
+        self._search(">" + command, command)
 
     def open(self, path):
-        self.keyboard.press("F1")
-        self.pick(Path(path).name, path)
+        self._search(path, Path(path).name)
         expect(self.tab).to_contain_text(Path(path).name)
         expect(self.group.locator(".monaco-editor.focused")).to_be_visible()
 
-    def pick(self, label, typed=None):
-        row = self._box.locator(".monaco-list-row", has_text=label).first
-        if typed:
-            self._box.locator(".quick-input-box input").fill(typed)
-        row.click()
+    def pick(self, label):
+        self._row(label).click()
+
+    def _row(self, label):
+        return self._box.locator(".monaco-list-row", has_text=label).first
+
+    def _search(self, typed, label):
+        """Picks from the palette. An editor that opens meanwhile closes it, so it is reopened."""
+        for _ in range(PATIENCE_MS // _ONE_TRY_MS):
+            self.keyboard.press("F1")
+            with suppress(PlaywrightTimeout):
+                self._box.locator(".quick-input-box input").fill(typed, timeout=_ONE_TRY_MS)
+                self._row(label).click(timeout=_ONE_TRY_MS)
+                return
+        raise AssertionError(f"The palette never offered {label}.")
 
     def enter(self, placeholder, text):
         """Answers the input box that shows this hint."""

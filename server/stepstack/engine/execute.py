@@ -91,6 +91,8 @@ def _begin(run: Run, stack: Stack) -> None:
         earlier = [Exchange(request.text, record.message), *run.options.asked_since]
         record.earlier_requests += [each.request for each in earlier]
         record.history += earlier
+        if tree.overlay and request.reply is None:
+            record.revised_requests.append(request.text)
         record.message, record.text_only = "", False
         request = replace(request, text=record.follow_up, reply=None, plan=None)
     _require_room(run, request)

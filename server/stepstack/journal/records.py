@@ -179,6 +179,8 @@ class RunRecord:
     usage: Usage = field(default_factory=Usage)
     cost: float = 0
     seconds: float = 0
+    revised_requests: list[str] = field(default_factory=list)
+    """This run's earlier requests, whose work the current one revises."""
 
     @property
     def all_requests(self) -> list[str]:

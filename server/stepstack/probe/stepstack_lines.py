@@ -44,9 +44,9 @@ class Recorder(dict):  # type: ignore[type-arg]
         self._tracer: Any = None
 
     def __missing__(self, mark: str) -> None:
-        self[mark] = None
         path, _, line = mark.rpartition(":")
         self.record("lines", path=path, lines=[int(line)], own=True, test=self.test)
+        self[mark] = None  # Only now, since recording can fail at the recursion limit.
 
     def start(self) -> None:
         setattr(builtins, _TABLE, self)

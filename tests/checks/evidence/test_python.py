@@ -145,3 +145,11 @@ def test_a_test_that_fails_only_under_coverage_leaves_the_verdict_green(evidence
 def test_a_project_without_tests_needs_no_run(evidence_of, changes, level, lines):
     found = evidence_of({"calc.py": CALC}, changes)
     assert (found.level, [each.line for each in found.not_run]) == (level, lines)
+
+
+def test_a_line_that_runs_at_the_recursion_limit_is_counted(evidence_of):
+    handles = "\n\ndef deep():\n    try:\n        return deep()\n    except RecursionError:\n"
+    test = "\n\ndef test_deep():\n    import calc\n\n    assert calc.deep() == 0\n"
+    changes = {"calc.py": CALC + handles + "        return 0\n", TEST_FILE: TESTS + test}
+    found = evidence_of(PROJECT, changes)
+    assert (found.lines_run, found.not_run) == (5, ())

@@ -51,9 +51,9 @@ def body_lines(record: RunRecord) -> list[str]:
 
 
 def _request(record: RunRecord) -> str:
-    """Return the user's words. A pasted reply has none."""
+    """Return the user's words, with those of each revision. A pasted reply has none."""
     text = "" if record.request.reply is not None else record.request.text
-    return text.replace("\0", "").strip()
+    return "\n\n".join([*record.revised_requests, text]).replace("\0", "").strip()
 
 
 def _describe(changes: Sequence[FileChange]) -> str:
