@@ -8,6 +8,8 @@ import { describeState } from "../ui/format";
 import { RUN_COMMANDS, type RunView, type ToPage } from "./messages";
 import type { ChatChanged, ConversationId, Snapshot } from "./transcript";
 
+const POLL_MS = 2000;
+
 /** Keeps the page in step with one conversation: a snapshot first, then each later change. */
 export class Conversation {
   id: ConversationId | null = null;
@@ -15,22 +17,24 @@ export class Conversation {
   private sequence = 0;
   /** What came while the snapshot was on its way. */
   private early: (ChatChanged | Status)[] | undefined;
+  private poll: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly connection: Connection,
-    runs: Runs,
+    private readonly allRuns: Runs,
     private readonly post: (message: ToPage) => void,
   ) {
     this.subscriptions = vscode.Disposable.from(
       connection.onChatChanged((change) => this.forward(change)),
-      runs.onDidReport((run) => this.forward(run)),
+      allRuns.onDidReport((run) => this.forward(run)),
     );
   }
 
   /** Shows a conversation, or for null an empty page. Of several calls, the last one wins. */
   async load(id: ConversationId | null): Promise<void> {
     this.id = id;
+    clearTimeout(this.poll);
     const early: (ChatChanged | Status)[] = (this.early = []);
     try {
       const snapshot =
@@ -45,6 +49,7 @@ export class Conversation {
   }
 
   dispose(): void {
+    clearTimeout(this.poll);
     this.subscriptions.dispose();
   }
 
@@ -55,6 +60,24 @@ export class Conversation {
     this.runs.clear();
     for (const run of runs) this.runs.set(run.run, run);
     this.post({ type: "conversation", items, runs: runs.map(viewOf) });
+    this.watchElsewhere();
+  }
+
+  /** Follows a run of another process, such as the server of the window before a reload. */
+  private watchElsewhere(): void {
+    const { id } = this;
+    const watched = [...this.runs.values()].find((run) => run.elsewhere);
+    if (!id || !watched) return;
+    const look = async () => {
+      const snapshot = await this.connection.execute<Snapshot | null>("conversation", naming(id));
+      const now = snapshot?.runs.find(({ run }) => run === watched.run);
+      if (this.id !== id) return;
+      if (now?.elsewhere && now.calls === watched.calls) return this.watchElsewhere();
+      if (now) this.allRuns.update(now);
+      await this.load(id);
+    };
+    // After a failure, the server's next start loads the conversation again.
+    this.poll = setTimeout(() => void look().catch(() => undefined), POLL_MS);
   }
 
   private forward(news: ChatChanged | Status): void {

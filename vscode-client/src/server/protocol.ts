@@ -78,6 +78,8 @@ export interface Status {
   diff: string;
   commit: string | null;
   elapsed?: number;
+  /** Another process is at work on it, so no message will tell when it stops. */
+  elsewhere?: boolean;
   fix?: { kind: string } | null;
   unsaved?: string[];
   evidence: { not_run: { path: string; line: number }[] };

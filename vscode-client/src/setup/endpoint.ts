@@ -26,7 +26,11 @@ const ELSEWHERE: Choice = {
   description: "its config file or variables",
 };
 
+/** The address and the model are stored one after the other. No run may start in between. */
+let storing: Promise<unknown> = Promise.resolve();
+
 export async function ensureModel(context: vscode.ExtensionContext): Promise<void> {
+  await storing;
   const configured =
     userSetting("model") ||
     process.env.STEPSTACK_MODEL ||
@@ -88,8 +92,11 @@ function providerAt(url: string): Provider {
 
 async function store(baseUrl: string | undefined, model: string | undefined): Promise<void> {
   const settings = vscode.workspace.getConfiguration("stepstack");
-  await settings.update("baseUrl", baseUrl, vscode.ConfigurationTarget.Global);
-  await settings.update("model", model, vscode.ConfigurationTarget.Global);
+  const updates = Object.entries({ baseUrl, model }).map(async ([name, value]) =>
+    settings.update(name, value, vscode.ConfigurationTarget.Global),
+  );
+  storing = Promise.allSettled(updates);
+  await Promise.all(updates);
 }
 
 function storeKey({ secrets }: vscode.ExtensionContext, { url }: Provider, key: string) {

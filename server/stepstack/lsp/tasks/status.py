@@ -42,6 +42,7 @@ def status_of(
     return {
         **report.to_json(),
         "elapsed": _elapsed(report, task),
+        "elsewhere": report.status == "running" and not (task and task.live),
         "reason": reason_with_evidence(report),
         "evidence_line": report.evidence_line,
         "kind": task.kind if task and task.kind != "run" else report.kind,
