@@ -72,7 +72,10 @@ export class Conversation {
       const snapshot = await this.connection.execute<Snapshot | null>("conversation", naming(id));
       const now = snapshot?.runs.find(({ run }) => run === watched.run);
       if (this.id !== id) return;
-      if (now?.elsewhere && now.calls === watched.calls) return this.watchElsewhere();
+      if (now?.elsewhere && now.calls === watched.calls) {
+        this.watchElsewhere();
+        return;
+      }
       if (now) this.allRuns.update(now);
       await this.load(id);
     };
