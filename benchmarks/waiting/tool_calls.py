@@ -100,7 +100,7 @@ def long_run(bench):
     # The window then fills several times in each fifth, so that requests are as long in both.
     remarks = "# A line of about the length that is usual in code.\n" * 80
     for n in range(LONG_RUN_CALLS // 4):
-        path = f"notes/note{n % 20}.py"
+        path = f"notes/note{n}.py"
         calls += [
             (tool("write", path=path, content=f"VALUE = {n}\n{remarks}"), path),
             (tool("edit", path=path, old="VALUE", new="NUMBER"), f"\tNUMBER = {n}"),

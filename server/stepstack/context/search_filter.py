@@ -24,34 +24,33 @@ class SearchFilter:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._words: dict[str, tuple[str, bytes]] = {}
+        self._stamps: dict[str, str] = {}
+        self._words: dict[str, bytes] = {}
         self._size = 0
 
     def texts(
         self, tree: Snapshot, pattern: str, paths: Iterable[str], read: Callable[[str], str]
     ) -> Iterator[tuple[str, str]]:
-        """Yield each of the paths that might match, in order, with its text."""
-        stamps, options = tree.stamps(), required_words(pattern)
+        """Yield each of the tree's paths that might match, in order, with its text."""
+        stamps = tree.stamps()
         with self._lock:
-            known = {
-                path: entry[1]
-                for path, entry in self._words.items()
-                if entry[0] == stamps.get(path)
-            }
-        likely = _holding(known, options)
-        for path in sorted(path for path in paths if path in likely or path not in known):
+            unknown = dict(stamps.items() - self._stamps.items())
+            words = self._words.copy()
+        likely = {*_holding(words, required_words(pattern)), *unknown}
+        for path in sorted(likely.intersection(paths)):
             text = read(path)
-            if path not in known and path in stamps:
-                self._remember(path, stamps[path], text)
+            if path in unknown:
+                self._remember(path, unknown[path], text)
             yield path, text
 
     def _remember(self, path: str, stamp: str, text: str) -> None:
         has_room = self._size < _MOST_BYTES
         words = b" ".join([b"", *set(_folded(text).split()), b""]) if has_room else None
         with self._lock:
-            self._size -= len(self._words.pop(path, ("", b""))[1])
+            self._size -= len(self._words.pop(path, b""))
+            self._stamps.pop(path, None)
             if words is not None:
-                self._words[path] = stamp, words
+                self._stamps[path], self._words[path] = stamp, words
                 self._size += len(words)
 
 

@@ -91,7 +91,15 @@ def with_lf(text: str) -> str:
 
 def printable(text: str) -> str:
     """Replace each lone surrogate, which stands for an undecodable byte, with U+FFFD."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return _SURROGATE.sub("\ufffd", text) if _has_surrogates(text) else text
+
+
+def _has_surrogates(text: str) -> bool:
+    """Test by encoding the text, which is many times faster than a pattern."""
+    try:
+        return not (text.isascii() or text.encode())
+    except UnicodeEncodeError:
+        return True
 
 
 def is_binary(data: bytes) -> bool:
@@ -112,7 +120,7 @@ def decode(data: bytes, path: str = "", declared: str = "") -> Decoded:
     if marked := _decode_wide(data, path) or _decode_by_coding_line(data, path):
         return marked
     text = data.decode("utf-8", "surrogateescape")
-    is_utf8 = text.isascii() or not _SURROGATE.search(text)
+    is_utf8 = not _has_surrogates(text)
     if declared and (text.isascii() or not is_utf8) and (found := _exactly(data, declared, path)):
         return found
     if is_utf8:
