@@ -68,6 +68,16 @@ def chat(scenario):
         )
 
 
+def test_a_small_model_is_asked_to_answer_a_question_and_to_edit_for_a_request(chat):
+    answer = f"It subtracts. This would add:\n\n{FIX}".strip()
+    talk = chat([answer, FIX], {"calc.py": CALC}, "text", model_size="small")
+    first = talk.say("What does add do?")
+    assert (first.status, first.message, first.changed) == ("done", answer, ())
+    assert "# Question\nWhat does add do?" in talk.prompts[0]
+    assert talk.say("Can you make it add?").changed == ("calc.py",)
+    assert "# Question" not in talk.prompts[1] and "It subtracts." in talk.prompts[1]
+
+
 def test_a_question_and_its_follow_up(chat):
     look = tools(tool("read", path="notes.txt"), text="Let me look.", reasoning="Hm.")
     talk = chat([look, "It has **two** lines.", tool("answer", value="The first is `one`.")])

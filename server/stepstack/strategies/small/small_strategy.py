@@ -24,6 +24,7 @@ from stepstack.plan.language import Plan
 from stepstack.strategies.small.focused_fix.choice import choose_fixes, only_fixes_tests
 from stepstack.strategies.small.focused_fix.prompts import focused_request
 from stepstack.strategies.small.focused_fix.read_reply import read_focused_reply
+from stepstack.strategies.small.questions import is_question
 from stepstack.strategies.small.small_attempts import SmallModelAttempts
 from stepstack.strategies.small.stub_failing_function import stub_failing_function
 from stepstack.strategies.strategy_protocol import Actions, Prompt, StepContext
@@ -93,6 +94,13 @@ class SmallModelStrategy(TextStrategy):
             return content
         shown = replace(content, tree=stubbed.tree, rewrite=stubbed.name)
         return replace(shown, findings=[stubbed.finding], undone_findings=())
+
+    def is_question(self, context: StepContext) -> bool:
+        """Decide it for a chat's message too, since the prompt for edits allows only code."""
+        step, request = context.step, context.run.request
+        free = request.mode == "chat" and step.kind == "request" and not request.plan_only
+        asks = free and not self.attempts(context.log).findings and is_question(step.text)
+        return asks or super().is_question(context)
 
     def plans_first(self, context: StepContext) -> bool:
         return super().plans_first(context) or lists_requirements(context.step.text)

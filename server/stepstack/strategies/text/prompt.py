@@ -30,6 +30,7 @@ class PromptContent:
     undone_findings: Sequence[Finding]
     """What the attempt that is being replaced had broken."""
     wants_plan: bool
+    is_question: bool = False
     small: bool = False
     rewrite: str = ""
     """The name of a function whose body is hidden, and is to be written again."""
@@ -69,7 +70,7 @@ def build_prompt(
         "seen": (_latest_seen(attempts.seen, window // 4), window // 4),
     }
 
-    asks = run.request.mode == "ask"
+    asks = content.is_question
     rules, task = ("question.txt", "question_step.txt") if asks else ("rules.txt", "step.txt")
     images = sections.named_images(run.request, tree)
 

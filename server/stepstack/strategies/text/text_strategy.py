@@ -97,13 +97,13 @@ class TextStrategy:
         text = without_copied_examples(reply.message.text, asked, context.work.tree.paths)
         parsed = parse_reply(text)
         plan = self._plan_in(context, parsed)
-        if plan is None and run.request.mode == "ask":
+        if plan is None and self.is_question(context):
             raise InvalidReply("Your reply was empty. Answer the question.")
         if run.request.plan_only:
             # A model that edits when it is asked for a plan sees the request as one step.
             plan = plan or parse_plan(f"do({context.step.text!r})")
             return self.accept(parsed, Applied({}), plan)
-        if run.request.mode == "ask":
+        if self.is_question(context):
             return self.accept(parsed, Applied({}), plan)
         scope = Scope(reply.shown, reply.whole, instruction=context.step.text)
         applied = self.apply(context, parsed, plan, scope)
@@ -120,6 +120,10 @@ class TextStrategy:
             return parse_reply(reply.message.text).prose.strip()
         return ""
 
+    def is_question(self, context: StepContext) -> bool:
+        """Whether the model is asked for an answer alone, and not for edits."""
+        return context.run.request.mode == "ask"
+
     def is_answer(self, context: StepContext, reply: Replied | Pasted) -> bool:
         """Whether the reply simply answers the user, in a run where that is enough."""
         request, text = context.run.request, reply.message.text
@@ -128,10 +132,10 @@ class TextStrategy:
         try:
             parsed = parse_reply(text)
         except InvalidReply:
-            return request.mode == "ask"
+            return self.is_question(context)
         if parsed.plan is not None or not text.strip():
             return False
-        if request.mode == "ask":
+        if self.is_question(context):
             return True
         edits = any(map(names_its_file, parsed.edits)) or self.attempts(context.log).findings
         return not (edits or self.wants_plan(context))
@@ -157,7 +161,8 @@ class TextStrategy:
         attempts = self.attempts(context.log)
         findings = attempts.best_findings if attempts.restarts else attempts.findings
         undone = attempts.findings if attempts.findings != findings else ()
-        return PromptContent(self.tree(context), findings, undone, self.wants_plan(context))
+        wants_plan, is_question = self.wants_plan(context), self.is_question(context)
+        return PromptContent(self.tree(context), findings, undone, wants_plan, is_question)
 
     def tree(self, context: StepContext) -> Snapshot:
         """Return the tree that the next reply is written for."""
@@ -167,7 +172,7 @@ class TextStrategy:
     def wants_plan(self, context: StepContext) -> bool:
         """Whether to ask for a plan outright, instead of leaving the choice to the model."""
         step, request = context.step, context.run.request
-        if step.depth >= self.resources.settings.max_depth or request.mode == "ask":
+        if step.depth >= self.resources.settings.max_depth or self.is_question(context):
             return False
         if self.attempts(context.log).approach == "split" or request.plan_only:
             return True
