@@ -63,7 +63,7 @@ def test_a_question_its_follow_up_and_an_interrupted_turn(chat):
     terminal.see("It has no test.")
     terminal.see(READY)
     terminal.press("C-d")
-    terminal.see("Pane is dead (status 0")
+    assert terminal.wait_for_exit() == 0
 
     terminal, _ = chat([])
     terminal.see(READY)
@@ -107,7 +107,7 @@ def test_a_chat_that_is_killed_in_mid_run_is_continued(chat):
     terminal, endpoint = chat([looking, Silence()], "--ask", "What does total do?")
     endpoint.wait_for_request(2)
     psutil.Process(int(terminal.tmux("display-message", "-p", "#{pane_pid}"))).kill()
-    terminal.see("Pane is dead")
+    assert terminal.wait_for_exit() is None
 
     terminal, endpoint = chat(["It adds them up."], "--continue")
     assert "What does total do?" in terminal.see("/resume goes on")

@@ -41,6 +41,16 @@ class Tmux:
         """Returns the screen, after what has scrolled off it."""
         return self.tmux("capture-pane", "-p", "-S", "-")
 
+    def wait_for_exit(self):
+        """Returns the program's exit status, or None if a signal ended it."""
+        deadline = time.monotonic() + 120
+        while "Pane is dead" not in (screen := self.text()):
+            assert time.monotonic() < deadline, f"the program goes on:\n{screen}"
+            # tmux 3.3 can miss a child's exit, and then notices it when another child ends.
+            self.tmux("run-shell", "sleep 0.1")
+        status = self.tmux("display-message", "-p", "#{pane_dead_status}").strip()
+        return int(status) if status else None
+
     def see(self, text, keys=()):
         """A terminal sends no events, so this looks again and again, pressing `keys` each time."""
         deadline = time.monotonic() + 120
