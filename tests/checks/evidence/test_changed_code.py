@@ -31,3 +31,12 @@ def test_the_lines_of_tests_count_only_when_nothing_else_changed(bench):
     test = {"test_a.py": "y = 1\n"}
     assert [*changed_code(made.tree(test)).statements] == ["test_a.py"]
     assert [*changed_code(made.tree({**test, "a.py": "x = 2\n"})).statements] == ["a.py"]
+
+
+def test_a_file_is_parsed_again_only_when_it_has_changed(bench):
+    made, parsed = bench({"a.py": "", "b.py": ""}), {}
+    tree = made.tree({"a.py": "x = 1\n", "b.py": "y = 1\n"})
+    first = changed_code(tree, parsed)
+    second = changed_code(tree.with_changes({"b.py": b"y = 1\nz = 2\n"}), parsed)
+    assert second.statements["a.py"] is first.statements["a.py"]
+    assert sorted(second.statements["b.py"]) == [1, 2]

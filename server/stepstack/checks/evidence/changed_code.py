@@ -47,42 +47,60 @@ def is_document(path: str) -> bool:
     return is_prose(path) or bool(_DOCUMENT.search(path))
 
 
-def changed_code(tree: Snapshot) -> ChangedCode:
-    """Return the change's code. That of the tests counts only if nothing else changed."""
+ParsedFiles = dict[str, tuple[tuple[str, str], ChangedCode]]
+"""By path, the stamps of a file's old and new version, and the code that differs between them."""
+
+
+def changed_code(tree: Snapshot, parsed: ParsedFiles | None = None) -> ChangedCode:
+    """Return the change's code. That of the tests counts only if nothing else changed.
+
+    `parsed` is filled in, so that each step of a long run parses only the files that it changed.
+    """
+    parsed = {} if parsed is None else parsed
     paths = [path for path in sorted(tree.overlay) if not is_document(path)]
-    code = _changed_in(tree, [path for path in paths if not is_test_file(path)])
-    return _changed_in(tree, [p for p in paths if is_test_file(p)]) if code.is_empty else code
+    code = _changed_in(tree, [path for path in paths if not is_test_file(path)], parsed)
+    return _changed_in(tree, [*filter(is_test_file, paths)], parsed) if code.is_empty else code
 
 
-def _changed_in(tree: Snapshot, paths: list[str]) -> ChangedCode:
-    statements, unparsed, other = {}, [], []
+def _changed_in(tree: Snapshot, paths: list[str], parsed: ParsedFiles) -> ChangedCode:
+    files = []
     removed = {tree.base.peek(path) for path in paths if tree.overlay[path] is None}
     for path in paths:
         data = tree.overlay[path]
         is_source = family_of(path) or suffix_of(path) == "ipynb"
         if data is None or data in removed or not is_source or suffix_of(path) == "pyi":
-            other.append(path)
+            files.append(ChangedCode(other=(path,)))
         elif not language_of(path):
-            unparsed.append(path)
+            files.append(ChangedCode(unparsed=(path,)))
         else:
-            text = printable(with_lf(tree.peek_text(path)))
-            root = parse(path, text)
-            old_text = printable(with_lf(tree.base.peek_text(path)))
-            old, new = _code_lines(old_text, parse(path, old_text)), _code_lines(text, root)
-            differences, numbers = hunks([*old.values()], [*new.values()]), [*new]
-            lines = [numbers[index] for _, added in differences for index in added]
-            found = (
-                _python_statements(text, lines)
-                if language_of(path) == "python"
-                else _statements(root, {line: new[line] for line in lines})
-            )
-            if found:
-                statements[path] = found
-            elif found is None:
-                unparsed.append(path)
-            elif differences:
-                other.append(path)
-    return ChangedCode(statements, tuple(unparsed), tuple(other))
+            stamps, known = (tree.base.stamp(path), tree.stamp(path)), parsed.get(path)
+            if known is None or known[0] != stamps:
+                known = parsed[path] = stamps, _changed_in_file(tree, path)
+            files.append(known[1])
+    return ChangedCode(
+        {path: lines for each in files for path, lines in each.statements.items()},
+        tuple(path for each in files for path in each.unparsed),
+        tuple(path for each in files for path in each.other),
+    )
+
+
+def _changed_in_file(tree: Snapshot, path: str) -> ChangedCode:
+    text = printable(with_lf(tree.peek_text(path)))
+    root = parse(path, text)
+    old_text = printable(with_lf(tree.base.peek_text(path)))
+    old, new = _code_lines(old_text, parse(path, old_text)), _code_lines(text, root)
+    differences, numbers = hunks([*old.values()], [*new.values()]), [*new]
+    lines = [numbers[index] for _, added in differences for index in added]
+    found = (
+        _python_statements(text, lines)
+        if language_of(path) == "python"
+        else _statements(root, {line: new[line] for line in lines})
+    )
+    if found is None:
+        return ChangedCode(unparsed=(path,))
+    return (
+        ChangedCode({path: found}) if found else ChangedCode(other=(path,) if differences else ())
+    )
 
 
 def _code_lines(text: str, root: "Node") -> dict[int, bytes]:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 from stepstack.checks.check_protocol import CheckRequest, CheckResult
-from stepstack.checks.evidence.changed_code import ChangedCode
+from stepstack.checks.evidence.changed_code import ChangedCode, ParsedFiles
 from stepstack.checks.evidence.groundwork import Groundwork
 from stepstack.checks.evidence.line_counts import LineCounts, count_lines
 from stepstack.checks.evidence.line_coverage import FileCoverage, LineCoverage, Meter
@@ -32,6 +32,7 @@ class EvidenceCollectors:
     def __init__(self, cache: ResultCache, executor: MeasuringExecutor) -> None:
         self._cache, self._executor = cache, executor
         self._kept: list[Groundwork] = []
+        self._parsed: ParsedFiles = {}
 
     @contextmanager
     def collector(
@@ -40,7 +41,7 @@ class EvidenceCollectors:
         kept, self._kept, work = self._kept, [], None
         if request.evidence and request.has_baseline and tree.overlay:
             work = next((each for each in kept if each.is_for(tree, cancel)), None)
-            work = work or Groundwork(tree, self._cache, cancel)
+            work = work or Groundwork(tree, self._cache, self._parsed, cancel)
         for stale in (each for each in kept if each is not work):
             stale.close()
         collector = EvidenceCollector(tree, request, self._cache, self._executor, work, cancel)

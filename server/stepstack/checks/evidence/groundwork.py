@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from stepstack.checks.discovery.runners import Runner
-from stepstack.checks.evidence.changed_code import ChangedCode, changed_code
+from stepstack.checks.evidence.changed_code import ChangedCode, ParsedFiles, changed_code
 from stepstack.checks.evidence.proof_runs import ProofRuns
 from stepstack.checks.result_cache import ResultCache
 from stepstack.core.cancel import CancelToken
@@ -13,11 +13,13 @@ from stepstack.workspace.snapshot import Snapshot
 class Groundwork:
     """It may last from the quick checks of a tree to the full checks that follow them."""
 
-    def __init__(self, tree: Snapshot, cache: ResultCache, cancel: CancelToken) -> None:
+    def __init__(
+        self, tree: Snapshot, cache: ResultCache, parsed: ParsedFiles, cancel: CancelToken
+    ) -> None:
         self._key, self._cache = (tree.digest, tree.base.digest, cancel), cache
         self._runs: dict[Runner, ProofRuns] = {}
         self._reader = ThreadPoolExecutor(1)
-        self._code = self._reader.submit(changed_code, tree)
+        self._code = self._reader.submit(changed_code, tree, parsed)
 
     @property
     def code(self) -> ChangedCode:
