@@ -1,4 +1,4 @@
-"""python -m benchmarks.solving {humaneval,planted} [--contenders …] [--tuning] [--limit N]
+"""python -m benchmarks.solving SET [--contenders …] [--tuning] [--limit N]
 
 Uses the endpoint in STEPSTACK_BASE_URL and STEPSTACK_MODEL. Each result is appended to a file as
 it comes, and a task that has one is not run again.
@@ -16,14 +16,19 @@ from pathlib import Path
 import openai
 
 from benchmarks.sdists import cache_folder
-from benchmarks.solving import humaneval, planted
+from benchmarks.solving import humaneval, planted, programs, real_fixes
 from benchmarks.solving.contenders import CONTENDERS, is_test
 from benchmarks.solving.meter import CALL_SECONDS, Meter
 from benchmarks.solving.scores import print_scores
 from benchmarks.solving.tasks import AIDER_SUBSET, Task, passes, run_tests
 from tests.support.projects import read_project, write_project
 
-SETS = {"humaneval": humaneval.tasks, "planted": planted.tasks}
+SETS = {
+    "humaneval": humaneval.tasks,
+    "planted": planted.tasks,
+    "programs": programs.tasks,
+    "real-fixes": real_fixes.tasks,
+}
 
 
 def attempt(task: Task, contender: str, meter: Meter, scratch: Path) -> dict[str, object]:
@@ -61,7 +66,7 @@ def main() -> None:
     parser.add_argument("set", choices=SETS)
     parser.add_argument("--contenders", nargs="*", choices=CONTENDERS, default=[*CONTENDERS])
     parser.add_argument("--tuning", action="store_true", help="other tasks than the reported ones")
-    parser.add_argument("--limit", type=int, default=30)
+    parser.add_argument("--limit", type=int, default=40)
     parser.add_argument("--jobs", type=int, default=1, help="above 1, seconds are not kept")
     parser.add_argument("--window", type=int, default=8192)
     parser.add_argument("--results", type=Path, help="the default is in the benchmarks' cache")

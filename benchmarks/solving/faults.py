@@ -45,6 +45,27 @@ def wrong_operator(function: ast.FunctionDef) -> Iterator[Fault]:
                 yield _start(node), _start(operand), ""
 
 
+def missing_line(function: ast.FunctionDef) -> Iterator[Fault]:
+    """A statement that changes something is gone."""
+    for node in _with_siblings(function):
+        is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+        if is_call or isinstance(node, ast.Assign | ast.AugAssign | ast.Break | ast.Continue):
+            yield (node.lineno, 0), (node.end_lineno + 1, 0), ""
+
+
+def missing_case(function: ast.FunctionDef) -> Iterator[Fault]:
+    """A short `if` without an `else` is gone, with all that it does."""
+    for node in _with_siblings(function):
+        if isinstance(node, ast.If) and not node.orelse and node.end_lineno - node.lineno <= 3:
+            yield (node.lineno, 0), (node.end_lineno + 1, 0), ""
+
+
+def wrong_variable(function: ast.FunctionDef) -> Iterator[Fault]:
+    for fault in wrong_value(function):
+        if fault[2].isidentifier() and fault[2] not in ("True", "False"):
+            yield fault
+
+
 def wrong_value(function: ast.FunctionDef) -> Iterator[Fault]:
     """Another constant, or another of the function's variables."""
     names = [node for node in _nodes(function) if isinstance(node, ast.Name)]
@@ -64,8 +85,26 @@ def wrong_value(function: ast.FunctionDef) -> Iterator[Fault]:
                     yield _start(node), _end(node), known[known.index(name) - 1]
 
 
+def planted(text: bytes, *faults: Fault) -> str:
+    """Return the source with these faults, which do not overlap."""
+    for start, end, replacement in sorted(faults, reverse=True):
+        lines = [*text.splitlines(keepends=True), b""]
+        head = b"".join(lines[: start[0] - 1]) + lines[start[0] - 1][: start[1]]
+        tail = lines[end[0] - 1][end[1] :] + b"".join(lines[end[0] :])
+        text = head + replacement.encode() + tail
+    return text.decode()
+
+
 def _nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:
     return itertools.chain.from_iterable(map(ast.walk, function.body))
+
+
+def _with_siblings(function: ast.FunctionDef) -> Iterator[ast.stmt]:
+    """Yield the statements that have lines of their own, and whose block can do without them."""
+    for node in ast.walk(function):
+        for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
+            if isinstance(block, list) and len({each.lineno for each in block}) == len(block) > 1:
+                yield from block
 
 
 def _only_operator_between(left: ast.expr, right: ast.expr) -> bool:

@@ -15,13 +15,23 @@ from benchmarks.solving.tasks import Task, fetch_wheel
 REPORTED = 30
 
 
-def tasks(*, tuning: bool) -> Iterator[Task]:
-    """One seeded order: the first problems are reported, and the rest are for tuning."""
+def problems() -> list[dict[str, str]]:
+    """Return all problems, in one seeded order."""
     package = fetch_wheel("human-eval==1.0.3", cache_folder() / "human-eval")
     with gzip.open(next(package.rglob("HumanEval.jsonl.gz")), "rt", encoding="utf-8") as lines:
-        problems = [json.loads(line) for line in lines]
-    random.Random(1).shuffle(problems)
-    for number, task in enumerate(filter(None, map(_task, problems))):
+        found = [json.loads(line) for line in lines]
+    random.Random(1).shuffle(found)
+    return found
+
+
+def hidden_tests(problem: dict[str, str]) -> dict[str, str]:
+    call = f"def test_hidden():\n    check({problem['entry_point']})\n"
+    return {"test_hidden.py": f"from solution import *\n{problem['test']}\n\n{call}"}
+
+
+def tasks(*, tuning: bool) -> Iterator[Task]:
+    """The first problems are reported, and the rest are for tuning."""
+    for number, task in enumerate(filter(None, map(_task, problems()))):
         if (number >= REPORTED) == tuning:
             yield task
         elif not tuning:
@@ -41,9 +51,8 @@ def _task(problem: dict[str, str]) -> Task | None:
         "solution.py": prompt.lstrip("\n") + "    raise NotImplementedError\n",
         "test_solution.py": "\n\n".join([f"from solution import {name}\n", *tests]),
     }
-    hidden = f"from solution import *\n{problem['test']}\n\ndef test_hidden():\n    check({name})\n"
     request = f"Implement {name} in solution.py so that the tests pass."
-    return Task(problem["task_id"], request, files, hidden={"test_hidden.py": hidden})
+    return Task(problem["task_id"], request, files, hidden=hidden_tests(problem))
 
 
 def _examples(prompt: str, name: str) -> list[str]:

@@ -4,14 +4,13 @@ import ast
 import itertools
 import json
 import random
-import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.sdists import cache_folder, fetch_sdist
-from benchmarks.solving.faults import Fault, emptied, wrong_operator, wrong_value
-from benchmarks.solving.tasks import AIDER_SUBSET, Task, passes, run_tests
+from benchmarks.solving.faults import Fault, emptied, planted, wrong_operator, wrong_value
+from benchmarks.solving.tasks import AIDER_SUBSET, FIX_REQUEST, Task, passes, run_tests
 
 WITH_SHORT_FILES = {
     "sqlparse==0.5.3": "sqlparse/**/*.py",
@@ -32,8 +31,6 @@ SHORT_FILE = 5300
 """Bytes. Aider writes a file whole, and a longer one would not fit its reply."""
 REPORTED = 30
 FIRST_FOR_TUNING = 1000
-PLANTING_SECONDS = 20
-REQUEST = "Some tests fail. Fix the code so that the tests pass."
 
 
 def tasks(*, tuning: bool) -> Iterator[Task]:
@@ -49,7 +46,7 @@ def tasks(*, tuning: bool) -> Iterator[Task]:
             kept.write_text(json.dumps(files))
         name = f"{number}-{release.partition('=')[0]}-{kind}"
         if files := json.loads(kept.read_text()):
-            yield Task(name, REQUEST, files, source)
+            yield Task(name, FIX_REQUEST, files, source)
 
 
 def _faults(source: Path, pattern: str, kind: str, number: int) -> list[tuple[str, Fault]]:
@@ -71,14 +68,8 @@ def _plant(source: Path, faults: list[tuple[str, Fault]]) -> dict[str, str]:
     """The first fault that the project's own tests notice, if there is one."""
     if not passes(clean := run_tests(source)):
         raise SystemExit(f"The tests of {source.name} fail as released:\n{clean.output[-2000:]}")
-    for path, (start, end, replacement) in faults:
-        lines = (source / path).read_bytes().splitlines(keepends=True)
-        head = b"".join(lines[: start[0] - 1]) + lines[start[0] - 1][: start[1]]
-        tail = lines[end[0] - 1][end[1] :] + b"".join(lines[end[0] :])
-        files = {path: head.decode() + replacement + tail.decode()}
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Task("", "", files, source).write(Path(scratch, "p"))
-            result = run_tests(folder, seconds=PLANTING_SECONDS)
-        if result.status == 1 and not result.timed_out and " failed" in result.output:
+    for path, fault in faults:
+        files = {path: planted((source / path).read_bytes(), fault)}
+        if Task("", "", files, source).has_failing_tests():
             return files
     return {}

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,9 @@ PYTEST = (
     "no:cacheprovider",
 )
 TEST_SECONDS = 60
+PLANTING_SECONDS = 20
 AIDER_SUBSET = 12
+FIX_REQUEST = "Some tests fail. Fix the code so that the tests pass."
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,12 @@ class Task:
         if self.source:
             shutil.copytree(self.source, folder)
         return write_project(folder, self.files)
+
+    def has_failing_tests(self) -> bool:
+        """Whether the tests load and end, and some fail."""
+        with tempfile.TemporaryDirectory() as scratch:
+            result = run_tests(self.write(Path(scratch, "p")), seconds=PLANTING_SECONDS)
+        return result.status == 1 and not result.timed_out and " failed" in result.output
 
 
 def run_tests(folder: Path, *options: str, seconds: float = TEST_SECONDS) -> Result:
