@@ -1,11 +1,14 @@
 """Small programs with a planted fault: the reference solutions of HumanEval (Chen et al., OpenAI).
 
-Two in three of a problem's assertions are visible, so a change that only suits those is caught.
+Their docstrings are taken out, since with one the model writes a known solution anew and repairs
+nothing. Two in three of a problem's assertions are visible, and the rest catch a change that only
+suits those.
 """
 
 import ast
 import itertools
 import random
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +23,7 @@ Planter = Callable[[ast.FunctionDef], Iterator[tuple[Fault, ...]]]
 EACH_KIND = 8
 FEWEST_LINES = 5
 MOST_TESTS = 8
+_DOCSTRING = re.compile(r"""^ *("{3}|'{3}).*?\1 *\n""", re.MULTILINE | re.DOTALL)
 
 
 def _singly(kind: Callable[[ast.FunctionDef], Iterator[Fault]]) -> Planter:
@@ -58,7 +62,8 @@ def tasks(*, tuning: bool) -> Iterator[Task]:
 
 def _task(problem: dict[str, str], kind: str, planter: Planter) -> Task | None:
     name, solution = problem["entry_point"], problem["canonical_solution"]
-    reference, asserts = (problem["prompt"] + solution).lstrip("\n"), _visible_asserts(problem)
+    head = _DOCSTRING.sub("", problem["prompt"]).strip("\n")
+    reference, asserts = f"{head}\n{solution}", _visible_asserts(problem)
     if len(solution.strip().splitlines()) < FEWEST_LINES or len(asserts) < 3:
         return None
     function = next(each for each in ast.parse(reference).body if getattr(each, "name", "") == name)
@@ -93,12 +98,15 @@ def _visible_asserts(problem: dict[str, str]) -> list[str]:
 
 
 def _outcome(code: str, asserts: list[str]) -> str:
-    """Run the assertions. A name that is not defined would be the linter's find, so it is unfit."""
-    command = [sys.executable, "-I", "-S", "-c", "\n".join([code, *asserts])]
+    """Run the assertions. Code that hangs is unfit, and so is code that a linter would catch."""
+    each_alone = [
+        f"try: {line}\nexcept Exception as e: print(type(e).__name__)" for line in asserts
+    ]
+    command = [sys.executable, "-I", "-S", "-c", "\n".join([code, *each_alone])]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=2)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=1)
     except subprocess.TimeoutExpired:
         return "unfit"
-    if any(name in done.stderr for name in ("NameError", "UnboundLocal", "Syntax", "Indentation")):
+    if done.returncode or re.search("NameError|UnboundLocalError", done.stdout):
         return "unfit"
-    return "fails" if done.returncode else "passes"
+    return "fails" if done.stdout else "passes"
