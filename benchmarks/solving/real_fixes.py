@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,15 +16,21 @@ MOST_CHANGED_LINES = 8
 
 
 def tasks(*, tuning: bool) -> Iterator[Task]:
-    """Each release gives at most one task. None is for tuning."""
-    for project in () if tuning else PROJECTS:
-        for old, new in project.pairs() if project.runner == "pytest" else ():
-            folder = cache_folder() / "real-fixes" / f"{project.name}-{new}"
-            kept = folder.with_name(f"{folder.name}.json")
-            if not kept.exists():
-                kept.write_text(json.dumps(_noticed(project, old, new, folder)))
-            for function, files in list(json.loads(kept.read_text()).items())[:1]:
-                yield Task(f"{folder.name}-{function}-real", FIX_REQUEST, files, folder)
+    """The projects take turns, and each release gives at most one task. None is for tuning."""
+    each_project = [
+        _of(project) for project in PROJECTS if project.runner == "pytest" and not tuning
+    ]
+    return (task for turn in itertools.zip_longest(*each_project) for task in turn if task)
+
+
+def _of(project: Project) -> Iterator[Task]:
+    for old, new in project.pairs():
+        folder = cache_folder() / "real-fixes" / f"{project.name}-{new}"
+        kept = folder.with_name(f"{folder.name}.json")
+        if not kept.exists():
+            kept.write_text(json.dumps(_noticed(project, old, new, folder)))
+        for function, files in list(json.loads(kept.read_text()).items())[:1]:
+            yield Task(f"{folder.name}-{function}-real", FIX_REQUEST, files, folder)
 
 
 def _noticed(project: Project, old: str, new: str, folder: Path) -> dict[str, dict[str, str]]:
