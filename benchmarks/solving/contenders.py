@@ -26,7 +26,7 @@ from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.model.profile import SMALL
-from stepstack.strategies.small.small_strategy import is_runaway
+from stepstack.strategies.small.runaway import is_runaway
 from stepstack.workspace.delivery import deliver_to_disk
 from tests.support.projects import read_project
 

@@ -26,9 +26,16 @@ def choose_strategy(services: "ProjectServices", run: RunRecord, *, pasted: bool
     if not run.text_only and _uses_tools(services):
         return ToolsStrategy(services)
     if services.model.profile.small:
+        from stepstack.strategies.small.features.feature_strategy import FeatureStrategy
+        from stepstack.strategies.small.features.specification import specification_of
         from stepstack.strategies.small.small_strategy import SmallModelStrategy
 
-        return SmallModelStrategy(services)
+        specification = specification_of(run) if services.domain.is_code else None
+        return (
+            FeatureStrategy(services, specification)
+            if specification
+            else SmallModelStrategy(services)
+        )
     return TextStrategy(services)
 
 

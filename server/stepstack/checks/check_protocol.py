@@ -8,6 +8,7 @@ from typing import Protocol
 from stepstack.checks.tests.suite_run import SuiteRun
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Finding
+from stepstack.syntax.start_commands import StartCommand
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -57,6 +58,8 @@ class CheckRequest:
     """If any are given, only these tests run. Each is an id, a file, a folder or a name."""
     reported: Sequence[Finding] = ()
     """Diagnostics from an editor, which the change is meant to fix."""
+    starts: Sequence[StartCommand] = ()
+    """How the request says that its program is started."""
     renaming: Renaming = field(default_factory=lambda: Renaming({}))
     already_failed: bool = False
     """An earlier check found an error, so slow work that cannot change the verdict is skipped."""

@@ -22,12 +22,12 @@ from stepstack.checks.lint.gate_check import not_rechecked
 from stepstack.checks.planning import CheckPlan, unchecked_note
 from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.setup_commands import require_declared_packages, setup_commands
+from stepstack.checks.start_check import StartCheck
 from stepstack.checks.subfolder import Subfolder
 from stepstack.checks.tests.affected import ImportGraph
 from stepstack.checks.tests.check_definitions import edited_definitions
-from stepstack.checks.tests.fault_ranking import rank
+from stepstack.checks.tests.fault_locator import FaultLocator
 from stepstack.checks.tests.goals import meets, unmet_goals
-from stepstack.checks.tests.line_traces import trace
 from stepstack.checks.tests.suite_check import SuiteCheck
 from stepstack.checks.tests.weakening import weakenings
 from stepstack.checks.text_checks import FindScriptErrors, ScriptCheck, SyntaxCheck
@@ -40,6 +40,7 @@ from stepstack.core.findings import ALL_TESTS, ONLY_SYNTAX, Finding, SetupNote, 
 from stepstack.core.settings import Settings
 from stepstack.sandbox.packages.layer import Layer
 from stepstack.sandbox.sandbox import Sandbox
+from stepstack.syntax.start_commands import StartCommand
 from stepstack.workspace.snapshot import Snapshot
 
 Emit = Callable[[Event], None] | None
@@ -104,6 +105,7 @@ class Checker:
         full: bool,
         goals: Sequence[str] = (),
         reported: Sequence[Finding] = (),
+        starts: Sequence[StartCommand] = (),
         reference: Snapshot | None = None,
         renamed: Mapping[str, str] = MappingProxyType({}),
         require: Required | Literal["none"] | None = None,
@@ -121,6 +123,7 @@ class Checker:
             full=full,
             goals=goals,
             reported=reported,
+            starts=starts,
             renaming=Renaming(renamed),
             evidence=self._settings.evidence or bool(required),
             full_follows=full_follows,
@@ -171,15 +174,12 @@ class Checker:
 
     def suspects(self, tree: Snapshot, tests: Collection[str], cancel: CancelToken) -> list[Span]:
         """Return the statements most likely to make these pytest tests fail, likeliest first."""
-        tree = self._subfolder.whole_tree(tree)
-        runners = [runner for runner in self._cache.project(tree).runners if runner.uses_pytest]
-        first = min(tests, default="")
-        runner = next((each for each in reversed(runners) if first.startswith(each.folder)), None)
-        if runner is None or not tests:
-            return []
-        known = self._cache.of(tree).known(runner) or self._cache.of(tree.base).known(runner)
-        traces = trace(tree, runner, tests, known, self._cache.executor, cancel)
-        return self._subfolder.inner_spans(rank(traces, tree))
+        return self.fault_locator(tree, tests, cancel).suspects()
+
+    def fault_locator(
+        self, tree: Snapshot, tests: Collection[str], cancel: CancelToken
+    ) -> FaultLocator:
+        return FaultLocator(self._cache, self._subfolder, tree, tests, cancel)
 
     def compiler_accepts(self, tree: Snapshot, cancel: CancelToken, path: str, text: str) -> bool:
         """Check whether a real tool accepts a file's new text, which tree-sitter rejects."""
@@ -251,6 +251,8 @@ class Checker:
         _require_a_runner(plan.suites, results, request.goals, checklist.total)
         if not checklist.total.errors:
             checklist.run(self._diagnostics.after(checklist.ran, tree, request))
+        if not checklist.total.errors:
+            checklist.run(StartCheck.needed(tree, request, self._executor))
         if request.has_baseline:
             require_declared_packages(tree, checklist.total.errors)
         self._add_what_is_missing(tree, request, plan, checklist)

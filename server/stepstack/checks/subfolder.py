@@ -40,6 +40,7 @@ class Subfolder:
             request,
             reference=self.whole_tree(request.reference),
             reported=[replace(f, path=self.prefix + f.path) for f in request.reported],
+            starts=(),  # Their paths are the folder's, and the checks run above it.
             renaming=request.renaming.under(self.prefix),
         )
 

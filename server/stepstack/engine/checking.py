@@ -17,6 +17,7 @@ from stepstack.engine.run import Run, Step
 from stepstack.journal.entries import GoalsChecked
 from stepstack.journal.records import Refactoring
 from stepstack.journal.verification import is_verified, record_verdict
+from stepstack.syntax.start_commands import start_commands
 from stepstack.workspace.snapshot import Snapshot
 
 
@@ -125,6 +126,7 @@ def run_checks(
         full=full,
         goals=record.request.goals if goals else (),
         reported=record.request.findings if goals else (),
+        starts=start_commands("\n".join(record.all_requests)),
         reference=_only_refactored(run, tree.base, refactorings) if full else None,
         renamed={each.old: each.new for each in refactorings},
         require=require,

@@ -1,6 +1,7 @@
 """The loop. Each turn makes one move on the top step, as the step's log calls for.
 
-    ask    The strategy turns the log into a request, and the model replies.
+    ask    The strategy turns the log into a request, and the model replies, unless the strategy
+           can act without one.
     read   The strategy turns the reply into edits, a plan or tool calls, or rejects it.
     call   The next tool call is made. After the last one the step asks again.
     plan   The plan's next call is made, or its next step is pushed.
@@ -52,7 +53,12 @@ def ask(run: Run, stack: Stack, step: Step) -> None:
         return
     if step.progress.needs_goal_check:
         check_goals(run, step)
-    ask_model(run, step)
+    if actions := run.strategy(step).actions_without_model(run.context(step)):
+        if actions.plan:  # It is the user's own list, so its steps earn calls as approved ones do.
+            run.record.approved_steps = max(run.record.approved_steps, actions.plan.size)
+        _act(run, stack, step, actions, "")
+    else:
+        ask_model(run, step)
 
 
 def read(run: Run, stack: Stack, step: Step) -> None:
@@ -68,21 +74,25 @@ def read(run: Run, stack: Stack, step: Step) -> None:
     if isinstance(outcome, Rejected):
         run.emit(ForTranscript(ReplyRead(words, rejected=True)))
         reject(run, stack, step, outcome)
-        return
-    with run.transaction():
-        if not isinstance(outcome, Actions):
+    elif isinstance(outcome, Actions):
+        _act(run, stack, step, outcome, words)
+    else:
+        with run.transaction():
             step.log.append(outcome)
-            return
-        if isinstance(decision := strategy.after_failure(step.log), Restart):
+
+
+def _act(run: Run, stack: Stack, step: Step, actions: Actions, words: str) -> None:
+    with run.transaction():
+        if isinstance(decision := run.strategy(step).after_failure(step.log), Restart):
             run.work.roll_back(decision.checkpoint)
-        changes = run.work.tree.changes_to(outcome.edits, {})
-        plan = outcome.plan.source if outcome.plan else ""
+        changes = run.work.tree.changes_to(actions.edits, {})
+        plan = actions.plan.source if actions.plan else ""
         run.emit(ForTranscript(ReplyRead(words, changes, plan)))
-        run.work.add(outcome.edits)
-        run.record.used_tools |= outcome.entry.calls_tools
-        step.log.append(outcome.entry)
-        if outcome.plan:
-            stack.begin_plan(outcome.plan)
+        run.work.add(actions.edits)
+        run.record.used_tools |= actions.entry.calls_tools
+        step.log.append(actions.entry)
+        if actions.plan:
+            stack.begin_plan(actions.plan)
 
 
 def check(run: Run, stack: Stack, step: Step) -> None:

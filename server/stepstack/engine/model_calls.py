@@ -101,6 +101,8 @@ def _ask(run: Run, step: Step) -> None:
     if entries := strategy.prepare(context):
         with run.transaction():
             step.log.append(*entries)
+        if strategy.actions_without_model(context):
+            return  # The step's next move takes them.
     prompt = strategy.request(context)
     if not prompt.request.tools:
         run.mcp.warn_if_unused()

@@ -63,15 +63,17 @@ class GoalsChecked:
 
 @dataclass(frozen=True)
 class FocusedFix:
-    """A short prompt about one suspect statement, or about one function's body."""
+    """A short prompt about one suspect statement or one function's body, or an edit to try."""
 
     prompt_style: str
     span: Span
     temperature: float
+    lines: tuple[str, ...] = ()
+    """The statement's new lines, if a search has found them and no model need be asked."""
 
     @property
     def at_body(self) -> bool:
-        return self.prompt_style in ("write", "outline")
+        return self.prompt_style in ("write", "outline", "review", "restate")
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,21 @@ class Traced:
     digest: str
     suspects: tuple[Span, ...]
     fixes: tuple[FocusedFix, ...] = ()
+    on_trial: bool = False
+    """The tree holds a partial fix, which is taken back if these fixes miss."""
     entry: Literal["traced"] = "traced"
+
+
+@dataclass(frozen=True)
+class FeatureBegun:
+    """The step is one requirement of the request's list. It gets a test, and then its code."""
+
+    number: int
+    """Counted from 1."""
+    test: str
+    """The id that its test will have."""
+    creates_program: bool
+    entry: Literal["feature-begun"] = "feature-begun"
 
 
 @dataclass(frozen=True)
@@ -317,6 +333,7 @@ LogEntry = (
     Started
     | GoalsChecked
     | Traced
+    | FeatureBegun
     | Opened
     | Instructed
     | UserSaid

@@ -26,10 +26,14 @@ class Domain:
         return self.folder == PROMPTS / "book"
 
     @property
+    def is_code(self) -> bool:
+        return self.folder == PROMPTS / "code"
+
+    @property
     def replaces_prompts(self) -> bool:
         """Whether it has its own rules or step template, which only the text protocol uses."""
         own = any((self.folder / name).exists() for name in ("rules.txt", "step.txt"))
-        return own and self.folder != PROMPTS / "code"
+        return own and not self.is_code
 
     def render(self, name: str, /, **values: object) -> str:
         return render_from((self.folder, PROMPTS / "code"), name, **values)

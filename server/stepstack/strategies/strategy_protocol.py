@@ -114,6 +114,9 @@ class Strategy(Protocol):
     def prepare(self, context: StepContext) -> Sequence[LogEntry]:
         """Do the slow work that the next request needs, and return entries that record it."""
 
+    def actions_without_model(self, context: StepContext) -> Actions | None:
+        """Return what can be done in the place of a request, if anything."""
+
     def request(self, context: StepContext) -> Prompt:
         """Turn the step's log into the next request to the model."""
 

@@ -32,7 +32,7 @@ def clauses(text: str) -> list[Clause]:
 
 def _within(parent: ast.AST, function: int, lines: Sequence[str]) -> Iterator[Clause]:
     for node in ast.iter_child_nodes(parent):
-        if function and isinstance(node, ast.stmt) and (parts := _own_parts(node)):
+        if function and isinstance(node, ast.stmt) and (parts := own_parts(node)):
             last = max(part.end_lineno or 0 for part in parts)
             body = getattr(node, "body", None)
             while body and last + 1 < body[0].lineno and lines[last].lstrip().startswith(")"):
@@ -48,7 +48,8 @@ def _within(parent: ast.AST, function: int, lines: Sequence[str]) -> Iterator[Cl
             )
 
 
-def _own_parts(node: ast.stmt) -> Sequence[ast.stmt | ast.expr]:
+def own_parts(node: ast.stmt) -> Sequence[ast.stmt | ast.expr]:
+    """Return the statement, or the expressions in its head if it opens a block."""
     match node:
         case ast.If(test) | ast.While(test):
             return [test]

@@ -36,26 +36,60 @@ def test_a_server_that_refuses_openings_is_asked_without(scenario):
     assert last_message(case, 1)["role"] == "user" and case.text("calc.py") == FIXED
 
 
+def openings(case):
+    return [request["messages"][-1]["content"][:13] for request in case.endpoint.requests]
+
+
+def function(code):
+    return f" it is wrong.\n```python\n{code}\n```"
+
+
 def test_misses_are_taken_back_and_the_ordinary_prompt_follows(scenario):
     def reply(prompt):
         assert case.untouched and "77" not in prompt
-        return "```python\nreturn 77\n```" if "# <-- BUG" in prompt else FIX
+        return FIX if "# Task" in prompt else function("def add(a, b):\n    return 77")
 
     case = scenario(reply)
     report = case.run(FIX_TESTS, settings=SMALL)
-    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 3, FIXED)
+    assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 6, FIXED)
+    assert openings(case)[:3] == ["The line `ret", "The bug is th", "`add` is mean"]
 
 
-def test_a_condition_is_blanked_on_the_second_try(scenario):
+def test_an_unsure_ranking_begins_with_the_whole_function_and_its_description(scenario):
+    code = "def area(w, h):\n    w = abs(w)\n    h = abs(h)\n    return w\n"
+    files = {
+        "area.py": f'{code}\n\n"""The product of the sides, whatever their signs."""\n',
+        "test_area.py": "from area import area\n\n\ndef test_it():\n    assert area(2, -3) == 6\n",
+    }
+    case = scenario(["\n", "\n", "    return abs(w * h)\n```"], files)
+    assert case.run(FIX_TESTS, settings=SMALL).verdict == "passed"
+    assert openings(case) == ["The bug is th", "`area` is mea", "```python\ndef"]
+    assert all("whatever their signs" in prompt for prompt in case.prompts)
+    assert "<-- BUG" not in case.prompts[0] and "abs(h)" not in case.prompts[2]
+
+
+def test_a_condition_is_blanked_so_that_it_cannot_be_copied(scenario):
     files = {
         "sign.py": "def sign(n):\n    if n > 0:\n        return -1\n    return 1\n",
         "test_sign.py": "from sign import sign\n\n\ndef test_sign():\n"
-        "    assert [sign(5), sign(-5)] == [1, -1]\n",
+        "    assert [*map(sign, [5, -5])] == [1, -1]\n",
     }
-    case = scenario(["\n```", " n < 0:\n        return -1\n"], files)
-    assert case.run(FIX_TESTS, settings=SMALL).verdict == "passed"
-    assert "if <MISSING>:" in case.prompts[1] and "n > 0" not in case.prompts[1]
+    case = scenario(lambda p: " n < 0:\n        return -1\n" if "<MISSING>" in p else "\n", files)
+    assert case.run(FIX_TESTS, settings=SMALL | {"sandbox": False}).verdict == "passed"
+    assert "if <MISSING>:" in case.prompts[-1] and "n > 0" not in case.prompts[-1]
     assert case.text("sign.py") == files["sign.py"].replace(">", "<")
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_wrong_edit_that_turns_one_test_green_is_not_built_upon_for_long(scenario, resumed):
+    tests = "".join(f"\n\ndef test_{n}():\n    assert add({n}, 2) == {n + 2}\n" for n in (3, 7))
+    files = {"calc.py": CALC, "test_calc.py": f"from calc import add\n{tests}"}
+    replies = ["return 5\n```", "return 9\n```", function("def add(a, b):\n    return a + b")]
+    case, settings = scenario(replies, files), SMALL | {"sandbox": False}
+    report = case.run(FIX_TESTS, settings=settings, max_calls=2 if resumed else 3)
+    report = case.call("resume", settings=settings) if resumed else report
+    assert (report.verdict, case.text("calc.py")) == ("passed", FIXED)
+    assert "return 5" in case.prompts[1] and "return a - b" in case.prompts[2]
 
 
 def test_a_stub_is_written_again_without_sight_of_the_wrong_body(scenario):
@@ -84,10 +118,10 @@ def test_two_faults_are_mended_one_after_the_other(scenario):
 
 
 def test_a_resumed_run_goes_on_with_the_next_try(scenario):
-    case = scenario(["return 77\n", " it subtracts.\n```python\nreturn a + b\n```"])
+    case = scenario(["return 77\n", function("def add(a, b):\n    return a + b")])
     assert case.run(FIX_TESTS, settings=SMALL, max_calls=1).stop_code == "budget"
     assert case.call("resume", settings=SMALL).verdict == "passed"
-    assert last_message(case, 1)["content"] == "The test fails because"
+    assert last_message(case, 1)["content"] == "The bug is that"
     assert case.text("calc.py") == FIXED
 
 

@@ -37,6 +37,8 @@ class TestRunOptions:
     collect_only: bool = False
     trace: tuple[str, ...] = ()
     """Failing tests, whose lines are recorded first; then those of the others."""
+    edit_trials: Mapping[str, object] = field(default_factory=dict)
+    """The job for `probe/stepstack_pytest/edit_trials.py`, which then runs in the tests' place."""
     timeout: float | None = None
     arguments: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """More arguments, by the `tool` of the step that gets them, such as "pytest" or "go test"."""

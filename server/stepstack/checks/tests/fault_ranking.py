@@ -14,8 +14,7 @@ from stepstack.syntax.clauses import Clause, clauses
 from stepstack.syntax.outline import Definition, definitions, is_stub, walk
 from stepstack.workspace.snapshot import Snapshot
 
-_MOST_SUSPECTS = 16
-_MOST_IN_A_FUNCTION = 6
+_CLEAR_LEAD = 1.1
 
 
 class _Statement(NamedTuple):
@@ -23,16 +22,27 @@ class _Statement(NamedTuple):
     clause: Clause
 
 
-def rank(traces: LineTraces, tree: Snapshot) -> list[Span]:
+def rank(
+    traces: LineTraces,
+    tree: Snapshot,
+    most: int = 16,
+    most_in_a_function: int = 6,
+) -> list[Span]:
     """Return the most suspicious statements, likeliest first."""
     scores = _scores(traces, _ParsedFiles(tree))
     taken: Counter[tuple[str, int]] = Counter()
     spans = []
     for path, clause in sorted(scores, key=lambda p: (-scores[p], p.path, p.clause.first)):
         taken[path, clause.function] += 1
-        if taken[path, clause.function] <= _MOST_IN_A_FUNCTION:
+        if taken[path, clause.function] <= most_in_a_function:
             spans.append(Span(path, clause.first, clause.last))
-    return spans[:_MOST_SUSPECTS]
+    return spans[:most]
+
+
+def has_clear_leader(traces: LineTraces, tree: Snapshot) -> bool:
+    """Return whether one statement is well ahead of all the others."""
+    first, second, *_ = [*sorted(_scores(traces, _ParsedFiles(tree)).values(), reverse=True), 0, 0]
+    return first > _CLEAR_LEAD * second
 
 
 class _ParsedFiles:
@@ -77,10 +87,10 @@ def _scores(traces: LineTraces, sources: _ParsedFiles) -> dict[_Statement, float
     run_by_failures = {line for lines in traces.failing.values() for line in lines}
     passed = Counter(
         place
-        for lines in traces.passing
+        for lines in traces.passing.values()
         for place in sources.places(run_by_failures.intersection(lines))
     )
-    ever_run = run_by_failures.union(*traces.passing)
+    ever_run = run_by_failures.union(*traces.passing.values())
     ochiai = {
         place: count / math.sqrt(total * (count + passed[place])) * count / total
         for place, count in failed.items()

@@ -242,6 +242,7 @@ class Invocation:
                 "deadline": time.time() + timeout,
                 "stall": self._stall(),
                 "memory": like and SPARE_MEMORY + 2 * like.memory,
+                **self.options.edit_trials,
             }
             (folder / "job.json").write_text(json.dumps(job), "utf-8")
             yield folder

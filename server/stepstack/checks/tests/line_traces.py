@@ -24,9 +24,11 @@ _MOST_FILES = 40
 class LineTraces:
     failing: Mapping[str, Mapping[Line, float]]
     """The lines that each test ran, with how late it last did so, from 0 to 1."""
-    passing: Sequence[Collection[Line]]
+    passing: Mapping[str, Collection[Line]]
     frames: Mapping[str, Sequence[Span]]
     """Each failure's traceback, deepest first."""
+    seconds: Mapping[str, float]
+    """How long each test took."""
 
 
 def trace(
@@ -49,14 +51,15 @@ def trace(
     others = {file_of(test) for test in known.tests} - own if known else set()
     nearest = sorted(others, key=lambda file: (-max(_shared(file, each) for each in own), file))
     selection = TestSelection(frozenset([*own, *nearest[:_MOST_FILES]])) if known else None
-    options = TestRunOptions(selection, trace=tuple(failing), timeout=_SECONDS)
+    options = TestRunOptions(selection, known, trace=tuple(failing), timeout=_SECONDS)
     return _traces(*executor.run_with_events(tree, runner, options, cancel), set(tests))
 
 
 def _traces(run: SuiteRun, events: Sequence[ProbeEvent], wanted: set[str]) -> LineTraces:
-    failing, passing = {}, []
+    failing, passing, seconds = {}, {}, {}
     for event in (event for event in events if event["event"] == "trace"):
         test, case = event["id"], run.results.get(event["id"])
+        seconds[test] = event["seconds"]
         lines = {
             (path, line): moment / event["events"]
             for path, visits in event["lines"].items()
@@ -64,11 +67,11 @@ def _traces(run: SuiteRun, events: Sequence[ProbeEvent], wanted: set[str]) -> Li
             for line, moment in visits
         }
         if case and case.status == "passed":
-            passing.append(lines)
+            passing[test] = lines
         elif case and case.status == "failed" and test in wanted:
             failing[test] = lines
     frames = {test: run.failures[test].frames for test in failing}
-    return LineTraces(failing, passing, frames)
+    return LineTraces(failing, passing, frames, seconds)
 
 
 def _shared(one: str, other: str) -> int:

@@ -81,6 +81,11 @@ class Reporter:
 
             config.pluginmanager.register(Tracer(self._job, self._id, self._write))
             overrides.update(numprocesses=0)
+        if self._job.get("edits"):
+            from .edit_trials import EditTrials
+
+            config.pluginmanager.register(EditTrials(self._job, self._id, self._write))
+            overrides.update(numprocesses=0)
         for name, value in overrides.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)

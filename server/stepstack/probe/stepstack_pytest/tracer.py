@@ -45,12 +45,13 @@ class Tracer:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
-        self._lines, self._events = {}, 0
+        self._lines, self._events, began = {}, 0, self._now()
         yield
         lines: dict[str, list[tuple[int, int]]] = {}
         for (filename, line), moment in self._lines.items():
             lines.setdefault(self._files.path(filename) or "", []).append((line, moment))
-        self._write("trace", id=self._identify(item.nodeid), lines=lines, events=self._events)
+        test, seconds = self._identify(item.nodeid), self._now() - began
+        self._write("trace", id=test, lines=lines, events=self._events, seconds=seconds)
         if self._now() > self._stop_at:
             item.session.shouldstop = "enough is traced"
 

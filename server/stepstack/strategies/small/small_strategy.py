@@ -1,7 +1,6 @@
 """The text strategy for a small model, with every workaround that such a model needs."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,10 +20,15 @@ from stepstack.journal.entries import (
 )
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import Plan
-from stepstack.strategies.small.focused_fix.choice import choose_fixes, only_fixes_tests
+from stepstack.strategies.small.focused_fix.choice import (
+    choose_fixes,
+    is_in_doubt,
+    only_fixes_tests,
+)
 from stepstack.strategies.small.focused_fix.prompts import focused_request
-from stepstack.strategies.small.focused_fix.read_reply import read_focused_reply
+from stepstack.strategies.small.focused_fix.read_reply import found_edit, read_focused_reply
 from stepstack.strategies.small.questions import is_question
+from stepstack.strategies.small.runaway import is_runaway
 from stepstack.strategies.small.small_attempts import SmallModelAttempts
 from stepstack.strategies.small.stub_failing_function import stub_failing_function
 from stepstack.strategies.strategy_protocol import Actions, Prompt, StepContext
@@ -34,7 +38,10 @@ from stepstack.strategies.text.text_strategy import CUT_OFF, TextStrategy
 from stepstack.syntax.requirement_lists import lists_requirements
 from stepstack.workspace.snapshot import Snapshot
 
-RUNAWAY_REPEATS = 12
+FOUND = (
+    "No model wrote the change to {place}. Of the small edits that were tried, it is the only "
+    "one that makes the tests pass. See whether it is what you meant."
+)
 
 
 class SmallModelStrategy(TextStrategy):
@@ -53,11 +60,26 @@ class SmallModelStrategy(TextStrategy):
         dropped = [replace(attempts.trace, fixes=())] if stale else []
         if not self._may_focus(context):
             return [*dropped, *super().prepare(context)]
-        suspects = self.trace(context)
-        if suspects is None:
+        locator = self.fault_locator(context)
+        if locator is None:
             return dropped
-        fixes = tuple(choose_fixes(tree, suspects, context.step.text))
-        return [Traced(tree.digest, worth_showing(tree, suspects), fixes)]
+        suspects = worth_showing(tree, locator.suspects())
+        fixes = choose_fixes(tree, locator, attempts.best_findings, context.step.text)
+        if fixes and is_in_doubt(tree, attempts.partial_fix, suspects):
+            asked = [fix for fix in fixes if not fix.lines][:1]
+            found = [fix for fix in fixes if fix.lines]
+            return [Traced(tree.digest, suspects, (*found, *asked), on_trial=True)]
+        return [Traced(tree.digest, suspects, tuple(fixes))]
+
+    def actions_without_model(self, context: StepContext) -> Actions | None:
+        attempts, tree = self.attempts(context.log), context.work.tree
+        fix = attempts.focused_fix
+        if not (fix and fix.lines and attempts.trace.digest == tree.digest):
+            return None
+        remark = FOUND.format(place=f"{fix.span.path}:{fix.span.first}")
+        return Actions(
+            Accepted(edited=True, remarks=(*attempts.kept_remarks, remark)), found_edit(tree, fix)
+        )
 
     def request(self, context: StepContext) -> Prompt:
         attempts = self.attempts(context.log)
@@ -72,7 +94,7 @@ class SmallModelStrategy(TextStrategy):
         assert isinstance(reply, Replied)
         attempts, tree, text = self.attempts(context.log), context.work.tree, reply.message.text
         if attempts.focused_fix is None:
-            return CUT_OFF if is_runaway(text) else super().actions(context, reply)
+            return CUT_OFF if is_runaway(text) else self._ordinary_actions(context, reply)
         if attempts.trace.digest != tree.digest:
             raise InvalidReply("The files have changed since the model was asked.")
         if reply.truncated:  # Only the blocks that it closed are whole.
@@ -80,7 +102,10 @@ class SmallModelStrategy(TextStrategy):
         applied = read_focused_reply(tree, attempts.focused_fix, text)
         if not applied.contents:
             return self.unchanged(context, applied)
-        return Actions(Accepted(edited=True, remarks=applied.notes), applied.contents)
+        return Actions(
+            Accepted(edited=True, remarks=(*attempts.kept_remarks, *applied.notes)),
+            applied.contents,
+        )
 
     def words(self, context: StepContext, reply: Replied | Pasted) -> str:
         """Leave out a focused fix's prose, which is mostly the opening that we wrote for it."""
@@ -114,18 +139,21 @@ class SmallModelStrategy(TextStrategy):
         """Drop its prose about code, which says nothing that the list of changes does not."""
         return super().note(reply) if self.resources.domain.plan_first else ""
 
+    def _ordinary_actions(
+        self, context: StepContext, reply: Replied
+    ) -> Actions | Rejected | Compacted:
+        outcome = super().actions(context, reply)
+        if not isinstance(outcome, Actions):
+            return outcome
+        remarks = (*self.attempts(context.log).kept_remarks, *outcome.entry.remarks)
+        return replace(outcome, entry=replace(outcome.entry, remarks=remarks))
+
     def _may_focus(self, context: StepContext) -> bool:
         """Whether a focused prompt will do. It has no room for earlier requests or for a note."""
         attempts, run = self.attempts(context.log), context.run
         only_tests = all(each.test and each.old for each in attempts.best_findings)
         alone = not (run.earlier_requests or run.request.plan_only or attempts.feedback)
         return only_tests and alone and only_fixes_tests(context.step)
-
-
-def is_runaway(text: str) -> bool:
-    """Whether the reply writes one line over and over, which a small model never stops doing."""
-    lines = [line for line in text.splitlines()[-4 * RUNAWAY_REPEATS :] if len(line.strip()) > 20]
-    return bool(lines) and Counter(lines).most_common(1)[0][1] >= RUNAWAY_REPEATS
 
 
 def _reject_stray_methods(base: Snapshot, contents: Contents) -> None:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
 from stepstack.core.evidence import Evidence
-from stepstack.core.findings import Span
 from stepstack.core.tokens import clip
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
 from stepstack.edits.parse.reply import Reply, names_its_file, parse_reply
@@ -32,6 +32,9 @@ from stepstack.strategies.text.copied_examples import without_copied_examples
 from stepstack.strategies.text.prompt import PromptContent, build_prompt
 from stepstack.strategies.text.stubs import worth_showing
 from stepstack.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from stepstack.checks.tests.fault_locator import FaultLocator
 
 SMALL_PROJECT_FILES = 10
 CUT_OFF = Rejected(
@@ -74,8 +77,11 @@ class TextStrategy:
         tree = context.work.tree
         if len(tree.paths) <= SMALL_PROJECT_FILES:
             return ()
-        suspects = self.trace(context)
-        return () if suspects is None else [Traced(tree.digest, worth_showing(tree, suspects))]
+        locator = self.fault_locator(context)
+        return [Traced(tree.digest, worth_showing(tree, locator.suspects()))] if locator else ()
+
+    def actions_without_model(self, context: StepContext) -> Actions | None:
+        return None
 
     def request(self, context: StepContext) -> Prompt:
         context.emit(Activity("Finding the code"))
@@ -147,14 +153,14 @@ class TextStrategy:
             return Rejected("reverted", f"{ONLY_REVERTED} {attempts.reason}")
         return None
 
-    def trace(self, context: StepContext) -> list[Span] | None:
-        """Return the suspect statements. That costs a test run, so it is done once for a tree."""
+    def fault_locator(self, context: StepContext) -> "FaultLocator | None":
+        """Return what traces the failing tests. That costs a test run, so a tree gets it once."""
         attempts, tree = self.attempts(context.log), context.work.tree
         tests = [each.test for each in attempts.best_findings if each.test and each.old]
         if attempts.approach != "first" or not tests or attempts.trace.digest == tree.digest:
             return None
         context.emit(Activity("Tracing the failing tests"))
-        return self.resources.checker.suspects(tree, tests, context.cancel)
+        return self.resources.checker.fault_locator(tree, tests, context.cancel)
 
     def content(self, context: StepContext) -> PromptContent:
         """Choose what the prompt shows. A restart does not see the code that failed."""

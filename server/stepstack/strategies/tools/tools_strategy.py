@@ -74,6 +74,9 @@ class ToolsStrategy:
             return [] if conversation.full else [entries.WindowFilled()]
         return self._reminders(context, conversation, turns)
 
+    def actions_without_model(self, context: StepContext) -> None:
+        return None
+
     def request(self, context: StepContext) -> Prompt:
         if context.log.view(Turns).prefers_text:
             return self._text.request(context)

@@ -2,22 +2,28 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from stepstack.checks.tests.suite_run import file_of, without_parameters
 from stepstack.context.instructions import project_instructions
-from stepstack.context.source import Source, open_source
+from stepstack.context.source import Source
 from stepstack.core.findings import Finding
 from stepstack.core.messages import Message, ModelRequest
 from stepstack.core.tokens import clip, estimate_tokens
 from stepstack.journal.entries import FocusedFix
 from stepstack.strategies.resources import Resources
 from stepstack.strategies.small.focused_fix.function_context import surroundings
+from stepstack.strategies.small.focused_fix.function_view import description, function_code
+from stepstack.strategies.small.focused_fix.quoted_tests import (
+    calls_in_tests,
+    failing_tests,
+    failure_text,
+)
 from stepstack.strategies.small.focused_fix.read_reply import clause_of, function_of
 from stepstack.strategies.small.focused_fix.replace_body import has_left_the_function
 from stepstack.strategies.small.focused_fix.replace_clause import holds_a_clause
 from stepstack.strategies.small.focused_fix.statement_view import Closeup
+from stepstack.strategies.small.runaway import is_runaway
 from stepstack.strategies.strategy_protocol import StepContext
 from stepstack.strategies.text.attempts import Attempts
 from stepstack.syntax.outline import Definition, docstring_end
@@ -29,9 +35,6 @@ Render = Callable[[str, dict[str, str], str], list[Message]]
 REASON_TOKENS = 200
 BODY_TOKENS = 500
 CODE_TOKENS = 800
-TEST_TOKENS = 350
-FAILURE_TOKENS = 300
-_FRAME = re.compile(r"^(?=\S+:\d+(?: in \S+)?$)", re.MULTILINE)
 
 
 def focused_request(
@@ -39,19 +42,20 @@ def focused_request(
 ) -> ModelRequest:
     """Build the request for one fix. Its last message is the opening of the reply."""
     render = partial(_messages, resources, context, fix)
-    return (_for_body if fix.at_body else _for_clause)(context.work.tree, attempts, fix, render)
+    for_code = _for_function if fix.prompt_style in ("review", "restate") else _for_body
+    return (for_code if fix.at_body else _for_clause)(context.work.tree, attempts, fix, render)
 
 
 def _for_clause(
     tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Render
 ) -> ModelRequest:
     view, blanked = clause_of(tree, fix), fix.prompt_style == "refill"
-    failing = attempts.best_findings
-    through = (each for each in failing if any(f.path == fix.span.path for f in each.frames))
     values = {
         "code": view.blanked if blanked else view.marked,
         "clause": view.clause,
-        "failure": _failure_text(next(through, failing[0]), hiding=view.clause if blanked else ""),
+        "failure": failure_text(
+            _nearest_failure(attempts, fix), hiding=view.clause if blanked else ""
+        ),
     }
     opening = _opening(fix, view)
     messages = render("aim_clause.txt", values, opening)
@@ -78,6 +82,36 @@ def _opening(fix: FocusedFix, view: Closeup) -> str:
     )
 
 
+def _nearest_failure(attempts: Attempts, fix: FocusedFix) -> Finding:
+    failing = attempts.best_findings
+    through = (each for each in failing if any(f.path == fix.span.path for f in each.frames))
+    return next(through, failing[0])
+
+
+def _for_function(
+    tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Render
+) -> ModelRequest:
+    source, function = function_of(tree, fix)
+    values = {
+        "description": description(source, function),
+        "code": function_code(source, function),
+        "function": function.name,
+        "tests": calls_in_tests(tree, attempts.best_findings, function.name),
+        "failure": failure_text(_nearest_failure(attempts, fix)),
+    }
+    opening = (
+        "The bug is that" if fix.prompt_style == "review" else f"`{function.name}` is meant to"
+    )
+
+    def has_the_function(text: str) -> bool:
+        after_its_head = text.partition(f"def {function.name}(")[2]
+        return "\n```" in after_its_head or is_runaway(text)
+
+    messages = render("aim_function.txt", values, opening)
+    room = BODY_TOKENS + REASON_TOKENS
+    return ModelRequest(messages, room, fix.temperature, stop=has_the_function)
+
+
 def _for_body(tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Render) -> ModelRequest:
     source, function = function_of(tree, fix)
     blanked = _without_body(source, fix)
@@ -86,10 +120,10 @@ def _for_body(tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Rende
         fix.span.first, fix.span.last
     )
     values = {
-        "code": surroundings(blanked, stub, CODE_TOKENS),
+        "code": _with_description(surroundings(blanked, stub, CODE_TOKENS), blanked, stub),
         "function": function.qualified,
-        "tests": _tests(tree, attempts.best_findings),
-        "failure": _failure_text(attempts.findings[0]) if tried else "",
+        "tests": failing_tests(tree, attempts.best_findings),
+        "failure": failure_text(attempts.findings[0]) if tried else "",
     }
     if fix.prompt_style == "outline":
         messages = render("aim_body.txt", values, f"`{function.name}` has to")
@@ -97,7 +131,7 @@ def _for_body(tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Rende
             messages,
             BODY_TOKENS + REASON_TOKENS,
             fix.temperature,
-            stop=lambda t: t.count("```") > 1,
+            stop=lambda text: text.count("```") > 1 or is_runaway(text),
         )
     opening = f"```python\n{_signature(source, function)}\n"
     messages = render("aim_body.txt", values, opening)
@@ -107,6 +141,12 @@ def _for_body(tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Rende
         fix.temperature,
         stop=lambda text: text.startswith(opening) and has_left_the_function(text),
     )
+
+
+def _with_description(code: str, source: Source, function: Definition) -> str:
+    """Add what the file says about the function, as far as the excerpt leaves that out."""
+    unseen = [line for line in description(source, function).splitlines() if line not in code]
+    return "\n".join([code, "", *unseen]) if unseen else code
 
 
 def _without_body(source: Source, fix: FocusedFix) -> Source:
@@ -124,34 +164,6 @@ def _signature(source: Source, function: Definition) -> str:
     sentence = " ".join(re.split(r"\.\s|\n\s*\n|>>>", words)[0].split()).rstrip(".:")
     header = textwrap.dedent(source.between(function.first, function.header)).expandtabs(4)
     return f'{header}\n    """{sentence}."""' if sentence else header
-
-
-def _tests(tree: Snapshot, findings: Sequence[Finding]) -> str:
-    """Quote the shortest failing tests. One with parameters comes with their values."""
-    found: dict[str, str] = {}
-    for finding in findings[:20]:
-        source = open_source(tree, file_of(finding.test))
-        if source and finding.path == source.path and (around := source.around(finding.line)):
-            code = textwrap.dedent(source.between(around[-1].header, around[-1].last))
-            values = re.findall(r"^  with (.*)", finding.detail, re.MULTILINE)[:1]
-            if values and without_parameters(finding.test) != finding.test:
-                found[code] = f"{found.get(code, code)}\n# with {values[0]}"
-            found.setdefault(code, code)
-    kept = ""
-    for code in sorted(found.values(), key=len):
-        if kept and estimate_tokens(kept + code) > TEST_TOKENS:
-            break
-        kept += clip(code, TEST_TOKENS) + "\n\n"
-    return kept.rstrip()
-
-
-def _failure_text(finding: Finding, hiding: str = "") -> str:
-    """Describe a failure by the test's frame, the last frame and the outcome."""
-    frames = list(filter(None, _FRAME.split(finding.detail or finding.message)))
-    lines = "".join([frames[0], *frames[1:][-1:]]).splitlines()
-    hidden = "".join(hiding.split())
-    shown = (line for line in lines if not hidden or hidden not in "".join(line.split()))
-    return clip("\n".join(shown), FAILURE_TOKENS)
 
 
 def _messages(

@@ -4,12 +4,14 @@ import re
 from contextlib import suppress
 
 from stepstack.context.source import Source
+from stepstack.core.changes import Contents
 from stepstack.core.errors import InvalidReply
 from stepstack.edits.apply.apply_reply import Applied, Scope, apply_reply
+from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.parse.reply import names_its_file, parse_reply
 from stepstack.journal.entries import FocusedFix
 from stepstack.strategies.small.focused_fix.replace_body import replace_body
-from stepstack.strategies.small.focused_fix.replace_clause import replace_clause
+from stepstack.strategies.small.focused_fix.replace_clause import replace_clause, replace_lines
 from stepstack.strategies.small.focused_fix.statement_view import MARK, Closeup, closeup
 from stepstack.strategies.text.stubs import function_at
 from stepstack.syntax.outline import Definition
@@ -27,6 +29,14 @@ def read_focused_reply(tree: Snapshot, fix: FocusedFix, text: str) -> Applied:
     rewritten = view.whole and f"def {view.function}(" in text
     usual = _as_usual(tree, fix, text, needs_path=not rewritten)
     return usual or Applied(replace_clause(tree, fix.span, text))
+
+
+def found_edit(tree: Snapshot, fix: FocusedFix) -> Contents:
+    """Return the file with the lines that the search found, or nothing if they cannot go there."""
+    with suppress(InvalidReply):
+        buffer = EditBuffer(fix.span.path, tree.read(fix.span.path))
+        return replace_lines(buffer, fix.span, fix.lines)
+    return {}
 
 
 def clause_of(tree: Snapshot, fix: FocusedFix) -> Closeup:

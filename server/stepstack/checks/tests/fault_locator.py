@@ -1,0 +1,55 @@
+"""Finds out where the fault behind some failing pytest tests may be, by running them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
+
+from stepstack.checks.result_cache import ResultCache
+from stepstack.checks.subfolder import Subfolder
+from stepstack.checks.tests.edit_search import PassingEdit, search_edits
+from stepstack.checks.tests.fault_ranking import has_clear_leader, rank
+from stepstack.checks.tests.line_traces import LineTraces, trace
+from stepstack.core.cancel import CancelToken
+from stepstack.core.findings import Span
+from stepstack.workspace.snapshot import Snapshot
+
+
+class FaultLocator:
+    def __init__(
+        self,
+        cache: ResultCache,
+        subfolder: Subfolder,
+        tree: Snapshot,
+        tests: Collection[str],
+        cancel: CancelToken,
+    ) -> None:
+        self._cache, self._subfolder, self._tests, self._cancel = cache, subfolder, tests, cancel
+        self._tree = subfolder.whole_tree(tree)
+        runners = [runner for runner in cache.project(self._tree).runners if runner.uses_pytest]
+        owners = (r for r in reversed(runners) if tests and min(tests).startswith(r.folder))
+        self._runner = next(owners, None)
+
+    def suspects(self) -> list[Span]:
+        """Return the statements most likely to make the tests fail, likeliest first."""
+        return self._subfolder.inner_spans(rank(self._traces, self._tree)) if self._traces else []
+
+    def is_sure(self) -> bool:
+        """Return whether the first suspect is much likelier than the second."""
+        return bool(self._traces and has_clear_leader(self._traces, self._tree))
+
+    def passing_edits(self) -> list[PassingEdit]:
+        """Return small edits with which the tests pass. This may take half a minute."""
+        if not (self._runner and self._traces):
+            return []
+        executor = self._cache.executor
+        found = search_edits(self._tree, self._runner, self._traces, executor, self._cancel)
+        inner = self._subfolder.inner_spans
+        return [replace(edit, span=span) for edit in found for span in inner([edit.span])]
+
+    @cached_property
+    def _traces(self) -> LineTraces | None:
+        tree, runner, cache = self._tree, self._runner, self._cache
+        if runner is None:
+            return None
+        known = cache.of(tree).known(runner) or cache.of(tree.base).known(runner)
+        return trace(tree, runner, self._tests, known, cache.executor, self._cancel)

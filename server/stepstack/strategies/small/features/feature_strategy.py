@@ -1,0 +1,137 @@
+"""The small model's strategy for a request that lists the requirements of a new program."""
+
+from collections.abc import Sequence
+
+from stepstack.core.changes import Contents
+from stepstack.core.events import Activity
+from stepstack.core.phrases import headline
+from stepstack.journal.entries import (
+    Accepted,
+    Compacted,
+    FeatureBegun,
+    LogEntry,
+    Pasted,
+    Rejected,
+    Replied,
+)
+from stepstack.journal.step_log import StepLog
+from stepstack.plan.language import parse_plan
+from stepstack.strategies.resources import Resources
+from stepstack.strategies.small.features.feature_attempts import FeatureAttempts, Walk
+from stepstack.strategies.small.features.prompts import FeaturePrompts
+from stepstack.strategies.small.features.read_reply import with_edit, with_test
+from stepstack.strategies.small.features.specification import Specification, is_behaviour
+from stepstack.strategies.small.features.starting_files import starting_files
+from stepstack.strategies.small.runaway import is_runaway
+from stepstack.strategies.small.small_strategy import SmallModelStrategy
+from stepstack.strategies.strategy_protocol import (
+    Actions,
+    Decision,
+    GiveUp,
+    Prompt,
+    Retry,
+    StepContext,
+)
+from stepstack.strategies.text.text_strategy import CUT_OFF
+from stepstack.workspace.snapshot import Snapshot
+
+MOST_FAILED_STARTS = 2
+TEST_DROPPED = (
+    'The code for "{requirement}" has no test. The model\'s own test for it never passed and was '
+    "thrown out, so try it yourself."
+)
+
+
+class FeatureStrategy(SmallModelStrategy):
+    """Steps that are no requirement, such as one that fixes the checks, go the usual way."""
+
+    def __init__(self, resources: Resources, specification: Specification) -> None:
+        super().__init__(resources)
+        self._specification = specification
+
+    def prepare(self, context: StepContext) -> Sequence[LogEntry]:
+        specification, step = self._specification, context.step
+        number = specification.number_of(step.text) if is_behaviour(step.text) else 0
+        if not number:
+            return super().prepare(context)
+        if context.log.view(FeatureAttempts).feature:
+            return ()
+        test = f"{specification.test_path}::{specification.test_name(number)}"
+        return [FeatureBegun(number, test, specification.path not in context.work.tree.paths)]
+
+    def actions_without_model(self, context: StepContext) -> Actions | None:
+        step, walk = context.step, context.log.view(Walk)
+        if step.kind == "request" and walk.needs_plan:
+            steps = [f"do({each!r})" for each in self._specification.requirements[walk.taken :]]
+            return Actions(Accepted(), plan=parse_plan("\n".join(steps)) if steps else None)
+        if step.kind == "review":
+            return Actions(Accepted(remarks=self._untested(context.work.tree)))
+        if (attempts := context.log.view(FeatureAttempts)).stage == "drop-test":
+            return self._without_test(context, attempts.harmless)
+        return super().actions_without_model(context)
+
+    def request(self, context: StepContext) -> Prompt:
+        attempts = context.log.view(FeatureAttempts)
+        if not attempts.feature:
+            return super().request(context)
+        prompts = FeaturePrompts(self.resources, self._specification, context)
+        if attempts.stage == "test":
+            context.emit(Activity("Asking the model for a test"))
+            return Prompt(prompts.for_test())
+        context.emit(Activity("Asking the model for the code"))
+        return Prompt(prompts.for_code(), (self._specification.path,))
+
+    def actions(
+        self, context: StepContext, reply: Replied | Pasted
+    ) -> Actions | Rejected | Compacted:
+        attempts, tree, text = (
+            context.log.view(FeatureAttempts),
+            context.work.tree,
+            reply.message.text,
+        )
+        if not (attempts.feature and isinstance(reply, Replied)):
+            return super().actions(context, reply)
+        if attempts.stage == "test":
+            whole_lines = text.rpartition("\n")[0] if reply.truncated else text
+            test = with_test(tree, self._specification, attempts.feature.number, whole_lines)
+            return Actions(Accepted(edited=True), {**self._starting_files(tree), **test})
+        if reply.truncated or is_runaway(text):
+            return CUT_OFF
+        return Actions(Accepted(edited=True), with_edit(tree, self._specification, text))
+
+    def words(self, context: StepContext, reply: Replied | Pasted) -> str:
+        return "" if context.log.view(FeatureAttempts).feature else super().words(context, reply)
+
+    def after_failure(self, log: StepLog) -> Decision:
+        attempts, walk = log.view(FeatureAttempts), log.view(Walk)
+        if attempts.feature:
+            return attempts.decision()
+        if not (walk.needs_plan and walk.failed_in_a_row):
+            return super().after_failure(log)
+        has_no_program = walk.taken == walk.failed_in_a_row >= MOST_FAILED_STARTS
+        return GiveUp(self.attempts(log).reason) if has_no_program else Retry()
+
+    def kept_calls(self, log: StepLog) -> Sequence[int]:
+        attempts = log.view(FeatureAttempts)
+        return attempts.kept_calls if attempts.feature else super().kept_calls(log)
+
+    def _starting_files(self, tree: Snapshot) -> Contents:
+        return starting_files(self.resources.domain, self._specification, tree)
+
+    def _without_test(self, context: StepContext, replies: Sequence[str]) -> Actions:
+        """Make the edit again that did no harm. The test is as likely to be wrong as the edit."""
+        tree = context.work.tree
+        contents = dict(self._starting_files(tree))
+        for reply in replies:
+            contents.update(with_edit(tree.with_changes(contents), self._specification, reply))
+        remark = TEST_DROPPED.format(requirement=headline(context.step.text))
+        return Actions(Accepted(edited=True, remarks=(remark,)), contents)
+
+    def _untested(self, tree: Snapshot) -> tuple[str, ...]:
+        """Say which requirements have no test, since the tests that pass may look like all."""
+        specification = self._specification
+        path, total = specification.test_path, len(specification.requirements)
+        tests = tree.text(path) if path in tree.paths else ""
+        left = [n for n in range(1, total + 1) if f"def {specification.test_name(n)}(" not in tests]
+        said = f"A test passes for {total - len(left)} of the {total} requirements."
+        return (f"{said} None does for number {', '.join(map(str, left))}.",) if left else ()
