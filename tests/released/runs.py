@@ -10,7 +10,6 @@ from tests.released.samples import (
     NOTES,
     RED,
     REWRITE,
-    SIGN,
     SMALL,
     STUB,
     TRAINING,
@@ -300,13 +299,6 @@ TEXT = {
 }
 
 SMALL_MODEL = {
-    "small-aims-correct-refill-explain": Run(
-        SIGN,
-        [" n > 1:\n```", " n > 2:\n```", " it is reversed.\n```python\nif n < 0:\n```"],
-        run("Make the tests pass"),
-        ["Correct the marked line.", "<MISSING> filled in", "The test fails because"],
-        SMALL,
-    ),
     "small-aims-write-outline": Run(
         STUB,
         [
@@ -315,13 +307,6 @@ SMALL_MODEL = {
         ],
         run("Implement add so that the tests pass"),
         ["Write the function `add`.", "Say in two sentences", "An earlier version"],
-        SMALL,
-    ),
-    "small-aims-all-miss": Run(
-        RED | {"AGENTS.md": "Use British spelling.\n"},
-        [cut("return a +"), " I cannot say.", FIX],
-        run("Make the tests pass"),
-        ["# <-- BUG", "# Failing now"],
         SMALL,
     ),
     "small-hidden-function": Run(

@@ -43,7 +43,7 @@ def test_each_requirement_gets_a_test_and_only_the_code_that_it_needs(scenario):
 
 def test_a_test_that_never_passes_is_thrown_out_and_the_user_is_told(scenario):
     wrong_test = body('assert count("a b") == 3')
-    case = scenario([*SHOUT, NOTHING, wrong_test, COUNT, COUNT, COUNT], {})
+    case = scenario([*SHOUT, NOTHING, wrong_test, COUNT, COUNT], {})
     report = case.run(LIBRARY, settings=SMALL)
     assert report.status == "done" and "def count" in case.text("words.py")
     assert "count" not in case.text("test_words.py")
@@ -61,9 +61,17 @@ def test_edits_that_break_an_earlier_test_are_undone_and_the_list_goes_on(scenar
 
 
 def test_a_model_that_writes_no_test_delivers_nothing(scenario):
-    case = scenario(lambda _: body("pass"), {})
+    case = scenario([*[body("pass")] * 4, *SHOUT, NOTHING, COUNT_TEST, COUNT], {})
     report = case.run(LIBRARY, settings=SMALL)
     assert (report.stop_code, report.calls) == ("checks", 4) and case.untouched
+    assert "3 tests passed" in case.call("resume", settings=SMALL).reason
+
+
+def test_the_list_is_the_plan_that_a_user_can_look_at_first(scenario):
+    case = scenario([*SHOUT, NOTHING, COUNT_TEST, COUNT], {})
+    small = {"STEPSTACK_MODEL_SIZE": "small"}
+    assert "shout of nothing" in case.cli("plan", LIBRARY, env=small).stdout and not case.prompts
+    assert case.json("resume", env=small)[1]["verdict"] == "passed"
 
 
 def test_a_stopped_run_goes_on_between_the_test_and_the_code(scenario):

@@ -10,10 +10,12 @@ from stepstack.journal import entries
 from stepstack.journal.entries import FeatureBegun, LogEntry
 from stepstack.strategies.sections import findings_reason
 from stepstack.strategies.small.features.openings import undefined_name
-from stepstack.strategies.strategy_protocol import Decision, GiveUp, Restart, Retry
+from stepstack.strategies.strategy_protocol import Decision, GiveUp, Restart, Retry, WorkView
+from stepstack.workspace.snapshot import Snapshot
 
 Stage = Literal["test", "code", "repair", "drop-test", "give-up"]
 
+MOST_FAILED_STARTS = 2
 MOST_TESTS = 2
 MOST_EDITS = 3
 MOST_REPAIRS = 3
@@ -33,14 +35,25 @@ class Walk:
     taken: int = 0
     failed_in_a_row: int = 0
     needs_plan: bool = True
+    _by_model: bool = False
+    """A model has answered the request itself, so the plan is not the list."""
+
+    @property
+    def has_nothing(self) -> bool:
+        """Whether the first steps have all failed, which the later ones would too."""
+        return self.taken == self.failed_in_a_row >= MOST_FAILED_STARTS
 
     def read(self, entry: LogEntry) -> None:
         match entry:
+            case entries.Replied() | entries.Pasted() | entries.Migrated():
+                self.needs_plan, self._by_model = False, True
             case entries.Accepted() | entries.PlanStarted():
                 self.needs_plan = False
+            case entries.Resumed() if self.needs_plan and self.has_nothing:
+                self.taken = self.failed_in_a_row = 0
             case entries.Performed(name="do"):
                 self.taken, self.failed_in_a_row = self.taken + 1, 0
-            case entries.Rejected(kind="step-failed"):
+            case entries.Rejected(kind="step-failed") if not self._by_model:
                 self.taken, self.failed_in_a_row = self.taken + 1, self.failed_in_a_row + 1
                 self.needs_plan = True
 
@@ -62,6 +75,7 @@ class FeatureAttempts:
     kept_calls: list[int] = field(default_factory=list)
     _start: int = 0
     _with_test: int = 0
+    _harmless_outcome: str = ""
     _corrected: bool = False
     """The latest edit has had its one repair for a crash."""
     _replies: tuple[str, ...] = ()
@@ -76,6 +90,11 @@ class FeatureAttempts:
             return Retry(reason)
         return Restart(reason, self._with_test if self.stage == "code" else self._start, True)
 
+    def tree(self, work: WorkView) -> Snapshot:
+        """Return the tree that the next reply is written for."""
+        decision = self.decision()
+        return work.tree_at(decision.checkpoint) if isinstance(decision, Restart) else work.tree
+
     def read(self, entry: LogEntry) -> None:
         match entry:
             case entries.Started():
@@ -88,6 +107,9 @@ class FeatureAttempts:
                 self._replies = (*self._replies[: max(earlier - 1, 0)], entry.message.text)
             case entries.Accepted() if self.stage == "drop-test":
                 self.kept_calls = []
+            case entries.Resumed() if self.stage == "give-up":
+                self.stage, self.tests, self.edits = "test", 0, 0
+                self.harmless, self._harmless_outcome = (), ""
             case entries.Rejected():
                 self.problem = entry.reason
                 self._try_again()
@@ -112,9 +134,14 @@ class FeatureAttempts:
                 self.stage, self._corrected = "repair", self._corrected or not lacks_a_name
                 return
         elif [each.test for each in findings] == [feature.test]:
-            had_an_effect = all(each.message != findings[0].message for each in self._untouched)
-            self.harmless = self.harmless or (self._replies if had_an_effect else ())
+            self._note_harmless(findings[0].message)
         self._try_again()
+
+    def _note_harmless(self, outcome: str) -> None:
+        if outcome == self._harmless_outcome:
+            self.edits = MOST_FIRST_VERSIONS  # Two edits agree, so the test is the odd one out.
+        elif not self.harmless and all(each.message != outcome for each in self._untouched):
+            self.harmless, self._harmless_outcome = self._replies, outcome
 
     def _try_again(self) -> None:
         """Start anew, since a small model that sees its wrong answer writes the same again."""

@@ -35,7 +35,6 @@ from stepstack.strategies.strategy_protocol import (
 from stepstack.strategies.text.text_strategy import CUT_OFF
 from stepstack.workspace.snapshot import Snapshot
 
-MOST_FAILED_STARTS = 2
 TEST_DROPPED = (
     'The code for "{requirement}" has no test. The model\'s own test for it never passed and was '
     "thrown out, so try it yourself."
@@ -64,8 +63,8 @@ class FeatureStrategy(SmallModelStrategy):
         if step.kind == "request" and walk.needs_plan:
             steps = [f"do({each!r})" for each in self._specification.requirements[walk.taken :]]
             return Actions(Accepted(), plan=parse_plan("\n".join(steps)) if steps else None)
-        if step.kind == "review":
-            return Actions(Accepted(remarks=self._untested(context.work.tree)))
+        if step.kind == "review" and (tested := self._tested(context.work.tree)):
+            return Actions(Accepted(remarks=self._shortfall(tested)))
         if (attempts := context.log.view(FeatureAttempts)).stage == "drop-test":
             return self._without_test(context, attempts.harmless)
         return super().actions_without_model(context)
@@ -84,13 +83,10 @@ class FeatureStrategy(SmallModelStrategy):
     def actions(
         self, context: StepContext, reply: Replied | Pasted
     ) -> Actions | Rejected | Compacted:
-        attempts, tree, text = (
-            context.log.view(FeatureAttempts),
-            context.work.tree,
-            reply.message.text,
-        )
+        attempts, text = context.log.view(FeatureAttempts), reply.message.text
         if not (attempts.feature and isinstance(reply, Replied)):
             return super().actions(context, reply)
+        tree = attempts.tree(context.work)
         if attempts.stage == "test":
             whole_lines = text.rpartition("\n")[0] if reply.truncated else text
             test = with_test(tree, self._specification, attempts.feature.number, whole_lines)
@@ -108,8 +104,7 @@ class FeatureStrategy(SmallModelStrategy):
             return attempts.decision()
         if not (walk.needs_plan and walk.failed_in_a_row):
             return super().after_failure(log)
-        has_no_program = walk.taken == walk.failed_in_a_row >= MOST_FAILED_STARTS
-        return GiveUp(self.attempts(log).reason) if has_no_program else Retry()
+        return GiveUp(self.attempts(log).reason) if walk.has_nothing else Retry()
 
     def kept_calls(self, log: StepLog) -> Sequence[int]:
         attempts = log.view(FeatureAttempts)
@@ -127,11 +122,16 @@ class FeatureStrategy(SmallModelStrategy):
         remark = TEST_DROPPED.format(requirement=headline(context.step.text))
         return Actions(Accepted(edited=True, remarks=(remark,)), contents)
 
-    def _untested(self, tree: Snapshot) -> tuple[str, ...]:
-        """Say which requirements have no test, since the tests that pass may look like all."""
-        specification = self._specification
-        path, total = specification.test_path, len(specification.requirements)
+    def _tested(self, tree: Snapshot) -> list[int]:
+        """Return the numbers of the requirements that have their test."""
+        specification, path = self._specification, self._specification.test_path
         tests = tree.text(path) if path in tree.paths else ""
-        left = [n for n in range(1, total + 1) if f"def {specification.test_name(n)}(" not in tests]
-        said = f"A test passes for {total - len(left)} of the {total} requirements."
-        return (f"{said} None does for number {', '.join(map(str, left))}.",) if left else ()
+        numbers = range(1, len(specification.requirements) + 1)
+        return [number for number in numbers if f"def {specification.test_name(number)}(" in tests]
+
+    def _shortfall(self, tested: Sequence[int]) -> tuple[str, ...]:
+        """Say which requirements have no test, since the tests that pass may look like all."""
+        numbered = enumerate(self._specification.requirements, 1)
+        left = [str(n) for n, text in numbered if n not in tested and is_behaviour(text)]
+        said = f"A test passes for {len(tested)} of the {len(tested) + len(left)} requirements."
+        return (f"{said} None does for number {', '.join(left)}.",) if left else ()

@@ -41,7 +41,7 @@ class FeaturePrompts:
         self._resources, self._specification, self._context = resources, specification, context
         self._attempts = context.log.view(FeatureAttempts)
         self._number = specification.number_of(context.step.text)
-        self._tree = context.work.tree
+        self._tree = self._attempts.tree(context.work)
 
     def for_test(self) -> ModelRequest:
         """Ask for the test. It does not see the program, or it would describe that instead."""
