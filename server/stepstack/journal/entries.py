@@ -97,6 +97,7 @@ class FeatureBegun:
     test: str
     """The id that its test will have."""
     creates_program: bool
+    adds_route: bool = False
     entry: Literal["feature-begun"] = "feature-begun"
 
 

@@ -43,7 +43,7 @@ def test_each_requirement_gets_a_test_and_only_the_code_that_it_needs(scenario):
 
 def test_a_test_that_never_passes_is_thrown_out_and_the_user_is_told(scenario):
     wrong_test = body('assert count("a b") == 3')
-    case = scenario([*SHOUT, NOTHING, wrong_test, COUNT, COUNT], {})
+    case = scenario([*SHOUT, NOTHING, wrong_test, COUNT, COUNT, wrong_test], {})
     report = case.run(LIBRARY, settings=SMALL)
     assert report.status == "done" and "def count" in case.text("words.py")
     assert "count" not in case.text("test_words.py")
@@ -61,9 +61,9 @@ def test_edits_that_break_an_earlier_test_are_undone_and_the_list_goes_on(scenar
 
 
 def test_a_model_that_writes_no_test_delivers_nothing(scenario):
-    case = scenario([*[body("pass")] * 4, *SHOUT, NOTHING, COUNT_TEST, COUNT], {})
+    case = scenario([*[body("pass")] * 6, *SHOUT, NOTHING, COUNT_TEST, COUNT], {})
     report = case.run(LIBRARY, settings=SMALL)
-    assert (report.stop_code, report.calls) == ("checks", 4) and case.untouched
+    assert (report.stop_code, report.calls) == ("checks", 6) and case.untouched
     assert "3 tests passed" in case.call("resume", settings=SMALL).reason
 
 
@@ -82,9 +82,9 @@ def test_a_stopped_run_goes_on_between_the_test_and_the_code(scenario):
 
 def test_a_service_grows_by_one_route_at_a_time(scenario):
     replies = [
-        body("assert client.post('/pets', json={'name': 'Rex'}).status_code == 201"),
+        "', json={'name': 'Rex'})\n" + body("assert response.status_code == 201"),
         body("id = next_id()", "store.append(request.get_json())", "return {'id': id}, 201"),
-        "):\n    return uuid.uuid4().int % 1000\n```",
+        "():\n    return uuid.uuid4().int % 1000\n```",
         "store[id] = request.get_json()\n```",
         "('/pets', json={'name': 'Rex'})\n"
         + body("assert client.get(f\"/pets/{created.json()['id']}\").json() == {'name': 'Rex'}"),
@@ -101,11 +101,31 @@ def test_a_service_grows_by_one_route_at_a_time(scenario):
     report = case.run(SERVICE, settings=SMALL)
     assert (report.verdict, report.calls, report.notes) == ("passed", 8, ())
     openings = [request["messages"][-1]["content"] for request in case.endpoint.requests]
-    assert openings[2].endswith("def next_id(") and "no attribute 'append'" in openings[3]
+    assert openings[2].endswith("def next_id") and "no attribute 'append'" in openings[3]
     assert openings[5].endswith('@route("GET", "/pets/<id>")\ndef get_pets_id(request, id):\n')
     assert openings[7].endswith("def post_pets(request):\n")
     assert "import uuid" in case.text("pets.py") and "/other" not in case.text("pets.py")
     assert "HTTPServer" not in case.prompts[7]
+
+
+def test_a_wrong_test_of_a_route_gives_way_to_a_second_one(scenario):
+    def posts(*lines):
+        return "', json={})\n" + body(*lines)
+
+    replies = [
+        posts("assert client.get('/pets').status_code == 201"),
+        body("return {'id': 1}, 201"),
+        posts("assert response.status_code == 201"),
+        "('/pets')\n" + body("assert client.get('/animals/1').json() == {}"),
+        "('/pets')\n" + body("assert client.get('/pets/1').json() == {}"),
+        body("return {}, 200"),
+        body("assert client.post('/pets').status_code == 201"),
+    ]
+    case = scenario(replies, {})
+    report = case.run(SERVICE, settings=SMALL)
+    assert (report.verdict, report.calls, report.notes) == ("passed", 7, ())
+    assert "use no other: POST /pets, GET /pets/<id>" in case.prompts[3]
+    assert "/animals" not in case.text("test_pets.py")
 
 
 def test_a_command_is_tested_as_a_process(scenario):

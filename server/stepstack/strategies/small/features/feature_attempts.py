@@ -13,10 +13,10 @@ from stepstack.strategies.small.features.openings import undefined_name
 from stepstack.strategies.strategy_protocol import Decision, GiveUp, Restart, Retry, WorkView
 from stepstack.workspace.snapshot import Snapshot
 
-Stage = Literal["test", "code", "repair", "drop-test", "give-up"]
+Stage = Literal["test", "code", "repair", "new-test", "drop-test", "give-up"]
 
 MOST_FAILED_STARTS = 2
-MOST_TESTS = 2
+MOST_TESTS = 3
 MOST_EDITS = 3
 MOST_REPAIRS = 3
 MOST_FIRST_VERSIONS = 6
@@ -71,7 +71,7 @@ class FeatureAttempts:
     problem: str = ""
     """Why the latest reply could not be used."""
     harmless: tuple[str, ...] = ()
-    """The replies behind the first edit that had an effect and did no harm, but failed its test."""
+    """The replies behind the first edit that did no harm, though it failed its test."""
     kept_calls: list[int] = field(default_factory=list)
     _start: int = 0
     _with_test: int = 0
@@ -82,8 +82,12 @@ class FeatureAttempts:
     _untouched: tuple[Finding, ...] = ()
     """How the test failed before any edit."""
 
+    @property
+    def wants_a_test(self) -> bool:
+        return self.stage in ("test", "new-test")
+
     def decision(self) -> Decision:
-        reason = findings_reason(self.findings) if self.findings else self.problem
+        reason = self.problem or (findings_reason(self.findings) if self.findings else "")
         if self.stage == "give-up":
             return GiveUp(reason)
         if self.stage == "repair":
@@ -101,6 +105,8 @@ class FeatureAttempts:
                 self._start = entry.checkpoint
             case FeatureBegun():
                 self.feature = entry
+            case entries.Replied() if self.stage == "new-test":
+                self.kept_calls = [entry.call]
             case entries.Replied():
                 earlier = {"test": 0, "code": 1}.get(self.stage, len(self.kept_calls))
                 self.kept_calls = [*self.kept_calls[:earlier], entry.call]
@@ -110,6 +116,8 @@ class FeatureAttempts:
             case entries.Resumed() if self.stage == "give-up":
                 self.stage, self.tests, self.edits = "test", 0, 0
                 self.harmless, self._harmless_outcome = (), ""
+            case entries.ChecksFailed() if self.stage in ("new-test", "drop-test"):
+                self._try_again()
             case entries.Rejected():
                 self.problem = entry.reason
                 self._try_again()
@@ -130,33 +138,36 @@ class FeatureAttempts:
             may_repair = len(self._replies) <= MOST_REPAIRS and (
                 lacks_a_name or not self._corrected
             )
-            if may_repair and self.stage != "drop-test":
+            if may_repair:
                 self.stage, self._corrected = "repair", self._corrected or not lacks_a_name
                 return
         elif [each.test for each in findings] == [feature.test]:
-            self._note_harmless(findings[0].message)
+            self._note_harmless(findings[0].message, feature)
         self._try_again()
 
-    def _note_harmless(self, outcome: str) -> None:
-        if outcome == self._harmless_outcome:
-            self.edits = MOST_FIRST_VERSIONS  # Two edits agree, so the test is the odd one out.
-        elif not self.harmless and all(each.message != outcome for each in self._untouched):
+    def _note_harmless(self, outcome: str, feature: FeatureBegun) -> None:
+        had_an_effect = all(each.message != outcome for each in self._untouched)
+        # A test that two edits fail alike, or that takes no notice of a new route, is in doubt.
+        if outcome == self._harmless_outcome or (feature.adds_route and not had_an_effect):
+            self.edits = MOST_FIRST_VERSIONS
+        if not self.harmless and (had_an_effect or feature.adds_route):
             self.harmless, self._harmless_outcome = self._replies, outcome
 
     def _try_again(self) -> None:
         """Start anew, since a small model that sees its wrong answer writes the same again."""
         is_first = bool(self.feature and self.feature.creates_program and not self.harmless)
+        last_resort: Stage = "new-test" if self.harmless else "give-up"
         self._corrected = False
-        if self.stage == "test":
-            self.tests += 1
-            is_over = self.tests == MOST_TESTS
-        else:
-            self.edits += 1
-            is_over = self.edits >= (MOST_FIRST_VERSIONS if is_first else MOST_EDITS)
-        if self.stage == "drop-test" or is_over:
-            self.stage = "drop-test" if self.harmless and self.stage != "drop-test" else "give-up"
-        elif self.stage == "repair":
-            self.stage = "code"
+        match self.stage:
+            case "test":
+                self.tests += 1
+                self.stage = last_resort if self.tests == MOST_TESTS else "test"
+            case "code" | "repair":
+                self.edits += 1
+                is_over = self.edits >= (MOST_FIRST_VERSIONS if is_first else MOST_EDITS)
+                self.stage = last_resort if is_over else "code"
+            case _:
+                self.stage = "drop-test" if self.stage == "new-test" else "give-up"
 
 
 def _is_the_tests_fault(finding: Finding, test_file: str) -> bool:

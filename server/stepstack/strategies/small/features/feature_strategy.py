@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from stepstack.core.changes import Contents
 from stepstack.core.events import Activity
-from stepstack.core.phrases import headline
 from stepstack.journal.entries import (
     Accepted,
     Compacted,
@@ -17,9 +16,14 @@ from stepstack.journal.entries import (
 from stepstack.journal.step_log import StepLog
 from stepstack.plan.language import parse_plan
 from stepstack.strategies.resources import Resources
-from stepstack.strategies.small.features.feature_attempts import FeatureAttempts, Walk
+from stepstack.strategies.small.features.feature_attempts import MOST_TESTS, FeatureAttempts, Walk
 from stepstack.strategies.small.features.prompts import FeaturePrompts
-from stepstack.strategies.small.features.read_reply import with_edit, with_test
+from stepstack.strategies.small.features.read_reply import (
+    require_known_routes,
+    with_edit,
+    with_test,
+)
+from stepstack.strategies.small.features.routes import existing_routes, new_routes
 from stepstack.strategies.small.features.specification import Specification, is_behaviour
 from stepstack.strategies.small.features.starting_files import starting_files
 from stepstack.strategies.small.runaway import is_runaway
@@ -36,8 +40,8 @@ from stepstack.strategies.text.text_strategy import CUT_OFF
 from stepstack.workspace.snapshot import Snapshot
 
 TEST_DROPPED = (
-    'The code for "{requirement}" has no test. The model\'s own test for it never passed and was '
-    "thrown out, so try it yourself."
+    'The code for "{requirement}" has no test. The model\'s own tests for it never passed, '
+    "so try it yourself."
 )
 
 
@@ -56,7 +60,9 @@ class FeatureStrategy(SmallModelStrategy):
         if context.log.view(FeatureAttempts).feature:
             return ()
         test = f"{specification.test_path}::{specification.test_name(number)}"
-        return [FeatureBegun(number, test, specification.path not in context.work.tree.paths)]
+        tree, path = context.work.tree, specification.path
+        adds_route = bool(new_routes(step.text, existing_routes(tree, path)))
+        return [FeatureBegun(number, test, path not in tree.paths, adds_route)]
 
     def actions_without_model(self, context: StepContext) -> Actions | None:
         step, walk = context.step, context.log.view(Walk)
@@ -66,7 +72,9 @@ class FeatureStrategy(SmallModelStrategy):
         if step.kind == "review" and (tested := self._tested(context.work.tree)):
             return Actions(Accepted(remarks=self._shortfall(tested)))
         if (attempts := context.log.view(FeatureAttempts)).stage == "drop-test":
-            return self._without_test(context, attempts.harmless)
+            remark = TEST_DROPPED.format(requirement=headline(step.text))
+            edit = self._program(attempts.tree(context.work), attempts.harmless)
+            return Actions(Accepted(edited=True, remarks=(remark,)), edit)
         return super().actions_without_model(context)
 
     def request(self, context: StepContext) -> Prompt:
@@ -74,7 +82,7 @@ class FeatureStrategy(SmallModelStrategy):
         if not attempts.feature:
             return super().request(context)
         prompts = FeaturePrompts(self.resources, self._specification, context)
-        if attempts.stage == "test":
+        if attempts.wants_a_test:
             context.emit(Activity("Asking the model for a test"))
             return Prompt(prompts.for_test())
         context.emit(Activity("Asking the model for the code"))
@@ -87,10 +95,13 @@ class FeatureStrategy(SmallModelStrategy):
         if not (attempts.feature and isinstance(reply, Replied)):
             return super().actions(context, reply)
         tree = attempts.tree(context.work)
-        if attempts.stage == "test":
+        if attempts.wants_a_test:
             whole_lines = text.rpartition("\n")[0] if reply.truncated else text
+            if attempts.stage == "test" and attempts.tests < MOST_TESTS - 1:
+                require_known_routes(tree, self._specification, context.step.text, whole_lines)
             test = with_test(tree, self._specification, attempts.feature.number, whole_lines)
-            return Actions(Accepted(edited=True), {**self._starting_files(tree), **test})
+            kept = attempts.harmless if attempts.stage == "new-test" else ()
+            return Actions(Accepted(edited=True), {**self._program(tree, kept), **test})
         if reply.truncated or is_runaway(text):
             return CUT_OFF
         return Actions(Accepted(edited=True), with_edit(tree, self._specification, text))
@@ -110,17 +121,12 @@ class FeatureStrategy(SmallModelStrategy):
         attempts = log.view(FeatureAttempts)
         return attempts.kept_calls if attempts.feature else super().kept_calls(log)
 
-    def _starting_files(self, tree: Snapshot) -> Contents:
-        return starting_files(self.resources.domain, self._specification, tree)
-
-    def _without_test(self, context: StepContext, replies: Sequence[str]) -> Actions:
-        """Make the edit again that did no harm. The test is as likely to be wrong as the edit."""
-        tree = context.work.tree
-        contents = dict(self._starting_files(tree))
+    def _program(self, tree: Snapshot, replies: Sequence[str]) -> Contents:
+        """Return any starting files that the tree lacks, with the edits of these replies made."""
+        contents = dict(starting_files(self.resources.domain, self._specification, tree))
         for reply in replies:
             contents.update(with_edit(tree.with_changes(contents), self._specification, reply))
-        remark = TEST_DROPPED.format(requirement=headline(context.step.text))
-        return Actions(Accepted(edited=True, remarks=(remark,)), contents)
+        return contents
 
     def _tested(self, tree: Snapshot) -> list[int]:
         """Return the numbers of the requirements that have their test."""

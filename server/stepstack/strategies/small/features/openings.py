@@ -13,6 +13,7 @@ from stepstack.strategies.small.features.routes import (
     declared_routes,
     has_starter,
     named_routes,
+    new_routes,
     requested_routes,
 )
 from stepstack.strategies.small.focused_fix.replace_clause import code_blocks, head_keyword
@@ -40,7 +41,7 @@ def for_requirement(program: Source, test: str, requirement: str) -> list[str]:
         for r, function in declared.items()
     }
     named = named_routes(requirement)
-    if new := [route for route in named if route.shape not in heads]:
+    if new := new_routes(requirement, [*declared]):
         wanted = [route.head for route in new]
     else:
         wanted = [heads[r.shape] for r in (*named, *requested_routes(test, [*declared]))]
@@ -51,7 +52,7 @@ def for_requirement(program: Source, test: str, requirement: str) -> list[str]:
 def for_crash(program: Source, finding: Finding) -> str:
     """Open what the program lacks, or else the statement that raised, if that is known."""
     if name := undefined_name(finding):
-        start = f"def {name}(" if re.search(rf"(?<![\w.]){name}\(", program.text) else f"{name} ="
+        start = f"def {name}" if re.search(rf"(?<![\w.]){name}\(", program.text) else f"{name} ="
         return f"{_LEAD} the missing definition, for the top of the module:\n```python\n{start}"
     span, errors = _raising_statement(program, finding), _ERROR.findall(finding.detail)
     if not (span and errors):

@@ -18,7 +18,14 @@ from stepstack.strategies.small.features.openings import (
     without_old_parts,
 )
 from stepstack.strategies.small.features.read_reply import test_opening
-from stepstack.strategies.small.features.routes import has_starter, named_routes, own_code
+from stepstack.strategies.small.features.routes import (
+    Route,
+    existing_routes,
+    has_starter,
+    named_routes,
+    new_routes,
+    own_code,
+)
 from stepstack.strategies.small.features.specification import Specification
 from stepstack.strategies.small.focused_fix.quoted_tests import FAILURE_TOKENS
 from stepstack.strategies.small.focused_fix.replace_body import has_left_the_function
@@ -47,13 +54,15 @@ class FeaturePrompts:
         """Ask for the test. It does not see the program, or it would describe that instead."""
         opening = f"```python\n{test_opening(self._specification, self._number)}"
         examples = _first_tests(self._tree, self._specification.test_path)
-        if "client.post(" in examples:
-            needs_an_id = any("<" in each.path for each in named_routes(self._context.step.text))
-            opening += "    created = client.post" if needs_an_id else _FIRST_CREATE
+        existing = existing_routes(self._tree, self._specification.path)
+        requirement, attempts = self._context.step.text, self._attempts
+        opening += _first_request(named_routes(requirement), existing)
+        routes = [*existing, *new_routes(requirement, existing)] if existing else []
+        listed = ", ".join(f"{each.method} {each.path}" for each in routes)
         return ModelRequest(
-            self._messages("feature_test.txt", opening, tests=examples),
+            self._messages("feature_test.txt", opening, tests=examples, routes=listed),
             TEST_TOKENS,
-            0.7 if self._attempts.tests else 0.1,
+            0.7 if attempts.tests or attempts.edits else 0.1,
             stop=_or_runaway(lambda text: text.startswith(opening) and has_left_the_function(text)),
         )
 
@@ -118,6 +127,15 @@ class FeaturePrompts:
         )
         system = Message.of("system", render("aim_rules.txt", guidance=guidance))
         return [system, Message.of("user", task), Message.of("assistant", opening)]
+
+
+def _first_request(named: list[Route], existing: list[Route]) -> str:
+    """Begin a service's test, or the model may try a route on a record that it never made."""
+    if named and named[0].method == "POST" and "<" not in named[0].path:
+        return f"    response = client.post('{named[0].path}"
+    if not any(each.method == "POST" for each in existing):
+        return ""
+    return "    created = client.post" if any("<" in each.path for each in named) else _FIRST_CREATE
 
 
 def _first_tests(tree: Snapshot, path: str) -> str:

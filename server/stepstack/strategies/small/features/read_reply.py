@@ -14,6 +14,7 @@ from stepstack.edits.apply.apply_reply import Scope, apply_reply
 from stepstack.edits.apply.edit_buffer import EditBuffer
 from stepstack.edits.parse.reply import parse_reply
 from stepstack.strategies.small.features.openings import corrected_statement, without_old_parts
+from stepstack.strategies.small.features.routes import existing_routes, misses_a_route, named_routes
 from stepstack.strategies.small.features.specification import Specification
 from stepstack.strategies.small.focused_fix.replace_clause import code_blocks, replace_clause
 from stepstack.syntax.python_ast import parse_python
@@ -58,6 +59,16 @@ def with_test(tree: Snapshot, specification: Specification, number: int, reply: 
     library = specification.module if specification.kind == "library" else ""
     imports = _imports_for(f"{old}\n{test}", library)
     return _merged(tree, path, "\n".join([*imports, "", "", test]).lstrip())
+
+
+def require_known_routes(
+    tree: Snapshot, specification: Specification, requirement: str, reply: str
+) -> None:
+    """Refuse a test that needs a route which is not there yet, since no edit could satisfy it."""
+    existing = existing_routes(tree, specification.path)
+    routes, test = [*existing, *named_routes(requirement)], "".join(code_blocks(reply)[:1])
+    if existing and misses_a_route(test, routes) and not re.search(r"\b40[45]\b", test):
+        raise InvalidReply("The test asks for a route that the service does not have.")
 
 
 def with_edit(tree: Snapshot, specification: Specification, reply: str) -> Contents:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stepstack.context.source import Source
+from stepstack.context.source import Source, open_source
 from stepstack.syntax.outline import Definition
+from stepstack.workspace.snapshot import Snapshot
 
 STARTER_NAMES = ("ROUTES", "route", "Request")
 _NAMED = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE)`? +`?((?:/[\w{}<>:-]*(?:\.\w+)*)+)")
@@ -58,6 +59,20 @@ def declared_routes(program: Source) -> dict[Route, Definition]:
     return {
         Route(*found.groups()): each for head, each in heads if (found := _DECLARED.match(head))
     }
+
+
+def existing_routes(tree: Snapshot, path: str) -> list[Route]:
+    program = open_source(tree, path)
+    return [*declared_routes(program)] if program else []
+
+
+def new_routes(text: str, existing: list[Route]) -> list[Route]:
+    known = {route.shape for route in existing}
+    return [route for route in named_routes(text) if route.shape not in known]
+
+
+def misses_a_route(test: str, routes: list[Route]) -> bool:
+    return len([*requested_routes(test, routes)]) < len(_REQUESTED.findall(test))
 
 
 def requested_routes(test: str, routes: list[Route]) -> Iterator[Route]:
