@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from stepstack.core.changes import Contents
 from stepstack.core.events import Activity
+from stepstack.core.phrases import headline
 from stepstack.journal.entries import (
     Accepted,
     Compacted,
