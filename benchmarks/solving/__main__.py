@@ -19,7 +19,7 @@ from benchmarks.sdists import cache_folder
 from benchmarks.solving import humaneval, planted, programs, real_fixes
 from benchmarks.solving.contenders import CONTENDERS, is_test
 from benchmarks.solving.meter import CALL_SECONDS, Meter
-from benchmarks.solving.scores import print_scores
+from benchmarks.solving.scores import print_kinds, print_scores
 from benchmarks.solving.tasks import AIDER_SUBSET, Task, passes, run_tests
 from tests.support.projects import read_project, write_project
 
@@ -110,6 +110,7 @@ def main() -> None:
                 print(json.dumps(results[-1]), file=out)
             print(json.dumps(results[-1]), flush=True)
     print_scores(results)
+    print_kinds(results)
 
 
 main()

@@ -43,6 +43,19 @@ def print_scores(results: list[Row]) -> None:
             print(f"| {' | '.join(cells)} |")
 
 
+def print_kinds(results: list[Row]) -> None:
+    """Print what was solved of each kind of fault, which is the last part of a task's name."""
+    print("\n| Fault | Resampling | Stepstack | Of them without a call |\n|---|---|---|---|")
+    for kind in sorted({row["task"].rpartition("-")[2] for row in results if "-" in row["task"]}):
+        rows = [row for row in results if row["task"].endswith(f"-{kind}")]
+        sides = [
+            [r for r in rows if r["contender"] == name] for name in ("resampling", "stepstack")
+        ]
+        cells = [f"{sum(row['solved'] for row in side)} of {len(side)}" for side in sides]
+        unasked = sum(row["solved"] and not row["calls"] for row in sides[1])
+        print(f"| {kind} | {' | '.join(cells)} | {unasked} |")
+
+
 def _first_sample(row: Row) -> Row:
     """What resampling's first answer would have left, had nobody run the tests."""
     red = row["calls"] > 1 and row["first_reply_edited"]
