@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.endpoint import cut, error
-from tests.support.scenario import CALC, FIX, PROJECT
+from tests.support.scenario import CALC, FIX, PROJECT, edit
 
 SMALL = {"model_size": "small"}
 FIX_TESTS = "Make the tests pass"
@@ -108,12 +108,13 @@ def test_a_body_that_was_cut_off_is_not_tried(scenario):
     assert report.stop_code == "budget" and case.untouched
 
 
-def test_two_faults_are_mended_one_after_the_other(scenario):
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_two_faults_are_mended_one_after_the_other(scenario, sandbox):
     def reply(prompt):
-        return "return a + b\n" if "a - b  # <--" in prompt else "return a * 2\n"
+        return FIX if "a - b" in prompt else edit("calc.py", "def double(a):\n    return a * 2")
 
     case = scenario(reply, PROJECT | {"calc.py": CALC.replace("* 2", "* 3")})
-    report = case.run(FIX_TESTS, settings=SMALL)
+    report = case.run(FIX_TESTS, settings=SMALL | {"sandbox": sandbox})
     assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 2, FIXED)
 
 
