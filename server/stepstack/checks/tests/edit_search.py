@@ -7,7 +7,7 @@ from typing import Any
 
 from stepstack.checks.discovery.runners import Runner
 from stepstack.checks.tests.execution import Executor, TestRunOptions
-from stepstack.checks.tests.fault_ranking import rank
+from stepstack.checks.tests.fault_ranking import Ranking
 from stepstack.checks.tests.line_traces import LineTraces
 from stepstack.checks.tests.suite_run import TestSelection
 from stepstack.core.cancel import CancelToken
@@ -38,11 +38,12 @@ def search_edits(
     tree: Snapshot,
     runner: Runner,
     traces: LineTraces,
+    ranking: Ranking,
     executor: Executor,
     cancel: CancelToken,
 ) -> list[PassingEdit]:
     """Return a few edits that pass, likeliest first. Each has yet to pass the real checks."""
-    suspects = rank(traces, tree, _MOST_STATEMENTS, _MOST_IN_A_FUNCTION)
+    suspects = ranking.leaders(_MOST_STATEMENTS, _MOST_IN_A_FUNCTION)
     # An edit that nobody chose may do anything, such as delete the wrong path.
     if not (suspects and executor.sandbox.confined):
         return []

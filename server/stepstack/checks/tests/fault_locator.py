@@ -7,7 +7,7 @@ from functools import cached_property
 from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.subfolder import Subfolder
 from stepstack.checks.tests.edit_search import PassingEdit, search_edits
-from stepstack.checks.tests.fault_ranking import has_clear_leader, rank
+from stepstack.checks.tests.fault_ranking import Ranking
 from stepstack.checks.tests.line_traces import LineTraces, trace
 from stepstack.core.cancel import CancelToken
 from stepstack.core.findings import Span
@@ -31,20 +31,26 @@ class FaultLocator:
 
     def suspects(self) -> list[Span]:
         """Return the statements most likely to make the tests fail, likeliest first."""
-        return self._subfolder.inner_spans(rank(self._traces, self._tree)) if self._traces else []
+        return self._subfolder.inner_spans(self._ranking.leaders()) if self._ranking else []
 
     def is_sure(self) -> bool:
         """Return whether the first suspect is much likelier than the second."""
-        return bool(self._traces and has_clear_leader(self._traces, self._tree))
+        return bool(self._ranking and self._ranking.has_clear_leader())
 
     def passing_edits(self) -> list[PassingEdit]:
         """Return small edits with which the tests pass. This may take half a minute."""
-        if not (self._runner and self._traces):
+        if not (self._runner and self._traces and self._ranking):
             return []
         executor = self._cache.executor
-        found = search_edits(self._tree, self._runner, self._traces, executor, self._cancel)
+        found = search_edits(
+            self._tree, self._runner, self._traces, self._ranking, executor, self._cancel
+        )
         inner = self._subfolder.inner_spans
         return [replace(edit, span=span) for edit in found for span in inner([edit.span])]
+
+    @cached_property
+    def _ranking(self) -> Ranking | None:
+        return Ranking(self._traces, self._tree) if self._traces else None
 
     @cached_property
     def _traces(self) -> LineTraces | None:

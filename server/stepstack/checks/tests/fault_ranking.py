@@ -22,27 +22,25 @@ class _Statement(NamedTuple):
     clause: Clause
 
 
-def rank(
-    traces: LineTraces,
-    tree: Snapshot,
-    most: int = 16,
-    most_in_a_function: int = 6,
-) -> list[Span]:
-    """Return the most suspicious statements, likeliest first."""
-    scores = _scores(traces, _ParsedFiles(tree))
-    taken: Counter[tuple[str, int]] = Counter()
-    spans = []
-    for path, clause in sorted(scores, key=lambda p: (-scores[p], p.path, p.clause.first)):
-        taken[path, clause.function] += 1
-        if taken[path, clause.function] <= most_in_a_function:
-            spans.append(Span(path, clause.first, clause.last))
-    return spans[:most]
+class Ranking:
+    def __init__(self, traces: LineTraces, tree: Snapshot) -> None:
+        self._scores = _scores(traces, _ParsedFiles(tree))
 
+    def leaders(self, most: int = 16, most_in_a_function: int = 6) -> list[Span]:
+        """Return the most suspicious statements, likeliest first."""
+        scores = self._scores
+        taken: Counter[tuple[str, int]] = Counter()
+        spans = []
+        for path, clause in sorted(scores, key=lambda p: (-scores[p], p.path, p.clause.first)):
+            taken[path, clause.function] += 1
+            if taken[path, clause.function] <= most_in_a_function:
+                spans.append(Span(path, clause.first, clause.last))
+        return spans[:most]
 
-def has_clear_leader(traces: LineTraces, tree: Snapshot) -> bool:
-    """Return whether one statement is well ahead of all the others."""
-    first, second, *_ = [*sorted(_scores(traces, _ParsedFiles(tree)).values(), reverse=True), 0, 0]
-    return first > _CLEAR_LEAD * second
+    def has_clear_leader(self) -> bool:
+        """Return whether one statement is well ahead of all the others."""
+        first, second, *_ = [*sorted(self._scores.values(), reverse=True), 0, 0]
+        return first > _CLEAR_LEAD * second
 
 
 class _ParsedFiles:
