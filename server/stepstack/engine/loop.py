@@ -53,6 +53,9 @@ def ask(run: Run, stack: Stack, step: Step) -> None:
         return
     if step.progress.needs_goal_check:
         check_goals(run, step)
+    if entries := run.strategy(step).reuse_failed_replies(run.context(step)):
+        with run.transaction():
+            step.log.append(*entries)
     if actions := run.strategy(step).actions_without_model(run.context(step)):
         if actions.plan:  # It is the user's own list, so its steps earn calls as approved ones do.
             run.record.approved_steps = max(run.record.approved_steps, actions.plan.size)

@@ -114,6 +114,9 @@ class Strategy(Protocol):
     def prepare(self, context: StepContext) -> Sequence[LogEntry]:
         """Do the slow work that the next request needs, and return entries that record it."""
 
+    def reuse_failed_replies(self, context: StepContext) -> Sequence[LogEntry]:
+        """Look for a part of them that does the job. This needs no call, so none need be left."""
+
     def actions_without_model(self, context: StepContext) -> Actions | None:
         """Return what can be done in the place of a request, if anything."""
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from stepstack.core.errors import InvalidReply
+from stepstack.strategies.small.features import feature_strategy
+from stepstack.strategies.small.features.read_reply import with_edit
 from stepstack.strategies.small.features.routes import named_routes
 
 SMALL = {"model_size": "small"}
@@ -48,6 +51,23 @@ def test_a_test_that_never_passes_is_thrown_out_and_the_user_is_told(scenario):
     assert report.status == "done" and "def count" in case.text("words.py")
     assert "count" not in case.text("test_words.py")
     assert "has no test" in report.notes[0] and "2 of the 3 requirements" in report.notes[1]
+
+
+def test_code_without_a_test_is_left_out_if_it_no_longer_fits_the_program(scenario, monkeypatch):
+    wrong_test = body('assert count("a b") == 3')
+    case = scenario([*SHOUT, NOTHING, wrong_test, COUNT, COUNT, wrong_test], {})
+
+    def refuse_the_last_replay(tree, specification, reply):
+        replayed.append(len(case.prompts))
+        if replayed.count(7) > 1:
+            raise InvalidReply("The reply changes nothing.")
+        return with_edit(tree, specification, reply)
+
+    replayed = []
+    monkeypatch.setattr(feature_strategy, "with_edit", refuse_the_last_replay)
+    report = case.run(LIBRARY, settings=SMALL)
+    assert report.status == "done" and "count" not in case.text("words.py")
+    assert report.notes[-1].endswith("None does for number 3.")
 
 
 def test_edits_that_break_an_earlier_test_are_undone_and_the_list_goes_on(scenario):

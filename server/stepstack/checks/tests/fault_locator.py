@@ -1,12 +1,12 @@
 """Finds out where the fault behind some failing pytest tests may be, by running them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from stepstack.checks.result_cache import ResultCache
 from stepstack.checks.subfolder import Subfolder
-from stepstack.checks.tests.edit_search import PassingEdit, search_edits
+from stepstack.checks.tests.edit_search import EditSearch, LineEdit, PassingEdit
 from stepstack.checks.tests.fault_ranking import Ranking
 from stepstack.checks.tests.line_traces import LineTraces, trace
 from stepstack.core.cancel import CancelToken
@@ -39,14 +39,25 @@ class FaultLocator:
 
     def passing_edits(self) -> list[PassingEdit]:
         """Return small edits with which the tests pass. This may take half a minute."""
-        if not (self._runner and self._traces and self._ranking):
+        if not (self._search and self._ranking):
             return []
-        executor = self._cache.executor
-        found = search_edits(
-            self._tree, self._runner, self._traces, self._ranking, executor, self._cancel
-        )
-        inner = self._subfolder.inner_spans
+        found, inner = self._search.passing_mutations(self._ranking), self._subfolder.inner_spans
         return [replace(edit, span=span) for edit in found for span in inner([edit.span])]
+
+    def first_passing(self, body: Span, edits: Sequence[LineEdit]) -> LineEdit | None:
+        """Return the first of these edits of one function's body with which the tests pass."""
+        if not (edits and self._search):
+            return None
+        outer = replace(body, path=self._subfolder.prefix + body.path)
+        return self._search.first_passing(outer, edits)
+
+    @cached_property
+    def _search(self) -> EditSearch | None:
+        executor = self._cache.executor
+        # An edit that nobody chose may do anything, such as delete the wrong path.
+        if not (executor.sandbox.confined and self._runner and self._traces):
+            return None
+        return EditSearch(self._tree, self._runner, self._traces, executor, self._cancel)
 
     @cached_property
     def _ranking(self) -> Ranking | None:

@@ -49,7 +49,7 @@ class EditTrials:
             if passing and place["function"] != passing[0]["function"]:
                 continue
             tests = [(items[test], limit) for test, limit in place["tests"] if test in items]
-            if calls := self._in_a_fork(place, edit["lines"], tests):
+            if calls := self._in_a_fork(place, edit, tests):
                 self._write("edit", number=number, calls=calls)
                 passing.append(place)
         return True
@@ -68,23 +68,23 @@ class EditTrials:
     def _seconds_left(self) -> float:
         return float(self._job["deadline"]) - _CLOSING_SECONDS - self._now()
 
-    def _in_a_fork(self, place: dict[str, Any], lines: list[str], tests: list[Any]) -> int:
+    def _in_a_fork(self, place: dict[str, Any], edit: dict[str, Any], tests: list[Any]) -> int:
         """Return how often the tests called the edited function, or 0 unless they all pass."""
         if child := os.fork():
             return max(os.WEXITSTATUS(os.waitpid(child, 0)[1]) - _PASSED, 0)
         try:
             self._in_fork = True
-            self._run(tests, self._edit(place, lines))
+            self._run(tests, self._edit(place, edit))
             os._exit(_PASSED + min(self._calls, _PASSED))
         finally:
             os._exit(1)
 
-    def _edit(self, place: dict[str, Any], new: list[str]) -> int:
+    def _edit(self, place: dict[str, Any], edit: dict[str, Any]) -> int:
         """Give the live functions their edited code. Return the first line of the innermost."""
         file = os.path.realpath(os.path.join(self._job["copy"], place["path"]))
         with tokenize.open(file) as stream:
             lines = stream.read().split("\n")
-        lines[place["first"] - 1 : place["last"]] = new
+        lines[edit["first"] - 1 : edit["last"]] = edit["lines"]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = compile("\n".join(lines), file, "exec", dont_inherit=True)

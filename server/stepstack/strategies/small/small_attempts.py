@@ -1,6 +1,6 @@
 """How a small model's attempts differ: focused fixes come first, and it rarely gets a retry."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from stepstack.core.findings import Finding, Span
 from stepstack.journal import entries
@@ -20,12 +20,22 @@ class _Original:
     kept_remarks: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class FocusedReply:
+    digest: str
+    """Of the tree that it was written for."""
+    span: Span
+    text: str
+
+
 @dataclass
 class SmallModelAttempts(Attempts):
     partial_fix: Span | None = None
     """Where the latest attempt made some tests pass, which a wrong edit can do too."""
     kept_remarks: tuple[str, ...] = ()
     """What the user is to hear about the partial fixes that are part of the work."""
+    failed_replies: list[FocusedReply] = field(default_factory=list)
+    """The replies to focused fixes that did not do the job, and have not been searched yet."""
     _original: _Original | None = None
     _missed: bool = False
     """A focused fix has failed, and has not been rolled back yet."""
@@ -40,7 +50,9 @@ class SmallModelAttempts(Attempts):
         return super().decision()
 
     def read(self, entry: LogEntry) -> None:
-        self._missed = False
+        self._missed, fix = False, self.focused_fix
+        if fix and not fix.lines and isinstance(entry, entries.Rejected | entries.ChecksFailed):
+            self.failed_replies.append(FocusedReply(self.trace.digest, fix.span, self._reply))
         match entry:
             case entries.Rejected() if self.focused_fix:
                 self._miss(self.best_findings if entry.kind == "reverted" else self.findings)
@@ -52,6 +64,7 @@ class SmallModelAttempts(Attempts):
             case entries.Traced():
                 self.trace, self.partial_fix = entry, None
                 self._original = self._original if entry.on_trial else None
+                self.failed_replies = [e for e in self.failed_replies if e.digest != entry.digest]
             case entries.ChecksFailed() | entries.Started(fixes_checks=True):
                 super().read(entry)
                 if isinstance(entry, entries.Started) or self.approach != "first":

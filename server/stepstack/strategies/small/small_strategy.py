@@ -24,6 +24,7 @@ from stepstack.strategies.small.focused_fix.choice import (
     choose_fixes,
     is_in_doubt,
     only_fixes_tests,
+    placed_fixes,
 )
 from stepstack.strategies.small.focused_fix.prompts import focused_request
 from stepstack.strategies.small.focused_fix.read_reply import found_edit, read_focused_reply
@@ -38,10 +39,12 @@ from stepstack.strategies.text.text_strategy import CUT_OFF, TextStrategy
 from stepstack.syntax.requirement_lists import lists_requirements
 from stepstack.workspace.snapshot import Snapshot
 
-FOUND = (
-    "No model wrote the change to {place}. Of the small edits that were tried, it is the only "
-    "one that makes the tests pass. See whether it is what you meant."
-)
+REMARKS = {
+    "found": "No model wrote the change to {place}. It is the smallest edit that a search found "
+    "to make the tests pass. See whether it is what you meant.",
+    "placed": "The change to {place} is one statement from a reply that failed as a whole. It "
+    "stands where the tests pass with it. See whether it is what you meant.",
+}
 
 
 class SmallModelStrategy(TextStrategy):
@@ -71,15 +74,25 @@ class SmallModelStrategy(TextStrategy):
             return [Traced(tree.digest, suspects, (*found, *asked), on_trial=True)]
         return [Traced(tree.digest, suspects, tuple(fixes))]
 
+    def reuse_failed_replies(self, context: StepContext) -> Sequence[LogEntry]:
+        """Try each new statement of a failed focused fix alone, wherever it could go."""
+        attempts, tree = self.attempts(context.log), context.work.tree
+        replies = [each for each in attempts.failed_replies if each.digest == tree.digest]
+        if not (replies and attempts.trace.digest == tree.digest and self._may_focus(context)):
+            return ()
+        context.emit(Activity("Trying the reply's statements one by one"))
+        tests = [each.test for each in attempts.best_findings]
+        locator = self.resources.checker.fault_locator(tree, tests, context.cancel)
+        placed = [f for each in replies for f in placed_fixes(tree, locator, each.span, each.text)]
+        return [replace(attempts.trace, fixes=(*placed, *attempts.trace.fixes))]
+
     def actions_without_model(self, context: StepContext) -> Actions | None:
         attempts, tree = self.attempts(context.log), context.work.tree
         fix = attempts.focused_fix
         if not (fix and fix.lines and attempts.trace.digest == tree.digest):
             return None
-        remark = FOUND.format(place=f"{fix.span.path}:{fix.span.first}")
-        return Actions(
-            Accepted(edited=True, remarks=(*attempts.kept_remarks, remark)), found_edit(tree, fix)
-        )
+        remark = REMARKS[fix.prompt_style].format(place=f"{fix.span.path}:{fix.span.first}")
+        return _edit(attempts, found_edit(tree, fix), [remark])
 
     def request(self, context: StepContext) -> Prompt:
         attempts = self.attempts(context.log)
@@ -102,10 +115,7 @@ class SmallModelStrategy(TextStrategy):
         applied = read_focused_reply(tree, attempts.focused_fix, text)
         if not applied.contents:
             return self.unchanged(context, applied)
-        return Actions(
-            Accepted(edited=True, remarks=(*attempts.kept_remarks, *applied.notes)),
-            applied.contents,
-        )
+        return _edit(attempts, applied.contents, applied.notes)
 
     def words(self, context: StepContext, reply: Replied | Pasted) -> str:
         """Leave out a focused fix's prose, which is mostly the opening that we wrote for it."""
@@ -154,6 +164,10 @@ class SmallModelStrategy(TextStrategy):
         only_tests = all(each.test and each.old for each in attempts.best_findings)
         alone = not (run.earlier_requests or run.request.plan_only or attempts.feedback)
         return only_tests and alone and only_fixes_tests(context.step)
+
+
+def _edit(attempts: SmallModelAttempts, contents: Contents, remarks: Sequence[str]) -> Actions:
+    return Actions(Accepted(edited=True, remarks=(*attempts.kept_remarks, *remarks)), contents)
 
 
 def _reject_stray_methods(base: Snapshot, contents: Contents) -> None:

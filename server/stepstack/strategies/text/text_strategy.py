@@ -80,6 +80,9 @@ class TextStrategy:
         locator = self.fault_locator(context)
         return [Traced(tree.digest, worth_showing(tree, locator.suspects()))] if locator else ()
 
+    def reuse_failed_replies(self, context: StepContext) -> Sequence[LogEntry]:
+        return ()
+
     def actions_without_model(self, context: StepContext) -> Actions | None:
         return None
 

@@ -74,6 +74,9 @@ class ToolsStrategy:
             return [] if conversation.full else [entries.WindowFilled()]
         return self._reminders(context, conversation, turns)
 
+    def reuse_failed_replies(self, context: StepContext) -> Sequence[LogEntry]:
+        return ()
+
     def actions_without_model(self, context: StepContext) -> None:
         return None
 

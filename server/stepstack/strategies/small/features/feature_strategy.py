@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from stepstack.core.changes import Contents
+from stepstack.core.errors import InvalidReply
 from stepstack.core.events import Activity
 from stepstack.core.phrases import headline
 from stepstack.journal.entries import (
@@ -73,8 +74,11 @@ class FeatureStrategy(SmallModelStrategy):
         if step.kind == "review" and (tested := self._tested(context.work.tree)):
             return Actions(Accepted(remarks=self._shortfall(tested)))
         if (attempts := context.log.view(FeatureAttempts)).stage == "drop-test":
+            try:
+                edit = self._program(attempts.tree(context.work), attempts.harmless)
+            except InvalidReply:  # The user has changed the program since it was written.
+                return Actions(Accepted())
             remark = TEST_DROPPED.format(requirement=headline(step.text))
-            edit = self._program(attempts.tree(context.work), attempts.harmless)
             return Actions(Accepted(edited=True, remarks=(remark,)), edit)
         return super().actions_without_model(context)
 

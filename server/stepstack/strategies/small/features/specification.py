@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Literal
 
 from stepstack.journal.records import RunRecord
+from stepstack.strategies.small.features.routes import named_routes
 from stepstack.syntax.requirement_lists import split_requirements
 from stepstack.syntax.start_commands import PORT, StartCommand, start_commands
 
 FEWEST_REQUIREMENTS = 3
-_ROUTE = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE)`? +`?/")
 _PYTHON_FILE = re.compile(r"(?<![\w./-])([\w./-]+)\.py\b")
 _MODULE = re.compile(r"\b(?:module|library|package)(?: called| named)? `(\w+)`")
 # One Python file that pytest can drive is all that these steps can build.
@@ -73,7 +73,7 @@ def _read(request: str) -> Specification | None:
     files = {name for name in _PYTHON_FILE.findall(request) if not name.startswith("test")}
     modules = files or set(_MODULE.findall(overview))
     is_python = (files or re.search(r"(?i)\bpython", request)) and not _OUT_OF_REACH.search(request)
-    is_service = bool(_ROUTE.search(request))
+    is_service = bool(named_routes(request))
     if not is_python or len(modules) > 1 or len(requirements) < FEWEST_REQUIREMENTS:
         return None
     module = min(modules, default="app" if is_service else "")

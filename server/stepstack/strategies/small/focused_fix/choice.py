@@ -11,6 +11,7 @@ from stepstack.core.tokens import estimate_tokens
 from stepstack.journal.entries import FocusedFix
 from stepstack.journal.records import StepRecord
 from stepstack.strategies.small.focused_fix.function_view import body_of, description, function_code
+from stepstack.strategies.small.focused_fix.placements import placements
 from stepstack.strategies.small.focused_fix.quoted_tests import calls_in_tests
 from stepstack.strategies.small.focused_fix.read_reply import found_edit
 from stepstack.strategies.small.focused_fix.statement_view import closeup
@@ -57,6 +58,16 @@ def choose_fixes(
     places = list(dict.fromkeys([*(each.span for each in edits), *suspects]))
     repairs = _Repairs(tree, places, failing)
     return found + repairs.in_order(is_sure=bool(edits) or locator.is_sure())[:MOST_FIXES]
+
+
+def placed_fixes(tree: Snapshot, locator: FaultLocator, span: Span, reply: str) -> list[FocusedFix]:
+    """Return a statement of a failed reply, placed in the span's function so that tests pass."""
+    found = function_at(tree, span)
+    if not found or in_stub(tree, span):
+        return []
+    edit = locator.first_passing(body_of(*found), placements(*found, reply))
+    fixes = [FocusedFix("placed", edit.span, 0, edit.lines)] if edit else []
+    return [fix for fix in fixes if found_edit(tree, fix)]
 
 
 def is_in_doubt(tree: Snapshot, partial_fix: Span | None, suspects: Sequence[Span]) -> bool:
