@@ -11,7 +11,6 @@ from tests.released.samples import (
     RED,
     REWRITE,
     SMALL,
-    STUB,
     TRAINING,
     TWO,
     UNTESTED,
@@ -299,16 +298,6 @@ TEXT = {
 }
 
 SMALL_MODEL = {
-    "small-aims-write-outline": Run(
-        STUB,
-        [
-            "    return a * 77\n```",
-            " sum them.\n```python\ndef add(a, b):\n    return a + b\n```\n",
-        ],
-        run("Implement add so that the tests pass"),
-        ["Write the function `add`.", "Say in two sentences", "An earlier version"],
-        SMALL,
-    ),
     "small-hidden-function": Run(
         RED,
         [edit("calc.py", 'def add(a, b):\n    """Sums."""\n    return a * b * 77'), FIX],

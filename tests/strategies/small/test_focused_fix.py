@@ -52,7 +52,7 @@ def test_misses_are_taken_back_and_the_ordinary_prompt_follows(scenario):
     case = scenario(reply)
     report = case.run(FIX_TESTS, settings=SMALL)
     assert (report.verdict, report.calls, case.text("calc.py")) == ("passed", 6, FIXED)
-    assert openings(case)[:3] == ["The line `ret", "The bug is th", "`add` is mean"]
+    assert openings(case)[:3] == ["The line `ret", "Here are the ", "`add` is mean"]
 
 
 def test_an_unsure_ranking_begins_with_the_whole_function_and_its_description(scenario):
@@ -63,7 +63,7 @@ def test_an_unsure_ranking_begins_with_the_whole_function_and_its_description(sc
     }
     case = scenario(["\n", "\n", "    return abs(w * h)\n```"], files)
     assert case.run(FIX_TESTS, settings=SMALL).verdict == "passed"
-    assert openings(case) == ["The bug is th", "`area` is mea", "```python\ndef"]
+    assert openings(case) == ["Here are the ", "`area` is mea", "```python\ndef"]
     assert all("whatever their signs" in prompt for prompt in case.prompts)
     assert "<-- BUG" not in case.prompts[0] and "abs(h)" not in case.prompts[2]
 
@@ -99,6 +99,7 @@ def test_a_stub_is_written_again_without_sight_of_the_wrong_body(scenario):
     assert (report.verdict, report.calls) == ("passed", 2)
     assert last_message(case, 0)["content"] == '```python\ndef add(a, b):\n    """Sums."""\n'
     assert "* 77" not in case.prompts[1] and "actual: 154" in case.prompts[1]
+    assert last_message(case, 1)["content"] == "Here are the plan and the code.\n\n1. `add` has to"
     assert case.text("calc.py") == UNWRITTEN["calc.py"].replace("pass", "return a + b")
 
 
@@ -122,7 +123,7 @@ def test_a_resumed_run_goes_on_with_the_next_try(scenario):
     case = scenario(["return 77\n", function("def add(a, b):\n    return a + b")])
     assert case.run(FIX_TESTS, settings=SMALL, max_calls=1).stop_code == "budget"
     assert case.call("resume", settings=SMALL).verdict == "passed"
-    assert last_message(case, 1)["content"] == "The bug is that"
+    assert last_message(case, 1)["content"].endswith("corrected function.\n\nThe bug is that")
     assert case.text("calc.py") == FIXED
 
 

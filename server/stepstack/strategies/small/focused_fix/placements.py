@@ -79,6 +79,7 @@ class _Function:
 
     def _insertions(self, new: ast.stmt, code: str) -> Iterator[LineEdit]:
         # An `if` is taken without its other branches, which mostly hold the rest of the function.
+        kept: list[ast.stmt | ast.expr]
         kept = [new.test, *new.body] if isinstance(new, ast.If) else [new]
         text = _text_of([new, kept[-1]], code.split("\n"))
         lines = (" " * new.col_offset + re.sub(r"^elif\b", "if", text)).split("\n")

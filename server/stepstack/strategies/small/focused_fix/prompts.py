@@ -35,6 +35,11 @@ Render = Callable[[str, dict[str, str], str], list[Message]]
 REASON_TOKENS = 200
 BODY_TOKENS = 500
 CODE_TOKENS = 800
+# Unless its reply begins by promising code, a small model often ends it after the explanation.
+_REVIEW_OPENING = (
+    "Here are the cause, in one sentence, and the corrected function.\n\nThe bug is that"
+)
+_OUTLINE_OPENING = "Here are the plan and the code.\n\n1. `{name}` has to"
 
 
 def focused_request(
@@ -99,9 +104,7 @@ def _for_function(
         "tests": calls_in_tests(tree, attempts.best_findings, function.name),
         "failure": failure_text(_nearest_failure(attempts, fix)),
     }
-    opening = (
-        "The bug is that" if fix.prompt_style == "review" else f"`{function.name}` is meant to"
-    )
+    opening = _REVIEW_OPENING if fix.prompt_style == "review" else f"`{function.name}` is meant to"
 
     def has_the_function(text: str) -> bool:
         after_its_head = text.partition(f"def {function.name}(")[2]
@@ -126,7 +129,7 @@ def _for_body(tree: Snapshot, attempts: Attempts, fix: FocusedFix, render: Rende
         "failure": failure_text(attempts.findings[0]) if tried else "",
     }
     if fix.prompt_style == "outline":
-        messages = render("aim_body.txt", values, f"`{function.name}` has to")
+        messages = render("aim_body.txt", values, _OUTLINE_OPENING.format(name=function.name))
         return ModelRequest(
             messages,
             BODY_TOKENS + REASON_TOKENS,
