@@ -135,3 +135,13 @@ def test_a_wider_request_or_a_larger_model_gets_the_ordinary_prompt(scenario, re
     case = scenario([FIX])
     assert case.run(request_, settings=settings).verdict == "passed"
     assert last_message(case, 0)["role"] == "user"
+
+
+def test_a_loop_that_never_ends_is_traced_like_any_other_fault(scenario):
+    endless = "def add(a, b):\n    while b:\n        a, b = a + 1, b + 1\n    return a\n"
+    tests = "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+    reply = function("def add(a, b):\n    return a + b")
+    case = scenario([reply], {"calc.py": endless, "test_calc.py": tests})
+    report = case.run(FIX_TESTS, settings=SMALL | {"sandbox": False, "test_timeout": 15})
+    assert (report.verdict, report.calls) == ("passed", 1)
+    assert "never finished" in case.prompts[0] and last_message(case, 0)["role"] == "assistant"

@@ -238,6 +238,7 @@ class Invocation:
                 "excluded": self.runner.excluded,
                 "collect_only": self.options.collect_only,
                 "trace": self.options.trace,
+                "expects_a_hang": bool(like and like.hung),
                 "offline": self.executor.offline,
                 "deadline": time.time() + timeout,
                 "stall": self._stall(),

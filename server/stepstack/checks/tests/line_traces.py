@@ -52,7 +52,10 @@ def trace(
     nearest = sorted(others, key=lambda file: (-max(_shared(file, each) for each in own), file))
     selection = TestSelection(frozenset([*own, *nearest[:_MOST_FILES]])) if known else None
     options = TestRunOptions(selection, known, trace=tuple(failing), timeout=_SECONDS)
-    return _traces(*executor.run_with_events(tree, runner, options, cancel), set(tests))
+    run, events = executor.run_with_events(tree, runner, options, cancel)
+    # The tests after one that hung never ran, so their failures are news.
+    unknown = known.pending if known and known.hung else ()
+    return _traces(run, events, {*tests, *unknown})
 
 
 def _traces(run: SuiteRun, events: Sequence[ProbeEvent], wanted: set[str]) -> LineTraces:

@@ -99,6 +99,10 @@ class SuiteRun:
         return replace(self, results=results, pending=frozenset(filter(wanted, self.pending)))
 
     @property
+    def hung(self) -> bool:
+        return bool(self.stopped and self.stopped.code == "timeout")
+
+    @property
     def red(self) -> bool:
         return bool(self.failures or self.stopped or self.unexplained)
 

@@ -14,15 +14,19 @@ import pytest
 
 from .failures import ProjectFiles
 
-_MOST_EVENTS = 300_000  # A test that runs longer is left to finish untraced.
+_MOST_EVENTS = 300_000  # A test that runs longer is left to finish untraced, unless one hangs.
 _CLOSING_SHARE = 0.25
+
+
+class EndlessLoop(BaseException):
+    """Not an Exception, so that the code under test does not swallow it."""
 
 
 class Tracer:
     def __init__(
         self, job: dict[str, Any], identify: Callable[[str], str], write: Callable[..., None]
     ) -> None:
-        self._failing = set(job["trace"])
+        self._failing, self._expects_a_hang = set(job["trace"]), job["expects_a_hang"]
         self._identify, self._write = identify, write
         self._files = ProjectFiles(os.path.realpath(job["copy"]))
         self._now = time.time
@@ -73,4 +77,6 @@ class Tracer:
             self._lines[frame.f_code.co_filename, frame.f_lineno] = self._events
             if self._events > _MOST_EVENTS:
                 sys.settrace(None)
+                if self._expects_a_hang:
+                    raise EndlessLoop
         return self._on_line
