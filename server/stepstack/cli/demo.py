@@ -9,7 +9,6 @@ from stepstack.cli.output import execute, print_result
 from stepstack.cli.terminal import Terminal, project_command
 from stepstack.core.runs import Request
 from stepstack.core.settings import LOCAL_MODEL
-from stepstack.model.local.model_files import download_notice
 
 EXAMPLE = Path(__file__).parent / "demo_project"
 REQUEST = """Finish the shop so that the tests pass:
@@ -38,7 +37,5 @@ def demo(terminal: Terminal) -> int:
     embedded = settings.model == LOCAL_MODEL
     model = f"{settings.local_model}, embedded" if embedded else settings.base_url
     lines = [f"Project: {terminal.folder}", f"Model: {model}"]
-    if embedded and (notice := download_notice(settings)):
-        lines.append(notice)
     terminal.err.print("\n".join([*lines, "", REQUEST, ""]), soft_wrap=True)
     return print_result(terminal, execute(terminal, terminal.project.start(Request(REQUEST))))

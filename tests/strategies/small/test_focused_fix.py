@@ -145,3 +145,11 @@ def test_a_loop_that_never_ends_is_traced_like_any_other_fault(scenario):
     report = case.run(FIX_TESTS, settings=SMALL | {"sandbox": False, "test_timeout": 15})
     assert (report.verdict, report.calls) == ("passed", 1)
     assert "never finished" in case.prompts[0] and last_message(case, 0)["role"] == "assistant"
+
+
+def test_the_plan_is_not_repeated_as_the_models_last_words(scenario):
+    plan = "# Plan this\n1. In calc.py, fix add."
+    case = scenario([plan, FIX])
+    request = "Finish it:\n1. Fix add.\n2. Keep its name.\n3. Keep its arguments."
+    report = case.run(request, settings=SMALL, max_calls=2)
+    assert "short plan" in case.prompts[0] and "Plan this" not in report.message

@@ -118,8 +118,10 @@ class SmallModelStrategy(TextStrategy):
         return _edit(attempts, applied.contents, applied.notes)
 
     def words(self, context: StepContext, reply: Replied | Pasted) -> str:
-        """Leave out a focused fix's prose, which is mostly the opening that we wrote for it."""
-        return "" if self.attempts(context.log).focused_fix else super().words(context, reply)
+        """Leave out a plan, which shows as steps, and a focused fix's prose, which we began."""
+        is_plan = self.wants_plan(context) and not self.is_answer(context, reply)
+        is_focused = self.attempts(context.log).focused_fix
+        return "" if is_plan or is_focused else super().words(context, reply)
 
     def content(self, context: StepContext) -> PromptContent:
         content = replace(super().content(context), small=True, stop=is_runaway)
