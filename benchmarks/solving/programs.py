@@ -42,6 +42,7 @@ REPORTED_KINDS = {
     "double": _two_lines,
 }
 TUNING_KINDS = {
+    "case": _singly(faults.missing_case),
     "line": _singly(faults.missing_line),
     "operator": _singly(faults.wrong_operator),
     "value": _singly(faults.wrong_value),
